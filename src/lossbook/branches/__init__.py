@@ -1,0 +1,1 @@
+"""Several laws hidden in one table: finding them and labelling the rows."""

@@ -1,0 +1,1 @@
+"""Generated data sets, and loaders for the real ones."""

@@ -1,0 +1,1 @@
+"""From tidy results to intervals, verdicts, tables and figures."""

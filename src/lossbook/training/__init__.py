@@ -1,0 +1,1 @@
+"""Models with a replica axis, and the one sweep that trains them."""
