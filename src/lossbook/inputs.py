@@ -1,5 +1,6 @@
 """The boundary: arrays, data frames and tensors become checked float64 matrices here, once."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def as_matrix(values: Any, name: str) -> Floats:
     for position, (label, dtype) in enumerate(frame.dtypes.items()):
         if dtype.kind not in "biuf":
             _require_numbers(frame.iloc[:, position], f"{name}, column {label!r}")
-    matrix = frame.to_numpy(dtype=np.float64, na_value=np.nan)
+    matrix = frame.astype(np.float64).to_numpy()
     finite = np.isfinite(matrix)
     if not finite.all():
         row, column = np.argwhere(~finite)[0]
@@ -48,7 +49,7 @@ def as_pair(X: Any, y: Any) -> tuple[Floats, Floats]:
 def _require_numbers(column: pd.Series, where: str) -> None:
     """Let an object column of plain numbers pass; refuse text, categories and dates."""
     if column.dtype == object:
-        bad = [not (isinstance(v, int | float | np.integer | np.floating | np.bool_) or v is None) for v in column]
+        bad = [not isinstance(value, Real | np.bool_ | None) for value in column]
     else:
         unreadable = pd.to_numeric(column.astype(str), errors="coerce").isna() & column.notna()
         bad = list(unreadable) if unreadable.any() else [True]

@@ -1,0 +1,16 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Re-weighting (viloss)
+    chapters:
+      - file: notebooks/viloss/method
+  - caption: Hidden branches (branches)
+    chapters:
+      - file: notebooks/branches/losses
+  - caption: Finding the laws
+    chapters: []  # notebooks/beyond/laws_*
+  - caption: Your own data
+    chapters: []  # notebooks/beyond/weights_*, book/manual/{weights,branches,analyze}
+  - caption: Reference
+    chapters:
+      - file: book/bibliography

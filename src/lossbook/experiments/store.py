@@ -1,0 +1,153 @@
+"""The `experiment` decorator: results are cached, and fall back on book/recorded/ when an input is missing."""
+
+import hashlib
+import inspect
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import pandas as pd
+from filelock import FileLock
+
+from lossbook.data.files import REGISTRY, MissingInput, fetch
+from lossbook.experiments import provenance
+from lossbook.settings import RECORDED, Settings
+
+Tables = dict[str, pd.DataFrame]
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Run:
+    """An experiment's tables, by name, and where they came from.
+
+    `about` holds parameters, data hashes, commit, date, versions, hardware and seconds.
+    `not_rerun` says why the tables are the recorded ones; it is empty for a fresh or cached run.
+    """
+
+    name: str
+    tables: Tables
+    about: dict[str, Any]
+    folder: Path
+    not_rerun: str = ""
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return self.tables[table]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.about["parameters"]
+
+
+def experiment(
+    *, files: tuple[str, ...] = (), packages: tuple[str, ...] = (), study: bool = False
+) -> Callable[[Callable[P, Tables]], Callable[P, Run]]:
+    """Turn a function from JSON-like arguments to tidy tables into a cached experiment.
+
+    Its name is that of its folder in book/recorded/, so a default build calls it with one set of arguments.
+    `files` and `packages` are the data files and optional peers that it needs. A `study` is long, and is
+    rerun only on request.
+    """
+
+    def decorate(compute: Callable[P, Tables]) -> Callable[P, Run]:
+        name = compute.__name__
+
+        @wraps(compute)
+        def run(*args: P.args, **kwargs: P.kwargs) -> Run:
+            settings = Settings.current()
+            call = inspect.signature(compute).bind(*args, **kwargs)
+            call.apply_defaults()
+            parameters = json.loads(json.dumps(call.arguments))
+            # The recorded run cannot stand in for one with the user's own parameters.
+            asked_for = bool(settings.overrides) and parameters != recorded_parameters(name)
+            if settings.recorded:
+                return _recorded(name, "This build was made with --recorded.")
+            if study and not (settings.studies or asked_for):
+                return _recorded(name, "It is a long study; `lossbook build --studies` reruns it.")
+            if missing := missing_inputs(files, packages):
+                if settings.strict or asked_for:
+                    raise MissingInput(missing)
+                return _recorded(name, missing)
+            identity = {
+                "parameters": parameters,
+                "data": {file: REGISTRY[file].sha256 for file in files},
+                "source": provenance.source_hash(compute.__module__),
+            }
+            return _cached(name, identity, lambda: compute(*args, **kwargs), Path(settings.out) / "cache")
+
+        return run
+
+    return decorate
+
+
+def missing_inputs(files: tuple[str, ...], packages: tuple[str, ...] = ()) -> str:
+    """Say which of these inputs cannot be had and how to get them; empty if none."""
+    problems = [
+        f"The optional package {package} is missing: install lossbook's `peers` extra."
+        for package in packages
+        if find_spec(package) is None
+    ]
+    for file in files:
+        try:
+            fetch(file)
+        except MissingInput as error:
+            problems.append(str(error))
+    return " ".join(problems)
+
+
+def recorded_parameters(name: str) -> dict[str, Any] | None:
+    """The parameters of an experiment's recorded run, if it has one."""
+    path = RECORDED / name / "run.json"
+    return json.loads(path.read_bytes())["parameters"] if path.is_file() else None
+
+
+def _cached(name: str, identity: dict[str, Any], compute: Callable[[], Tables], cache: Path) -> Run:
+    key = hashlib.sha256(json.dumps([identity, provenance.versions()], sort_keys=True).encode()).hexdigest()
+    folder = cache.resolve() / f"{name}-{key[:16]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
+        try:
+            return _read(name, folder)
+        except (OSError, ValueError, KeyError):  # absent, unfinished or damaged
+            pass
+        start = time.perf_counter()
+        tables = compute()
+        seconds = round(time.perf_counter() - start, 1)
+        _write(folder, tables, identity | provenance.describe() | {"seconds": seconds})
+        return _read(name, folder)
+
+
+def _recorded(name: str, reason: str) -> Run:
+    if recorded_parameters(name) is None:
+        raise MissingInput(f"{name} was not rerun and has no recorded run. {reason}")
+    return replace(_read(name, RECORDED / name), not_rerun=reason)
+
+
+def _write(folder: Path, tables: Tables, about: dict[str, Any]) -> None:
+    """run.json comes last and holds the tables' hashes, so a folder is whole or is seen not to be."""
+    hashes = {}
+    for table, frame in tables.items():
+        path = folder / f"{table}.parquet"
+        frame.to_parquet(path, index=False, compression="zstd")
+        hashes[table] = _sha256(path)
+    (folder / "run.json").write_text(json.dumps(about | {"tables": hashes}, indent=1) + "\n")
+
+
+def _read(name: str, folder: Path) -> Run:
+    about = json.loads((folder / "run.json").read_bytes())
+    tables = {}
+    for table, expected in about["tables"].items():
+        path = folder / f"{table}.parquet"
+        if _sha256(path) != expected:
+            raise ValueError(f"{path} does not match the hash in run.json beside it")
+        tables[table] = pd.read_parquet(path)
+    return Run(name, tables, about, folder)
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,0 +1,231 @@
+"""What a notebook shows and leaves behind: notices, figures, tables, numbers for its prose, and claims."""
+
+import json
+import re
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from lossbook.experiments.store import Run, recorded_parameters
+from lossbook.report import style
+from lossbook.report.intervals import Estimate
+from lossbook.report.verdicts import REPRODUCED, Verdict
+from lossbook.settings import Settings
+
+_ROMAN = ("I", "II", "III", "IV", "V", "VI")
+_GLUE = "application/papermill.record/"
+
+
+class Page:
+    """One chapter. `name` is its notebook's path under notebooks/, such as "viloss/synthetic".
+
+    Files go to `<out>/artifacts/<folder of the notebook>/`; `finish` lists them in `<out>/pages/<name>.json`.
+    """
+
+    def __init__(self, name: str) -> None:
+        style.apply()
+        self.name, self.folder = name, name.split("/")[0]
+        self.settings = Settings.current()
+        self.out = Path(self.settings.out)
+        self.manifest: dict[str, Any] = {
+            "notebook": name,
+            "default": self.settings.profile == "paper" and not self.settings.overrides,
+            "runs": [],
+            "artifacts": [],
+            "claims": [],
+            "tracked": {},
+            "outdated": [],
+        }
+        if self.settings.profile == "smoke":
+            self._outside_default("This is a smoke run at toy size: its numbers and verdicts mean nothing.")
+        if self.settings.overrides:
+            self._outside_default(f"This page was rerun with {_listed(self.settings.overrides)}.")
+
+    def use(self, run: Run) -> Run:
+        """Declare that the page shows `run`, and tell the reader if it is not a fresh default one."""
+        self.manifest["runs"].append(
+            {"name": run.name, "folder": str(run.folder), "not_rerun": run.not_rerun, **run.about}
+        )
+        if run.not_rerun:
+            _notice(
+                "Recorded, not rerun",
+                f"The experiment `{run.name}` shows the run of commit {run.about['commit']} "
+                f"({_listed(run.parameters) or 'no parameters'}). {run.not_rerun}",
+            )
+        elif self.manifest["default"] and recorded_parameters(run.name) not in (None, run.parameters):
+            self._outside_default(f"The experiment `{run.name}` was run with {_listed(run.parameters)}.")
+        return run
+
+    def say(self, **values: Any) -> None:
+        """Glue values for the prose, which quotes them as {glue:text}`key` or {glue:text}`key:.2f`."""
+        for key, value in values.items():
+            text = repr(value.item() if isinstance(value, np.generic) else value)
+            metadata = {"scrapbook": {"name": key, "mime_prefix": _GLUE}}
+            display({f"{_GLUE}text/plain": text}, raw=True, metadata=metadata)
+
+    def expect(self, holds: Any, statement: str) -> None:
+        """Guard a conclusion of the prose. If it is false, the page says so and `lossbook check` fails."""
+        if not holds:
+            self.manifest["outdated"].append(statement)
+            _notice("The text differs from this run", f"The text says that {statement}; here that is not so.")
+
+    def track(self, key: str, value: Estimate | float, tolerance: float = 0.0) -> None:
+        """Have `lossbook check` hold a number to its recorded value.
+
+        An estimate may move by half its 95% interval or by 2%, or by `tolerance` if that is more.
+        """
+        if isinstance(value, Estimate):
+            low, high = value.interval()
+            value, tolerance = value.value, max(tolerance, (high - low) / 2, 0.02 * abs(value.value))
+        self.manifest["tracked"][key] = {"value": float(value), "tolerance": float(tolerance)}
+
+    def figure(self, figure: Figure, name: int | str, caption: str, *, alt: str, data: pd.DataFrame) -> None:
+        """Save and show a figure. `name` is the paper's number or a slug; `data` is what is plotted."""
+        stem = f"figure-{name}"
+        png = self._artifact(f"{stem}.png")
+        figure.savefig(png)
+        figure.savefig(self._artifact(f"{stem}.svg"), metadata={"Date": None})
+        plt.close(figure)
+        data.to_csv(self._artifact(f"{stem}.csv"), index=False, float_format="%.6g")
+        display({"image/png": png.read_bytes()}, raw=True, metadata={"image/png": {"alt": alt}})
+        label = f"Figure {name} of the paper." if isinstance(name, int) else ""
+        self._caption(stem, label, caption, {"SVG": f"{stem}.svg", "data": f"{stem}.csv"})
+
+    def table(
+        self, shown: pd.DataFrame, name: int | str, caption: str, *, data: pd.DataFrame | None = None
+    ) -> None:
+        """Show a table of text cells (a newline starts a smaller line), and save `data`, or else the cells."""
+        stem = f"table-{name}"
+        (shown if data is None else data).to_csv(
+            self._artifact(f"{stem}.csv"), index=False, float_format="%.6g"
+        )
+        label = f"Table {_ROMAN[name - 1]} of the paper." if isinstance(name, int) else ""
+        self._caption(stem, label, caption, {"data": f"{stem}.csv"})
+        header, rows = [str(column) for column in shown.columns], shown.astype(str).to_numpy().tolist()
+        head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
+        body = "".join("<tr>" + "".join(f"<td>{_cell(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+        lines = [header, ["---"] * len(header), *rows]
+        _show(
+            f'<div class="lb-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>',
+            "\n".join("| " + " | ".join(" ".join(cell.split()) for cell in line) + " |" for line in lines),
+        )
+
+    def interactive(self, figure: Any) -> None:
+        """Show a plotly figure. Put a static twin beside it: print and PDF show only that."""
+        figure.update_layout(template="simple_white", autosize=True, font_size=13)
+        self.manifest["interactive"] = count = self.manifest.get("interactive", 0) + 1
+        options = {"responsive": True, "displayModeBar": False}
+        html = figure.to_html(
+            options, auto_play=False, include_plotlyjs=False, full_html=False, div_id=f"interactive-{count}"
+        )
+        bundle = {
+            "application/vnd.plotly.v1+json": json.loads(figure.to_json()),
+            "text/html": f'<div class="lb-interactive">{html}</div>',
+            "text/markdown": "*The web edition has an interactive figure here.*",
+        }
+        display(bundle, raw=True)
+
+    def claim(
+        self,
+        key: str,
+        claim: str,
+        verdict: Verdict,
+        *,
+        paper: str,
+        place: str,
+        rule: str,
+        evidence: str,
+        size: str = "",
+        cause: str = "",
+    ) -> None:
+        """Show a paper's claim with its verdict, and enter it in the scorecard.
+
+        `size` compares the printed numbers with ours. `cause` explains a verdict other than "reproduced" and
+        names the experiment that tests the explanation.
+        """
+        cause = "" if verdict.word == REPRODUCED else cause
+        self.manifest["claims"].append(
+            {"paper": paper, "key": key, "claim": claim, "place": place, "verdict": verdict.word}
+            | {"clear": verdict.clear, "seeds": verdict.seeds, "rule": rule, "evidence": evidence}
+            | {"size": size, "cause": cause, "notebook": self.name}
+        )
+        seeds = "" if verdict.seeds is None else f" Seeds on the claim's side: {verdict.seeds:.0%}."
+        parts = {"Rule": rule, "Evidence": evidence + seeds, "Size": size, "Cause": cause}
+        parts = {title: text for title, text in parts.items() if text}
+        _show(
+            f'<div class="lb-claim" id="claim-{key}"><p>{_badge(verdict.word)} <strong>{_inline(claim)}</strong> '
+            f"({_inline(place)})</p>"
+            + "".join(f"<p><em>{title}.</em> {_inline(text)}</p>" for title, text in parts.items())
+            + "</div>",
+            f"**{verdict.word.capitalize()}: {claim}** ({place}) "
+            + " ".join(f"*{title}.* {text}" for title, text in parts.items()),
+        )
+
+    def finish(self) -> None:
+        """Write the page's manifest. A build fails if a notebook ends without this."""
+        path = self.out / "pages" / f"{self.name}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(self.manifest, indent=1) + "\n")
+
+    def _outside_default(self, how: str) -> None:
+        self.manifest["default"] = False
+        _notice(
+            "Not the default run",
+            f"{how} Numbers and figures follow this run; the text describes the default run.",
+        )
+
+    def _artifact(self, file: str) -> Path:
+        path = self.out / "artifacts" / self.folder / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.manifest["artifacts"].append(f"{self.folder}/{file}")
+        return path
+
+    def _caption(self, anchor: str, label: str, caption: str, files: dict[str, str]) -> None:
+        links = {text: f"../../artifacts/{self.folder}/{file}" for text, file in files.items()}
+        links["notebook"] = f"../../downloads/{self.name}.ipynb"
+        sources = " · ".join(f'<a href="{href}">{text}</a>' for text, href in links.items())
+        _show(
+            f'<p class="lb-caption" id="{anchor}"><strong>{label}</strong> {_inline(caption)} '
+            f'<span class="lb-sources">{sources} · <code>lossbook build {self.name}</code></span></p>',
+            f"**{label}** {caption}" if label else caption,
+        )
+
+
+def _show(html: str, markdown: str) -> None:
+    """The web edition and JupyterLab take the HTML, and the PDF takes the Markdown."""
+    display({"text/html": html, "text/markdown": markdown}, raw=True)
+
+
+def _notice(title: str, text: str) -> None:
+    html = (
+        f'<div class="admonition warning"><p class="admonition-title">{title}</p><p>{_inline(text)}</p></div>'
+    )
+    _show(html, f"**{title}.** {text}")
+
+
+def _inline(text: str) -> str:
+    """Plain text as HTML; only `code` and [links](target) mean anything."""
+    html = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    return re.sub(r"\[([^\]]+)\]\(([\w./-]+\.html(?:#[\w-]+)?)\)", r'<a href="\2">\1</a>', html)
+
+
+def _badge(word: str) -> str:
+    return f'<span class="lb-verdict lb-{word.replace(" ", "-")}">{word}</span>'
+
+
+def _cell(text: str) -> str:
+    first, *rest = text.split("\n")
+    is_verdict = first in ("reproduced", "partly", "not reproduced", "inconclusive")
+    return (_badge(first) if is_verdict else _inline(first)) + "".join(
+        f"<small>{_inline(line)}</small>" for line in rest
+    )
+
+
+def _listed(parameters: dict[str, Any]) -> str:
+    return ", ".join(f"`{name}={value!r}`" for name, value in parameters.items())

@@ -1,0 +1,35 @@
+"""Where the book's sources are, and how a build tells its notebooks what kind of run this is."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parent
+#: The folder that holds book/ and notebooks/: package data in a wheel, else the checkout.
+ROOT = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parents[1]
+RECORDED = ROOT / "book" / "recorded"
+PUBLISHED = ROOT / "book" / "published"
+
+_VARIABLE = "LOSSBOOK_RUN"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `lossbook build`. A notebook that is run by hand gets these defaults."""
+
+    out: str = "_build"
+    profile: str = "paper"
+    overrides: dict[str, Any] = field(default_factory=dict)
+    recorded: bool = False
+    studies: bool = False
+    strict: bool = False
+    scheduler: str | None = None
+
+    @classmethod
+    def current(cls) -> "Settings":
+        return cls(**json.loads(os.environ.get(_VARIABLE, "{}")))
+
+    def as_environment(self) -> dict[str, str]:
+        return {_VARIABLE: json.dumps(asdict(self))}

@@ -1,0 +1,118 @@
+"""The weights of Wu, He and Lin (2021), equations 2-9 and 15."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from lossbook.inputs import Floats, as_matrix
+from lossbook.weighting.cells import Cells, UnitColumns
+
+CANDIDATES = (1, 2, 3, 4, 5, 10, 20, 50, 100)
+MAX_DIVISIONS = 10**9
+
+Features = Sequence[int | str] | None
+
+
+def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
+    """Each row's mu (eq. 3-5): its cell's feature variance, relative to the average cell's."""
+    sigma_x = cells.spread(features)
+    if not sigma_x.any():
+        return np.ones(len(cells.index))
+    return (sigma_x**2 / sigma_x.mean() ** 2).take(cells.index)
+
+
+def abnormality(cells: Cells, targets: UnitColumns, norm: int) -> Floats:
+    """Each row's gamma (eq. 7 or 8): how far its target lies from its cell's mean, in the cell's spreads."""
+    sigma_y = cells.spread(targets)
+    distance = sum(np.abs(cells.centred(column)) ** norm for column in targets.values)
+    return distance / np.where(sigma_y > 0, sigma_y**norm, np.inf).take(cells.index)
+
+
+def vi_weights(
+    X: Any,
+    y: Any,
+    *,
+    divisions: int | Literal["auto"] = "auto",
+    norm: int = 2,
+    features: Features = None,
+    as_published: bool = False,
+) -> Floats:
+    """Return a weight per row, mu / (1 + gamma) (eq. 9).
+
+    Args:
+        X: Features, (n,) or (n, m). Each is min-max scaled, so units do not matter.
+        y: Targets, (n,) or (n, v), scaled likewise.
+        divisions: The paper's lambda, or "auto" for :func:`choose_divisions`.
+        norm: 1 or 2, the form of the abnormality.
+        features: Names or positions of the columns that span the grid; all by default.
+        as_published: Follow eq. 9 to the letter: a row alone in its cell gets weight 0, and the weights
+            have any mean. By default such a row gets mu = 1 and the weights have mean 1.
+    """
+    if norm not in (1, 2):
+        raise ValueError(f"norm must be 1 or 2, but it is {norm!r}")
+    grid, targets = _grid_columns(X, features), UnitColumns.of(as_matrix(y, "y"))
+    if grid.values.shape[1] != targets.values.shape[1]:
+        raise ValueError(f"X has {grid.values.shape[1]} rows but y has {targets.values.shape[1]}")
+    cells = Cells(grid, _peak(grid, CANDIDATES) if divisions == "auto" else _checked(divisions))
+    mu, gamma = uniqueness(cells, grid), abnormality(cells, targets, norm)
+    if as_published:
+        return mu / (1 + gamma)
+    weights = np.where(mu > 0, mu, 1) / (1 + gamma)
+    return weights / weights.mean()
+
+
+def localized_deviation(X: Any, divisions: int, *, features: Features = None) -> float:
+    """Return LD (eq. 15): the sum of the feature spreads of all non-empty cells."""
+    return _deviation(_grid_columns(X, features), divisions)
+
+
+def choose_divisions(X: Any, *, candidates: Iterable[int] = CANDIDATES, features: Features = None) -> int:
+    """Return the candidate with the largest LD (section V); the smallest of them on a tie."""
+    return _peak(_grid_columns(X, features), candidates)
+
+
+def _deviation(grid: UnitColumns, divisions: int) -> float:
+    return float(Cells(grid, _checked(divisions)).spread(grid).sum())
+
+
+def _peak(grid: UnitColumns, candidates: Iterable[int]) -> int:
+    ascending = sorted(_checked(candidate) for candidate in candidates)
+    if not ascending:
+        raise ValueError("candidates is empty: give at least one number of divisions")
+    deviations = np.array([_deviation(grid, candidate) for candidate in ascending])
+    return ascending[int(np.argmax(deviations >= deviations.max() * (1 - 1e-9)))]
+
+
+def _checked(divisions: Any) -> int:
+    if (
+        isinstance(divisions, bool)
+        or not isinstance(divisions, Integral)
+        or not 1 <= int(divisions) <= MAX_DIVISIONS
+    ):
+        raise ValueError(
+            f"divisions must be a whole number from 1 to {MAX_DIVISIONS:,}, but it is {divisions!r}"
+        )
+    return int(divisions)
+
+
+def _grid_columns(X: Any, features: Features) -> UnitColumns:
+    """The chosen columns, checked and scaled. The others may hold anything."""
+    if features is not None:
+        if not hasattr(X, "columns"):
+            X = as_matrix(X, "X")
+        names = list(getattr(X, "columns", range(X.shape[1])))
+        positions = [
+            _position(name, names) for name in ([features] if isinstance(features, str) else features)
+        ]
+        X = X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
+    return UnitColumns.of(as_matrix(X, "X"))
+
+
+def _position(feature: int | str, names: list[Any]) -> int:
+    if feature in names:
+        return names.index(feature)
+    if isinstance(feature, Integral) and -len(names) <= int(feature) < len(names):
+        return int(feature)
+    raise ValueError(f"features names {feature!r}, but the columns of X are {names}")
