@@ -1,0 +1,128 @@
+"""Several curves, each with its own noise and share, plus outliers; fitted by expectation-maximisation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import lgamma, log, pi
+
+import numpy as np
+
+from lossbook.branches.curve import Curve
+from lossbook.branches.sample import Sample
+from lossbook.branches.shares import Shares
+from lossbook.inputs import Floats
+
+TAILS = (3.0, 6.0, 15.0, 100.0)  # degrees of freedom that the Student-t noise may take
+LEAST_NOISE = 1e-3  # in standard deviations of y, so that a law without noise has a finite likelihood
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """p(y | x) = (1 - outliers) sum_k share_k(x) t((y - curve_k(x)) / noise_k) + outliers / span."""
+
+    curves: tuple[Curve, ...]
+    noise: Floats
+    shares: Shares
+    span: float
+    outliers: float = 0.01
+    tail: float = 6.0
+    evidence: float = -np.inf  # log likelihood minus the price of the parameters
+
+    def __len__(self) -> int:
+        return len(self.curves)
+
+    @classmethod
+    def start(cls, data: Sample, membership: Floats, curves: Sequence[Curve], steps: int = 2) -> "Mixture":
+        """Fit each curve by least squares to the rows that `membership` (branches, rows) gives it."""
+        membership, y = membership.astype(data.y.dtype), data.y.clip(-5, 5)
+        fitted, noise = [], []
+        for curve, weight in zip(curves, membership, strict=True):
+            scale = _noise(y - curve(data.x), weight, curve) if curve.freedom else 0.2
+            for _ in range(steps):
+                curve = _refit(curve, data.x, y, weight, scale)
+                scale = _noise(y - curve(data.x), weight, curve)
+            fitted.append(curve)
+            noise.append(scale)
+        shares = Shares.constant((membership.sum(axis=1) + 0.5) / (membership.sum() + 0.5), data.terms)
+        for _ in range(2):
+            shares = shares.improved(data.terms, membership)
+        return cls(tuple(fitted), np.array(noise), shares, span=max(float(np.ptp(data.y)), 4.0))
+
+    def values(self, x: Floats) -> Floats:
+        """Every curve at every row: shape (branches, rows)."""
+        return np.array([curve(x) for curve in self.curves])
+
+    def log_densities(self, data: Sample, residuals: Floats) -> Floats:
+        """log p(y, branch | x), of shape (branches + 1, rows); the last class is the outliers."""
+        noise = self.noise[:, None].astype(residuals.dtype)
+        peak = lgamma((self.tail + 1) / 2) - lgamma(self.tail / 2) - log(self.tail * pi) / 2
+        joint = np.empty((len(self) + 1, len(data)), residuals.dtype)
+        joint[:-1] = np.log(self.shares(data.terms) / noise) + (peak + log(1 - self.outliers))
+        joint[:-1] -= (self.tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / self.tail)
+        joint[-1] = log(self.outliers / self.span)
+        return joint
+
+    def membership(self, data: Sample) -> Floats:
+        """p(branch | x, y), of shape (branches, rows); what a column lacks of 1 is its chance of being an outlier."""
+        return self._expect(data, data.y - self.values(data.x))[0]
+
+    def refined(self, data: Sample, steps: int) -> "Mixture":
+        """Run up to `steps` rounds of EM, and stop early once the evidence has settled."""
+        model, history = self, []
+        residuals = data.y - model.values(data.x)
+        for step in range(steps + 1):
+            if step % 4 == 3:
+                options = [replace(model, tail=tail) for tail in TAILS]
+                model = options[np.argmax([option._expect(data, residuals)[1] for option in options])]
+            membership, likelihood = model._expect(data, residuals)
+            history.append(likelihood - model._price(len(data)))
+            if step == steps or (step >= 4 and abs(history[-1] - history[-4]) < 0.1 + 4e-4 * len(data)):
+                break
+            model, residuals = model._maximise(data, residuals, membership)
+        return replace(model, evidence=history[-1])
+
+    def reordered(self, order: np.ndarray) -> "Mixture":
+        """The same model with its branches in another order."""
+        shares = replace(self.shares, overall=self.shares.overall[order], weights=self.shares.weights[order])
+        return replace(
+            self, curves=tuple(self.curves[k] for k in order), noise=self.noise[order], shares=shares
+        )
+
+    def _price(self, n_rows: int) -> float:
+        noise_and_share = len(self) * log(n_rows)  # two parameters a branch, as in BIC
+        return sum(curve.price for curve in self.curves) + self.shares.price + noise_and_share
+
+    def _expect(self, data: Sample, residuals: Floats) -> tuple[Floats, float]:
+        joint = np.exp(self.log_densities(data, residuals).clip(-40))
+        total = joint.sum(axis=0)
+        return joint[:-1] / total, float(np.log(total).sum(dtype=float))
+
+    def _maximise(self, data: Sample, residuals: Floats, membership: Floats) -> tuple["Mixture", Floats]:
+        # Student-t noise is Gaussian noise whose precision varies by row; this is its expected value.
+        trust = (self.tail + 1) / (self.tail + (residuals / self.noise[:, None].astype(residuals.dtype)) ** 2)
+        weights = membership * trust
+        curves = tuple(
+            _refit(curve, data.x, data.y, weight, noise)
+            for curve, weight, noise in zip(self.curves, weights, self.noise, strict=True)
+        )
+        residuals = data.y - np.array([curve(data.x) for curve in curves])
+        model = replace(
+            self,
+            curves=curves,
+            noise=np.array([_noise(*branch) for branch in zip(residuals, weights, curves, strict=True)]),
+            shares=self.shares.improved(data.terms, membership),
+            outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, 0.4)),
+        )
+        return model, residuals
+
+
+def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: float) -> Curve:
+    rows = np.flatnonzero(weight > 0.01)  # the other rows would cost time and change nothing
+    return curve.improved(x.take(rows, axis=1), y[rows], weight[rows] / float(noise) ** 2)
+
+
+def _noise(residual: Floats, weight: Floats, curve: Curve) -> float:
+    """The residuals' scale, allowing for the degrees of freedom that the curve has used up."""
+    spare = float(weight.sum()) - curve.freedom
+    if spare < 2:  # the curve can pass through all of its rows, which says nothing about the noise
+        return 1.0
+    return max((float(weight @ residual**2) / spare) ** 0.5, LEAST_NOISE)

@@ -1,0 +1,96 @@
+"""Standardised rows, on which nothing depends on units, repeated rows or the rounding of y."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lossbook.branches.curve import MOST_BENT_FEATURES
+from lossbook.branches.shares import share_terms
+from lossbook.inputs import Floats
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows to fit: `x` has shape (1 + features, rows) and starts with a row of ones."""
+
+    x: Floats
+    y: Floats
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
+        return Sample(np.ascontiguousarray(self.x[:, rows]), self.y[rows])
+
+    @cached_property
+    def terms(self) -> Floats:
+        """What the branches' shares may depend on."""
+        return share_terms(self.x)
+
+
+@dataclass(frozen=True)
+class Units:
+    """The map from a user's table to standardised rows."""
+
+    columns: np.ndarray
+    x_centre: Floats
+    x_scale: Floats
+    y_centre: float
+    y_scale: float
+
+    def features(self, X: Floats) -> Floats:
+        """Standardised features as `Sample.x` holds them."""
+        return np.vstack([np.ones(len(X)), ((X[:, self.columns] - self.x_centre) / self.x_scale).T])
+
+    def target(self, y: Floats) -> Floats:
+        """The standardised target."""
+        return (y - self.y_centre) / self.y_scale
+
+
+def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Sample]:
+    """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
+    copies = pd.DataFrame(np.column_stack([X, y])).duplicated().to_numpy()
+    if len(np.unique(y)) > (~copies).sum() / 2:  # y is fine-grained, so equal rows are no coincidence
+        X, y = X[~copies], y[~copies]
+    order = rng.permutation(len(y))
+    X, y = X[order], spread_ties(y, rng)[order]
+    y_centre, y_scale = _centre_and_scale(y)
+    columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
+    standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)
+    x_centre, x_scale = _centre_and_scale(X)
+    if len(columns) > MOST_BENT_FEATURES:
+        leading = (X[:2000, columns] - x_centre[columns]) / x_scale[columns]
+        columns = columns[_by_importance(leading, standard[:2000], rng)]
+    units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
+    return units, Sample(units.features(X).clip(-1e6, 1e6).astype(np.float32), standard.astype(np.float32))
+
+
+def spread_ties(y: Floats, rng: np.random.Generator) -> Floats:
+    """Undo rounding: spread equal values evenly over the interval that would have been rounded to them.
+
+    Otherwise each level of a count or a rating would pass for a law without noise.
+    """
+    levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(levels) == 1:
+        return y
+    steps = np.diff(levels)
+    steps = np.minimum(steps, 20 * np.median(steps))  # a gap between branches is not a rounding step
+    below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2
+    shift = rng.random(len(y)) * (below + above)[level] - below[level]
+    return np.where(counts[level] > 1, y + shift, y)
+
+
+def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Mean and standard deviation by column, with the most extreme values pulled in."""
+    tame = np.clip(values, *np.quantile(values, [0.02, 0.98], axis=0))
+    scale = np.where(np.ptp(tame, axis=0) > 0, tame.std(axis=0), np.ptp(values, axis=0))
+    return tame.mean(axis=0), np.where(scale > 0, scale, 1.0)
+
+
+def _by_importance(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
+    from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and only wide tables need it
+
+    forest = ExtraTreesRegressor(30, min_samples_leaf=5, random_state=rng.integers(2**31))
+    return np.argsort(-forest.fit(X, y.clip(-4, 4)).feature_importances_, kind="stable")

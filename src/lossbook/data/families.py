@@ -1,0 +1,151 @@
+"""Generated tables whose laws are known, for judging methods that look for branches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from zlib import crc32
+
+import numpy as np
+from scipy.special import expit
+
+from lossbook.inputs import Floats
+
+Law = Callable[[Floats], Floats | float]  # of x, shape (features, rows)
+Noise = Callable[[np.random.Generator, Floats], Floats]  # of unit scale, given x
+
+SEPARABLE = 4.0  # standard deviations of noise between a row and every other law
+
+
+@dataclass(frozen=True)
+class Table:
+    """Generated rows, with the truth about them."""
+
+    X: Floats
+    y: Floats
+    labels: np.ndarray
+    separable: np.ndarray  # rows so far from every other law that their label can be known
+
+
+def gaussian(rng: np.random.Generator, x: Floats) -> Floats:
+    return rng.normal(size=x.shape[1])
+
+
+@dataclass(frozen=True)
+class Family:
+    """Laws on a box of uniform features. A law is NaN where it does not exist."""
+
+    laws: Sequence[Law]
+    shares: Sequence[float] = (1,)
+    sd: float | Sequence[float] = 0.1
+    features: int = 1
+    reach: float = 1.0  # each feature lies in [-reach, reach]
+    noise: Noise = gaussian
+    outliers: float = 0.0  # the share of targets replaced by uniform draws from three times their range
+    step: float = 0.0  # y is rounded to multiples of this
+    observe: Callable[[np.random.Generator, Floats], Floats] | None = None  # draws y given the law's value
+
+    def draw(self, n: int, rng: np.random.Generator) -> Table:
+        """Draw `n` rows."""
+        x = rng.uniform(-self.reach, self.reach, (self.features, n))
+        values = np.array([np.broadcast_to(law(x), n) for law in self.laws], dtype=float)
+        odds = np.cumsum(np.array(self.shares)[:, None] * ~np.isnan(values), axis=0)
+        labels = np.sum(rng.random(n) * odds[-1] > odds, axis=0) if len(odds) > 1 else np.zeros(n, int)
+        sd, own = np.broadcast_to(self.sd, len(values)), values[labels, np.arange(n)]
+        y = self.observe(rng, own) if self.observe else own + sd[labels] * self.noise(rng, x)
+        stray = rng.random(n) < self.outliers
+        y = np.where(stray, rng.uniform(y.min() - np.ptp(y), y.max() + np.ptp(y), n), y)
+        if self.step:
+            y = self.step * np.round(y / self.step)
+        near = np.minimum(np.abs(y - values), np.abs(own - values)) <= SEPARABLE * sd[:, None]
+        near[labels, np.arange(n)] = False
+        return Table(x.T, y, labels, ~near.any(axis=0) & ~stray)
+
+
+def _only(where: np.ndarray, values: Floats | float) -> Floats:
+    return np.where(where, values, np.nan)
+
+
+def _fold(piece: int) -> Law:
+    """One of the three monotone pieces of the inverse of x = t + 0.3 sin(2 pi t), with x mapped to [-1, 1]."""
+    turn = np.arccos(-1 / (0.6 * np.pi)) / (2 * np.pi)
+    t = np.linspace(*(0, turn, 1 - turn, 1)[piece : piece + 2], 500)[:: -1 if piece == 1 else 1]
+    return lambda x: np.interp((x[0] + 1) / 2, t + 0.3 * np.sin(2 * np.pi * t), t, left=np.nan, right=np.nan)
+
+
+def _wave(x: Floats) -> Floats:
+    return np.sin(3 * x[0])
+
+
+def _surface(x: Floats) -> Floats:
+    return np.sin(2 * x[0]) + x[1] * x[2]
+
+
+def _shifted(law: Law, by: float) -> Law:
+    return lambda x: law(x) + by
+
+
+_PAPER_1D = Family(
+    [lambda x: (x[0] ** 2 - 16) ** 2, lambda x: (x[0] ** 2 - 16) ** 2 * (abs(x[0]) > 4)], sd=5, reach=6
+)
+_PAPER_2D = Family(
+    [
+        lambda x: expit(2 * x[0] * x[1] * (x[0] + x[1])),
+        lambda x: expit(x[0] * x[1] * (x[0] ** 2 + x[1] ** 2)),
+    ],
+    sd=0.05,
+    features=2,
+    reach=2,
+)
+
+SEVERAL_LAWS = {
+    **{
+        f"paper {name}, {share}/{100 - share}": replace(family, shares=(share, 100 - share))
+        for name, family in (("1-D", _PAPER_1D), ("2-D", _PAPER_2D))
+        for share in (50, 60, 75, 90)
+    },
+    "three laws": Family([_wave, lambda x: 2 + x[0] ** 2, lambda x: -2 + 0.5 * x[0]], (1, 1, 1)),
+    "four laws": Family([_shifted(_wave, k) for k in range(4)], (4, 3, 2, 2)),
+    "crossing lines": Family([lambda x: 2 * x[0], lambda x: -x[0]], (1, 1)),
+    "crossing waves": Family([lambda x: np.sin(5 * x[0]), lambda x: 0.4 * x[0]], (1, 1), sd=0.06),
+    "three that cross": Family(
+        [lambda x: 2 * x[0], lambda x: -2 * x[0], lambda x: 1 - 2 * x[0] ** 2], (4, 3, 3), sd=0.07
+    ),
+    "fold": Family([_fold(0), _fold(1), _fold(2)], (1, 1, 1), sd=0.015),
+    "circle": Family([lambda x: np.sqrt(1 - x[0] ** 2), lambda x: -np.sqrt(1 - x[0] ** 2)], (1, 1), sd=0.05),
+    "5% branch": Family([_wave, lambda x: 1.8 + 0.5 * x[0]], (95, 5)),
+    "partial branch": Family([_wave, lambda x: _only(abs(x[0] - 0.2) < 0.4, 2 - x[0] ** 2)], (3, 2)),
+    "unequal noise": Family([_wave, lambda x: 2.5 + x[0]], (1, 1), sd=(0.05, 0.3)),
+    "two laws, outliers": Family([_wave, lambda x: 1.5 - x[0] ** 2], (3, 2), outliers=0.05),
+    "5 features": Family([_surface, lambda x: 2.5 + x[0] - x[3] ** 2 + 0.5 * x[4]], (3, 2), features=5),
+    "10 features, 7 idle": Family([_surface, lambda x: 1 + np.cos(2 * x[1]) - x[0]], (3, 2), features=10),
+}
+
+ONE_LAW = {
+    "Gaussian noise": Family([_wave]),
+    "heavy tails": Family([_wave], noise=lambda rng, x: rng.standard_t(2, x.shape[1])),
+    "skewed noise": Family([_wave], noise=lambda rng, x: rng.lognormal(0, 0.8, x.shape[1])),
+    "growing noise": Family([_wave], noise=lambda rng, x: (2.2 + 2 * x[0]) * gaussian(rng, x)),
+    "steps": Family([lambda x: np.floor(2.5 * x[0]) % 3]),
+    "fast wiggles": Family([lambda x: np.sin(25 * x[0])]),
+    "gross outliers": Family([_wave], outliers=0.1),
+    "rounded to 1 sd": Family([_wave], sd=0.3, step=0.3),
+    "counts": Family(
+        [lambda x: np.exp(0.5 + x[0])], observe=lambda rng, mean: rng.poisson(mean).astype(float)
+    ),
+    "one law, 10 features": Family([_surface], features=10),
+}
+
+SIX_SD_GAP = {
+    "two laws, 50/50": Family([_wave, _shifted(_wave, 0.6)], (1, 1)),
+    "two laws, 90/10": Family([_wave, _shifted(_wave, 0.6)], (9, 1)),
+    "three equal laws": Family([_shifted(_wave, 0.6 * k) for k in range(3)], (1, 1, 1)),
+    "two laws, 5 features": Family([_surface, _shifted(_surface, 0.6)], (3, 2), features=5),
+}
+
+FAMILIES = SEVERAL_LAWS | ONE_LAW | SIX_SD_GAP
+
+
+def draw(name: str, n: int, seed: int) -> Table:
+    """Draw `n` rows of the named family; each name and seed has its own stream of random numbers."""
+    if name not in FAMILIES:
+        raise ValueError(f"unknown family {name!r}; choose from {', '.join(map(repr, FAMILIES))}")
+    return FAMILIES[name].draw(n, np.random.default_rng([crc32(name.encode()), seed]))
