@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
@@ -75,6 +76,21 @@ def fetch(name: str) -> Path:
     if _digest(path.read_bytes(), REGISTRY[name]) != REGISTRY[name].sha256:
         raise WrongHash(f"{path} has the wrong hash")
     return path
+
+
+def missing_inputs(files: tuple[str, ...], packages: tuple[str, ...] = ()) -> str:
+    """Say which of these inputs cannot be had and how to get them; empty if none."""
+    problems = [
+        f"The optional package {package} is missing: install lossbook's `peers` extra."
+        for package in packages
+        if find_spec(package) is None
+    ]
+    for file in files:
+        try:
+            fetch(file)
+        except MissingInput as error:
+            problems.append(str(error))
+    return " ".join(problems)
 
 
 def _digest(content: bytes, source: Source) -> str:

@@ -4,17 +4,17 @@ import hashlib
 import inspect
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ParamSpec
 
 import pandas as pd
 from filelock import FileLock
 
-from lossbook.data.files import REGISTRY, MissingInput, fetch
+from lossbook.data.files import REGISTRY, MissingInput, missing_inputs
 from lossbook.experiments import provenance
 from lossbook.settings import RECORDED, Settings
 
@@ -28,6 +28,7 @@ class Run:
 
     `about` holds parameters, data hashes, commit, date, versions, hardware and seconds.
     `not_rerun` says why the tables are the recorded ones; it is empty for a fresh or cached run.
+    `needs` names the files and packages that were looked for, so that a build notices when they come or go.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Run:
     about: dict[str, Any]
     folder: Path
     not_rerun: str = ""
+    needs: dict[str, tuple[str, ...]] | None = None
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return self.tables[table]
@@ -69,35 +71,22 @@ def experiment(
                 return _recorded(name, "This build was made with --recorded.")
             if study and not (settings.studies or asked_for):
                 return _recorded(name, "It is a long study; `lossbook build --studies` reruns it.")
-            if missing := missing_inputs(files, packages):
+            needs = {"files": files, "packages": packages}
+            if missing := missing_inputs(**needs):
                 if settings.strict or asked_for:
                     raise MissingInput(missing)
-                return _recorded(name, missing)
+                return replace(_recorded(name, missing), needs=needs)
             identity = {
                 "parameters": parameters,
                 "data": {file: REGISTRY[file].sha256 for file in files},
                 "source": provenance.source_hash(compute.__module__),
+                "study": study,
             }
-            return _cached(name, identity, lambda: compute(*args, **kwargs), Path(settings.out) / "cache")
+            return replace(_cached(name, identity, lambda: compute(*args, **kwargs), settings), needs=needs)
 
         return run
 
     return decorate
-
-
-def missing_inputs(files: tuple[str, ...], packages: tuple[str, ...] = ()) -> str:
-    """Say which of these inputs cannot be had and how to get them; empty if none."""
-    problems = [
-        f"The optional package {package} is missing: install lossbook's `peers` extra."
-        for package in packages
-        if find_spec(package) is None
-    ]
-    for file in files:
-        try:
-            fetch(file)
-        except MissingInput as error:
-            problems.append(str(error))
-    return " ".join(problems)
 
 
 def recorded_parameters(name: str) -> dict[str, Any] | None:
@@ -106,9 +95,9 @@ def recorded_parameters(name: str) -> dict[str, Any] | None:
     return json.loads(path.read_bytes())["parameters"] if path.is_file() else None
 
 
-def _cached(name: str, identity: dict[str, Any], compute: Callable[[], Tables], cache: Path) -> Run:
+def _cached(name: str, identity: dict[str, Any], compute: Callable[[], Tables], settings: Settings) -> Run:
     key = hashlib.sha256(json.dumps([identity, provenance.versions()], sort_keys=True).encode()).hexdigest()
-    folder = cache.resolve() / f"{name}-{key[:16]}"
+    folder = Path(settings.out).resolve() / "cache" / f"{name}-{key[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
         try:
@@ -116,10 +105,24 @@ def _cached(name: str, identity: dict[str, Any], compute: Callable[[], Tables], 
         except (OSError, ValueError, KeyError):  # absent, unfinished or damaged
             pass
         start = time.perf_counter()
-        tables = compute()
+        with _backend(settings.scheduler):
+            tables = compute()
         seconds = round(time.perf_counter() - start, 1)
         _write(folder, tables, identity | provenance.describe() | {"seconds": seconds})
         return _read(name, folder)
+
+
+@contextmanager
+def _backend(scheduler: str | None) -> Iterator[None]:
+    """Send whatever goes through joblib to the Dask cluster at this address, if one is given."""
+    if scheduler is None:
+        yield
+        return
+    from distributed import Client
+    from joblib import parallel_config
+
+    with Client(scheduler), parallel_config(backend="dask", n_jobs=-1):
+        yield
 
 
 def _recorded(name: str, reason: str) -> Run:

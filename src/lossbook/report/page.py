@@ -49,9 +49,8 @@ class Page:
 
     def use(self, run: Run) -> Run:
         """Declare that the page shows `run`, and tell the reader if it is not a fresh default one."""
-        self.manifest["runs"].append(
-            {"name": run.name, "folder": str(run.folder), "not_rerun": run.not_rerun, **run.about}
-        )
+        this_build = {"folder": run.folder.name, "not_rerun": run.not_rerun, "needs": run.needs}
+        self.manifest["runs"].append({"name": run.name} | this_build | run.about)
         if run.not_rerun:
             _notice(
                 "Recorded, not rerun",

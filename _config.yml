@@ -1,0 +1,38 @@
+# `lossbook build` runs the notebooks, lays them out beside book/, and renders that tree with this file.
+title: lossbook
+author: The lossbook authors
+copyright: ""
+only_build_toc_files: true
+exclude_patterns: [".*", artifacts, downloads, generated, src]
+
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, attrs_inline]
+
+bibtex_bibfiles: [book/references.bib]
+
+latex:
+  use_jupyterbook_latex: false
+  latex_documents:
+    targetname: lossbook.tex
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx-mathjax-offline
+    - lossbook.pipeline.extension
+  recursive_update: true
+  config:
+    project: lossbook
+    bibtex_reference_style: author_year
+    myst_heading_anchors: 3
+    nb_render_markdown_format: gfm
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
+    html_static_path: [book/_static]
+    html_css_files: [lossbook.css]
+    html_show_copyright: false

@@ -1,0 +1,96 @@
+"""The `lossbook` command. Each command imports what it needs, so that `--help` is instant."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.console import Console
+
+from lossbook.data.files import WrongHash
+from lossbook.pipeline import Failure
+from lossbook.settings import Settings
+
+app = typer.Typer(
+    help="Two papers on losses for awkward regression data, reproduced as a book.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+Notebooks = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[NOTEBOOK]...", help="Such as viloss/boston, or a folder. Default: all."),
+]
+Out = Annotated[Path, typer.Option(file_okay=False, metavar="DIR", help="The output folder.")]
+
+
+@app.command()
+def build(
+    notebooks: Notebooks = None,
+    profile: Annotated[Literal["paper", "smoke"], typer.Option(help="Full size, or toy size.")] = "paper",
+    parameter: Annotated[
+        list[tuple[str, str]] | None,
+        typer.Option("-p", metavar="NAME VALUE", help="Set a notebook parameter."),
+    ] = None,
+    recorded: Annotated[
+        bool, typer.Option("--recorded", help="Show the recorded run; train nothing.")
+    ] = False,
+    studies: Annotated[bool, typer.Option("--studies", help="Rerun the long studies too.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail if a data file or peer is missing.")] = False,
+    jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Notebooks to run at once.")] = 2,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")
+    ] = None,
+    out: Out = Path(Settings.out),
+) -> None:
+    """Run the notebooks that have changed, and render the book."""
+    from lossbook.pipeline import site
+    from lossbook.pipeline.build import make_plan, run_chapters
+    from lossbook.pipeline.folder import Folder
+
+    folder = Folder(out)
+    settings = Settings(str(folder.path), profile, {}, recorded, studies, strict, scheduler)
+    with _reported():
+        plan = make_plan(notebooks or [], parameter or [], settings, folder)
+        with folder.locked():
+            run_chapters(plan, folder, jobs, console)
+            pages = folder.all_built(plan)
+            site.publish(folder, pages)
+    console.print(f"The book is at {folder.html / 'index.html'}")
+
+
+@app.command()
+def record(notebooks: Notebooks = None, out: Out = Path(Settings.out)) -> None:
+    """For maintainers: make a default build the recorded run, in book/recorded/."""
+    from lossbook.pipeline import chapters, recorded
+    from lossbook.pipeline.folder import Folder
+
+    folder = Folder(out)
+    with _reported(), folder.locked():
+        names = chapters.select(notebooks or [])
+        experiments = recorded.record(names, folder)
+    console.print(f"Recorded the pages {', '.join(names)} and the runs {', '.join(experiments) or '(none)'}.")
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    """End with a message, not a traceback, when the cause is the user's to mend."""
+    try:
+        yield
+    except (Failure, WrongHash, OSError) as error:
+        if details := getattr(error, "details", ""):
+            typer.echo(f"{details}\n", err=True)
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from error
+    except KeyboardInterrupt:
+        import psutil
+
+        for kernel in psutil.Process().children(recursive=True):
+            kernel.kill()
+        typer.echo("Interrupted. The same command goes on from the last finished experiment.", err=True)
+        os._exit(130)  # the threads that waited for those kernels have nothing to save

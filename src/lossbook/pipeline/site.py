@@ -1,0 +1,117 @@
+"""Stage prose and executed notebooks, render them with Jupyter Book, and put the result in place."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from lossbook.pipeline import Failure, chapters
+from lossbook.pipeline.folder import Built, Folder, digest
+from lossbook.settings import PACKAGE, ROOT
+
+_PREVIEW = """# Part of the book
+
+This folder holds only the chapters below. `lossbook build` makes the whole book.
+
+```{tableofcontents}
+```
+"""
+# In a part of the book, references to the rest have no target.
+_DANGLING = ["ref", "myst.xref_missing", "myst.domains", "mystnb.glue_ref"]
+
+
+def publish(folder: Folder, pages: dict[str, Built]) -> None:
+    """Replace html/ with a book of these pages, unless it is that already. A failure leaves it alone."""
+    stage, options = _stage(folder, pages)
+    inputs = digest([stage]) + json.dumps(options)
+    if folder.site_stamp.is_file() and folder.site_stamp.read_text() == inputs + _contents(folder.html):
+        return
+    html = _render(stage, "html", options)
+    for files in ("artifacts", "downloads"):
+        shutil.copytree(stage / files, html / files)
+    (html / folder.site_stamp.name).write_text(inputs + _contents(html))
+    if folder.html.exists():
+        folder.html.rename(stage / "previous")
+    html.rename(folder.html)
+    shutil.rmtree(stage)
+
+
+def is_whole(pages: dict[str, Built]) -> bool:
+    return set(pages) == set(chapters.in_book())
+
+
+def _stage(folder: Folder, pages: dict[str, Built]) -> tuple[Path, dict[str, Any]]:
+    """Lay the book out as in the checkout, and return the Sphinx options that it needs."""
+    stage = folder.work / "stage"
+    shutil.rmtree(stage, ignore_errors=True)
+    for tree, place in ((ROOT / "book", "book"), (PACKAGE, "src/lossbook")):
+        for file in tree.rglob("*"):
+            if file.is_file() and not {"recorded", "_sources", "__pycache__"} & set(
+                file.relative_to(tree).parts
+            ):
+                _copy(file, stage / place / file.relative_to(tree))
+    for file in ("_config.yml", "_toc.yml"):
+        _copy(ROOT / file, stage / file)
+    (stage / "artifacts").mkdir()
+    for name, page in pages.items():
+        _stage_notebook(json.loads(folder.notebook(name).read_bytes()), stage, name)
+        for file in page.stamp["files"]:
+            if file.startswith("artifacts/"):
+                _copy(folder.path / file, stage / file)
+    if is_whole(pages):
+        return stage, {}
+    (stage / "book" / "index.md").write_text(_PREVIEW)
+    files = [*(f"notebooks/{name}" for name in pages), "book/bibliography"]
+    toc = {"format": "jb-book", "root": "book/index", "chapters": [{"file": file} for file in files]}
+    (stage / "_toc.yml").write_text(json.dumps(toc))
+    return stage, {"suppress_warnings": _DANGLING}
+
+
+def _stage_notebook(notebook: dict[str, Any], stage: Path, name: str) -> None:
+    """The page gets the outputs that Sphinx can show. The download gets none, ready to run."""
+    code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    for cell in code:
+        cell["outputs"] = [output for output in cell["outputs"] if output["output_type"] != "stream"]
+        for output in cell["outputs"]:
+            output["data"].pop("application/vnd.plotly.v1+json", None)  # JupyterLab's copy of the figure
+    _write(stage / "notebooks" / f"{name}.ipynb", json.dumps(notebook).encode())
+    for cell in code:
+        cell.update(outputs=[], execution_count=None)
+    _write(stage / "downloads" / f"{name}.ipynb", json.dumps(notebook, indent=1).encode())
+
+
+def _render(stage: Path, builder: str, options: dict[str, Any]) -> Path:
+    """Always from scratch: an incremental Sphinx build keeps stale glued numbers and forgets warnings."""
+    from jupyter_book.sphinx import build_sphinx
+
+    target = stage / "_build" / builder
+    outcome = build_sphinx(
+        stage,
+        target,
+        noconfig=True,
+        path_config=stage / "_config.yml",
+        confoverrides={"external_toc_path": "_toc.yml", "latex_individualpages": False, **options},
+        builder=builder,
+        warningiserror=True,
+        keep_going=True,
+        quiet=True,
+    )
+    if isinstance(outcome, KeyboardInterrupt | OSError):
+        raise outcome
+    if outcome:
+        raise Failure("The pages were not rendered: see Sphinx's messages above, where warnings are errors.")
+    return target
+
+
+def _contents(html: Path) -> str:
+    return digest(sorted(html.glob("[!.]*")))
+
+
+def _copy(file: Path, target: Path) -> None:
+    """Only the bytes: installed sources may be read-only, and the stage must not be."""
+    _write(target, file.read_bytes())
+
+
+def _write(target: Path, content: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content)
