@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from zlib import crc32
 
 import numpy as np
-from scipy.special import expit
 
+from lossbook.data.branch_sets import ONE_DIMENSION, TWO_DIMENSIONS
 from lossbook.inputs import Floats
 
 Law = Callable[[Floats], Floats | float]  # of x, shape (features, rows)
@@ -83,18 +83,8 @@ def _shifted(law: Law, by: float) -> Law:
     return lambda x: law(x) + by
 
 
-_PAPER_1D = Family(
-    [lambda x: (x[0] ** 2 - 16) ** 2, lambda x: (x[0] ** 2 - 16) ** 2 * (abs(x[0]) > 4)], sd=5, reach=6
-)
-_PAPER_2D = Family(
-    [
-        lambda x: expit(2 * x[0] * x[1] * (x[0] + x[1])),
-        lambda x: expit(x[0] * x[1] * (x[0] ** 2 + x[1] ** 2)),
-    ],
-    sd=0.05,
-    features=2,
-    reach=2,
-)
+_PAPER_1D = Family(ONE_DIMENSION.laws, sd=5, reach=6)
+_PAPER_2D = Family(TWO_DIMENSIONS.laws, sd=0.05, features=2, reach=2)
 
 SEVERAL_LAWS = {
     **{
