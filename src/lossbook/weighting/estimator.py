@@ -1,0 +1,78 @@
+"""Re-weighting as a scikit-learn regressor."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from lossbook import inputs
+from lossbook.weighting.robust import robust_weights
+from lossbook.weighting.viloss import vi_weights
+
+
+class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+    """Fit a copy of `estimator` with weights computed from the rows given to `fit`, and from no others.
+
+    `estimator` is a regressor that takes `sample_weight`, or a pipeline that ends in one. `weighting` is
+    "robust", "viloss", or a function from (X, y) to one weight per row. After `fit`, `estimator_` is the
+    fitted copy and `weights_` holds the weights.
+    """
+
+    def __init__(
+        self, estimator: Any, weighting: str | Callable[..., Any] = "robust", random_state: int | None = 0
+    ) -> None:
+        self.estimator = estimator
+        self.weighting = weighting
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        keyword = _weight_keyword(self.estimator)
+        if hasattr(X, "columns"):
+            inputs.as_matrix(X, "X")  # unlike scikit-learn's check, this one names a bad column
+        many = get_tags(self).target_tags.multi_output
+        features, y = validate_data(self, X, y, y_numeric=True, multi_output=many)
+        self.weights_ = self._weigh(features, y)
+        self.estimator_ = clone(self.estimator).fit(X, y, **{keyword: self.weights_})
+        return self
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self, "estimator_")
+        validate_data(self, X, reset=False)
+        return self.estimator_.predict(X)
+
+    def _weigh(self, X: Any, y: Any) -> inputs.Floats:
+        if self.weighting == "robust":
+            return robust_weights(X, y, random_state=self.random_state)
+        if self.weighting == "viloss":
+            return vi_weights(X, y)
+        if not callable(self.weighting):
+            raise ValueError(f"weighting must be 'robust', 'viloss' or a function, not {self.weighting!r}")
+        weights = np.asarray(self.weighting(X, y), dtype=np.float64)
+        if weights.shape != (len(X),):
+            raise ValueError(f"weighting must return shape {(len(X),)}, but it returned {weights.shape}")
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError("weighting must return finite weights, none negative and not all zero")
+        return weights
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        return tags
+
+
+def _weight_keyword(estimator: Any) -> str:
+    """Return the argument of `estimator.fit` that carries the weights to the regressor."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = _weight_keyword(last)
+        return keyword if get_config()["enable_metadata_routing"] else f"{name}__{keyword}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted"
+        )
+    return "sample_weight"
