@@ -27,7 +27,7 @@ class Model(Protocol):
         """Turn features into the model's inputs, once for all steps."""
 
     def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
-        """Draw one model's parameters, from the distributions that torch.nn uses."""
+        """One model's first parameters. The networks draw them as torch.nn does."""
 
     def stack(self, parameter: Tensor) -> Tensor:
         """Lay out a parameter (seeds, replicas, rows, columns) as `forward` wants it."""
@@ -47,7 +47,7 @@ def uniform(rng: np.random.Generator, fan_in: int, shape: tuple[int, int]) -> Fl
 
 @dataclass(frozen=True)
 class Linear:
-    """Linear regression; under the cross-entropy, logistic regression."""
+    """Linear regression; under the cross-entropy, logistic regression. It starts from zero."""
 
     capacity: ClassVar[int] = 8192
 
@@ -55,7 +55,7 @@ class Linear:
         return np.column_stack([x, np.ones(len(x))])
 
     def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
-        return [uniform(rng, inputs - 1, (outputs, inputs))]
+        return [np.zeros((outputs, inputs))]
 
     def stack(self, parameter: Tensor) -> Tensor:
         # With the replicas last, one matrix product per seed serves them all.
