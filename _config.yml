@@ -14,6 +14,7 @@ parse:
 bibtex_bibfiles: [book/references.bib]
 
 latex:
+  latex_engine: xelatex
   use_jupyterbook_latex: false
   latex_documents:
     targetname: lossbook.tex
@@ -36,3 +37,18 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [lossbook.css]
     html_show_copyright: false
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    viewcode_follow_imported_members: false
+    latex_use_xindy: false
+    latex_domain_indices: false
+    latex_table_style: [booktabs]
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: openany,oneside
+      printindex: ""
+      preamble: |
+        \usepackage{etoolbox}
+        \AtBeginEnvironment{longtable}{\footnotesize\setlength{\tabcolsep}{3pt}}
+        \fvset{fontsize=\footnotesize}
+        \emergencystretch=3em

@@ -2,12 +2,16 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _UCI_ZIPS = "https://archive.ics.uci.edu/static/public"
+_TIMEOUT = 20.0  # seconds of silence after which a mirror is given up
 
 
 class MissingInput(Exception):
@@ -69,19 +73,33 @@ REGISTRY = {
 
 
 def fetch(name: str) -> Path:
-    """Return the path of a checked copy of a registered file."""
-    path = Path(os.environ.get("LOSSBOOK_DATA", ".")) / name
-    if not path.is_file():
-        raise MissingInput(f"{name} is missing: get it from {REGISTRY[name].urls[0]}")
-    if _digest(path.read_bytes(), REGISTRY[name]) != REGISTRY[name].sha256:
-        raise WrongHash(f"{path} has the wrong hash")
-    return path
+    """Return a checked copy of a registered file: from LOSSBOOK_DATA, the user's cache, or its publisher."""
+    import pooch
+
+    source = REGISTRY[name]
+    if (folder := os.environ.get("LOSSBOOK_DATA")) and (path := Path(folder).expanduser() / name).is_file():
+        if not _is_right(path, source):
+            raise WrongHash(f"{path} has the wrong hash. Replace it with the file from {source.urls[0]}")
+        return path
+    path = pooch.os_cache("lossbook") / name
+    if path.is_file() and _is_right(path, source):
+        return path
+    offline = os.environ.get("LOSSBOOK_OFFLINE", "0") not in ("", "0")
+    if not offline and _download(source, path):
+        return path
+    if path.is_file():
+        raise WrongHash(f"{path} has the wrong hash and could not be downloaded again. Delete it.")
+    why = "LOSSBOOK_OFFLINE forbids a download" if offline else "its download failed"
+    raise MissingInput(
+        f"{name} is missing, and {why}: get it from {source.urls[0]} and put it in the folder that "
+        "LOSSBOOK_DATA names."
+    )
 
 
-def missing_inputs(files: tuple[str, ...], packages: tuple[str, ...] = ()) -> str:
+def missing_inputs(files: Sequence[str], packages: Sequence[str] = ()) -> str:
     """Say which of these inputs cannot be had and how to get them; empty if none."""
     problems = [
-        f"The optional package {package} is missing: install lossbook's `peers` extra."
+        f"The optional package {package} is missing: `pip install {package}` adds it."
         for package in packages
         if find_spec(package) is None
     ]
@@ -93,7 +111,35 @@ def missing_inputs(files: tuple[str, ...], packages: tuple[str, ...] = ()) -> st
     return " ".join(problems)
 
 
-def _digest(content: bytes, source: Source) -> str:
+def _download(source: Source, path: Path) -> bool:
+    """Try each mirror, and say whether one answered. Only a whole, checked file ever reaches `path`."""
+    import pooch
+    from requests import RequestException
+
+    pooch.get_logger().setLevel("WARNING")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    downloader, wrong = pooch.HTTPDownloader(timeout=_TIMEOUT), []
+    for url in source.urls:
+        with TemporaryDirectory(dir=path.parent) as scratch:
+            unzip = pooch.Unzip() if url.endswith(".zip") else None
+            try:
+                pooch.retrieve(url, None, "zip" if unzip else path.name, scratch, unzip, downloader)
+            except RequestException:
+                continue
+            except BadZipFile:
+                pass
+            for file in Path(scratch).rglob(path.name):
+                if _is_right(file, source):
+                    file.replace(path)
+                    return True
+        wrong.append(url)
+    if wrong:
+        raise WrongHash(f"{path.name} from {' and from '.join(wrong)} has the wrong hash.")
+    return False
+
+
+def _is_right(path: Path, source: Source) -> bool:
+    content = path.read_bytes()
     if source.normalised:
         content = b"".join(line.rstrip() + b"\n" for line in content.splitlines() if line.strip())
-    return hashlib.sha256(content).hexdigest()
+    return hashlib.sha256(content).hexdigest() == source.sha256

@@ -1,4 +1,4 @@
-"""The `experiment` decorator: results are cached, and fall back on book/recorded/ when an input is missing."""
+"""The `experiment` decorator: results are cached, and book/recorded/ stands in when an input is missing."""
 
 import hashlib
 import inspect
@@ -13,6 +13,7 @@ from typing import Any, ParamSpec
 
 import pandas as pd
 from filelock import FileLock
+from threadpoolctl import threadpool_limits
 
 from lossbook.data.files import REGISTRY, MissingInput, missing_inputs
 from lossbook.experiments import provenance
@@ -57,7 +58,8 @@ def experiment(
     """
 
     def decorate(compute: Callable[P, Tables]) -> Callable[P, Run]:
-        name = compute.__name__
+        name, module = compute.__name__, compute.__module__
+        imported = provenance.source_hash(module)
 
         @wraps(compute)
         def run(*args: P.args, **kwargs: P.kwargs) -> Run:
@@ -76,13 +78,20 @@ def experiment(
                 if settings.strict or asked_for:
                     raise MissingInput(missing)
                 return replace(_recorded(name, missing), needs=needs)
+            # After an edit, a live kernel may hold either version. Its results must pass for neither.
+            source = "+".join(dict.fromkeys([imported, provenance.source_hash(module)]))
             identity = {
                 "parameters": parameters,
                 "data": {file: REGISTRY[file].sha256 for file in files},
-                "source": provenance.source_hash(compute.__module__),
+                "source": source,
                 "study": study,
             }
-            return replace(_cached(name, identity, lambda: compute(*args, **kwargs), settings), needs=needs)
+
+            def fresh() -> Tables:
+                with threadpool_limits(1), _backend(settings.scheduler, module, imported):
+                    return compute(*args, **kwargs)
+
+            return replace(_cached(name, identity, packages, fresh, Path(settings.out)), needs=needs)
 
         return run
 
@@ -95,25 +104,25 @@ def recorded_parameters(name: str) -> dict[str, Any] | None:
     return json.loads(path.read_bytes())["parameters"] if path.is_file() else None
 
 
-def _cached(name: str, identity: dict[str, Any], compute: Callable[[], Tables], settings: Settings) -> Run:
-    key = hashlib.sha256(json.dumps([identity, provenance.versions()], sort_keys=True).encode()).hexdigest()
-    folder = Path(settings.out).resolve() / "cache" / f"{name}-{key[:16]}"
+def _cached(
+    name: str, identity: dict[str, Any], peers: tuple[str, ...], compute: Callable[[], Tables], out: Path
+) -> Run:
+    key = json.dumps([identity, provenance.versions(*peers)], sort_keys=True)
+    folder = out.resolve() / "cache" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
         try:
             return _read(name, folder)
         except (OSError, ValueError, KeyError):  # absent, unfinished or damaged
             pass
-        start = time.perf_counter()
-        with _backend(settings.scheduler):
-            tables = compute()
-        seconds = round(time.perf_counter() - start, 1)
-        _write(folder, tables, identity | provenance.describe() | {"seconds": seconds})
+        about, start = identity | provenance.describe(*peers), time.perf_counter()
+        tables = compute()
+        _write(folder, tables, about | {"seconds": round(time.perf_counter() - start, 1)})
         return _read(name, folder)
 
 
 @contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
+def _backend(scheduler: str | None, module: str, source: str) -> Iterator[None]:
     """Send whatever goes through joblib to the Dask cluster at this address, if one is given."""
     if scheduler is None:
         yield
@@ -121,7 +130,9 @@ def _backend(scheduler: str | None) -> Iterator[None]:
     from distributed import Client
     from joblib import parallel_config
 
-    with Client(scheduler), parallel_config(backend="dask", n_jobs=-1):
+    with Client(scheduler) as client, parallel_config(backend="dask", n_jobs=-1):
+        if set(client.run(provenance.source_hash, module).values()) - {source}:
+            raise RuntimeError(f"The workers of {scheduler} have another version of lossbook or Python.")
         yield
 
 

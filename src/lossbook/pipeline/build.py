@@ -14,7 +14,7 @@ from lossbook.data.files import missing_inputs
 from lossbook.experiments import provenance
 from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.folder import Folder, digest, sources
-from lossbook.settings import Settings
+from lossbook.settings import RECORDED, Settings
 
 # A sum split over threads rounds differently, so a kernel gets one, whatever --jobs is.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -58,6 +58,10 @@ def make_plan(
     requests: Sequence[str], pairs: Sequence[tuple[str, str]], settings: Settings, folder: Folder
 ) -> dict[str, Settings]:
     """The settings of each chapter to run. A scorecard in the folder is kept in step with the chapters."""
+    if settings.recorded and (pairs or settings.studies or settings.strict or settings.profile == "smoke"):
+        raise Failure("--recorded trains nothing, so it goes with none of -p, --studies, --strict and smoke.")
+    if settings.scheduler and (missing := missing_inputs((), ("distributed",))):
+        raise Failure(missing)
     overrides = chapters.overrides(chapters.select(requests), pairs)
     if chapters.SCORECARD in folder.stamped() and chapters.source(chapters.SCORECARD).is_file():
         overrides.setdefault(chapters.SCORECARD, {})
@@ -69,7 +73,11 @@ def _update(name: str, settings: Settings, folder: Folder) -> bool:
     options = json.loads(json.dumps(asdict(replace(settings, out="", scheduler=None))))
     summed_up = [other for other in folder.stamped() if other != name] if name == chapters.SCORECARD else []
     # Hashed before the run, so that an edit made during it is not taken for built.
-    inputs = {"sources": sources(name), "options": options, "reads": digest(map(folder.manifest, summed_up))}
+    inputs = {
+        "sources": sources(name),
+        "options": options,
+        "reads": digest([RECORDED, *map(folder.manifest, summed_up)]),
+    }
     page = folder.built(name)
     if page and inputs.items() <= page.stamp.items() and not _inputs_came_or_went(page.manifest):
         return False

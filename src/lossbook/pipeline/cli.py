@@ -1,8 +1,9 @@
 """The `lossbook` command. Each command imports what it needs, so that `--help` is instant."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+_JOBS = min(os.cpu_count() or 1, 4)  # a kernel may take 1 GB
 Notebooks = Annotated[
     list[str] | None,
     typer.Argument(metavar="[NOTEBOOK]...", help="Such as viloss/boston, or a folder. Default: all."),
@@ -42,26 +44,49 @@ def build(
     ] = False,
     studies: Annotated[bool, typer.Option("--studies", help="Rerun the long studies too.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail if a data file or peer is missing.")] = False,
-    jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Notebooks to run at once.")] = 2,
+    jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Notebooks to run at once.")] = _JOBS,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")
     ] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Typeset a PDF too. This needs TeX.")] = False,
     out: Out = Path(Settings.out),
 ) -> None:
     """Run the notebooks that have changed, and render the book."""
-    from lossbook.pipeline import site
+    from lossbook.pipeline import site, status
     from lossbook.pipeline.build import make_plan, run_chapters
     from lossbook.pipeline.folder import Folder
 
     folder = Folder(out)
     settings = Settings(str(folder.path), profile, {}, recorded, studies, strict, scheduler)
     with _reported():
+        if pdf and not (shutil.which("latexmk") and shutil.which("xelatex")):
+            raise Failure(
+                "--pdf needs latexmk and xelatex. The manual's page on building names the packages."
+            )
         plan = make_plan(notebooks or [], parameter or [], settings, folder)
         with folder.locked():
             run_chapters(plan, folder, jobs, console)
             pages = folder.all_built(plan)
-            site.publish(folder, pages)
-    console.print(f"The book is at {folder.html / 'index.html'}")
+            with console.status("Rendering the pages"):
+                site.publish(folder, pages)
+            console.print(*status.summary(pages), f"The book is at {folder.html / 'index.html'}", sep="\n")
+            if pdf:
+                console.print(f"The PDF is at {site.print_pdf(folder, pages)}")
+
+
+@app.command()
+def check(out: Out = Path(Settings.out)) -> None:
+    """Compare a default build with the recorded run."""
+    from lossbook.pipeline import recorded
+    from lossbook.pipeline.folder import Folder
+
+    with _reported():
+        found = recorded.compare(Folder(out))
+        for line in found.not_compared:
+            console.print(f"Not compared: {line}")
+        if found.faults:
+            raise Failure("\n  ".join(["the build does not confirm the recorded run.", *found.faults]))
+    console.print(f"{found.numbers} numbers and {found.verdicts} clear verdicts agree with the recorded run.")
 
 
 @app.command()
@@ -91,6 +116,7 @@ def _reported() -> Iterator[None]:
         import psutil
 
         for kernel in psutil.Process().children(recursive=True):
-            kernel.kill()
+            with suppress(psutil.NoSuchProcess):
+                kernel.kill()
         typer.echo("Interrupted. The same command goes on from the last finished experiment.", err=True)
         os._exit(130)  # the threads that waited for those kernels have nothing to save

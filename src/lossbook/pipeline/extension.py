@@ -1,20 +1,56 @@
-"""The book's Sphinx extension: plotly's script, only on the pages that use it."""
+"""The book's Sphinx extension: alt text for figures, plotly's script where it is used, and print layout."""
 
+import base64
+import hashlib
+import json
 import shutil
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+from docutils import nodes
 from sphinx.application import Sphinx
 
 
 def setup(app: Sphinx) -> None:
+    app.connect("doctree-read", _add_alt_text)
     app.connect("html-page-context", _add_plotly)
+    app.connect("doctree-resolved", _lay_out_for_print)
+
+
+def _add_alt_text(app: Sphinx, doctree: nodes.document) -> None:
+    """MyST-NB names an image by its hash, and ignores the alt text that its output carries."""
+    source = Path(doctree["source"])
+    cells = json.loads(source.read_bytes())["cells"] if source.suffix == ".ipynb" else []
+    texts = {
+        hashlib.sha256(base64.b64decode("".join(output["data"]["image/png"]))).hexdigest(): alt
+        for cell in cells
+        for output in cell.get("outputs", [])
+        if (alt := output["metadata"].get("image/png", {}).get("alt"))
+    }
+    for image in doctree.findall(nodes.image):
+        if alt := texts.get(Path(image["uri"]).stem):
+            image["alt"] = alt
 
 
 def _add_plotly(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     if 'class="lb-interactive"' in context.get("body", ""):
+        script = "plotly.min.js"
         (app.outdir / "_static").mkdir(exist_ok=True)
-        shutil.copyfile(
-            str(files("plotly") / "package_data/plotly.min.js"), app.outdir / "_static/plotly.min.js"
-        )
-        app.add_js_file("plotly.min.js")
+        shutil.copyfile(str(files("plotly") / "package_data" / script), app.outdir / "_static" / script)
+        app.add_js_file(script)
+
+
+def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """Paper cannot fold or scroll: drop folded code, and have tables wrap and break over pages."""
+    if app.builder.format != "latex":
+        return
+    for cell in list(doctree.findall(nodes.container)):
+        if cell.get("hide_mode"):
+            cell.children = [part for part in cell.children if "cell_input" not in part["classes"]]  # type: ignore[index]
+    for table in doctree.findall(nodes.table):
+        table["classes"] = ["longtable", "colwidths-given"]
+        columns = zip(*([entry.astext() for entry in row] for row in table.findall(nodes.row)), strict=True)
+        for spec, texts in zip(table.findall(nodes.colspec), columns, strict=True):
+            longest_word = max(map(len, " ".join(texts).split()), default=0)
+            spec["colwidth"] = 3 + longest_word + max(map(len, texts)) // 8

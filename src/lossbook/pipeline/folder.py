@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from lossbook.experiments import provenance
 from lossbook.pipeline import Failure, chapters
-from lossbook.settings import PACKAGE, PUBLISHED, RECORDED, ROOT
+from lossbook.settings import PACKAGE, PUBLISHED, ROOT
 
 
 def digest(paths: Iterable[Path]) -> str:
@@ -28,13 +29,13 @@ def digest(paths: Iterable[Path]) -> str:
 
 
 def sources(name: str) -> str:
-    """A hash of all that a chapter is made from, apart from options and data."""
+    """A hash of all that a chapter is made from, apart from options, data and recorded runs."""
     library = sorted(
         path
         for path in PACKAGE.rglob("*.py")
         if not {"pipeline", "_sources"} & set(path.relative_to(PACKAGE).parts)
     )
-    return digest([chapters.source(name), *library, PUBLISHED, RECORDED]) + repr(provenance.versions())
+    return digest([chapters.source(name), *library, PUBLISHED]) + repr(provenance.versions())
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Built:
         """Whether it was built with neither `--profile smoke` nor `-p`."""
         return self.stamp["options"]["profile"] == "paper" and not self.stamp["options"]["overrides"]
 
-    @property
+    @cached_property
     def stale(self) -> bool:
         return self.stamp["sources"] != sources(self.name)
 

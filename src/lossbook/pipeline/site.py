@@ -2,10 +2,11 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
-from lossbook.pipeline import Failure, chapters
+from lossbook.pipeline import Failure, chapters, status
 from lossbook.pipeline.folder import Built, Folder, digest
 from lossbook.settings import PACKAGE, ROOT
 
@@ -16,6 +17,7 @@ This folder holds only the chapters below. `lossbook build` makes the whole book
 ```{tableofcontents}
 ```
 """
+_UNUSUAL = "This is not the default run of the present sources. The status page says which pages differ."
 # In a part of the book, references to the rest have no target.
 _DANGLING = ["ref", "myst.xref_missing", "myst.domains", "mystnb.glue_ref"]
 
@@ -36,8 +38,14 @@ def publish(folder: Folder, pages: dict[str, Built]) -> None:
     shutil.rmtree(stage)
 
 
-def is_whole(pages: dict[str, Built]) -> bool:
-    return set(pages) == set(chapters.in_book())
+def print_pdf(folder: Folder, pages: dict[str, Built]) -> Path:
+    """Typeset the book with XeLaTeX, and return the PDF's path."""
+    stage, options = _stage(folder, pages)
+    latex = _render(stage, "latex", options)
+    command = ["latexmk", "-xelatex", "-interaction=nonstopmode", "-halt-on-error", "lossbook.tex"]
+    if subprocess.run(command, cwd=latex, capture_output=True).returncode:
+        raise Failure(f"TeX failed: see {latex / 'lossbook.log'}")
+    return (latex / "lossbook.pdf").replace(folder.path / "lossbook.pdf")
 
 
 def _stage(folder: Folder, pages: dict[str, Built]) -> tuple[Path, dict[str, Any]]:
@@ -58,10 +66,13 @@ def _stage(folder: Folder, pages: dict[str, Built]) -> tuple[Path, dict[str, Any
         for file in page.stamp["files"]:
             if file.startswith("artifacts/"):
                 _copy(folder.path / file, stage / file)
-    if is_whole(pages):
-        return stage, {}
+    _write(stage / "generated" / "status.md", status.status(pages).encode())
+    _write(stage / "generated" / "items.md", status.items(pages).encode())
+    if set(pages) == set(chapters.in_book()):
+        # The front page quotes the chapters, so a chapter's own notice is not enough.
+        return stage, {"html_theme_options": {"announcement": _UNUSUAL}} if status.unusual(pages) else {}
     (stage / "book" / "index.md").write_text(_PREVIEW)
-    files = [*(f"notebooks/{name}" for name in pages), "book/bibliography"]
+    files = [*(f"notebooks/{name}" for name in pages), "book/status", "book/bibliography"]
     toc = {"format": "jb-book", "root": "book/index", "chapters": [{"file": file} for file in files]}
     (stage / "_toc.yml").write_text(json.dumps(toc))
     return stage, {"suppress_warnings": _DANGLING}

@@ -19,6 +19,7 @@ from lossbook.report.verdicts import REPRODUCED, Verdict
 from lossbook.settings import Settings
 
 _ROMAN = ("I", "II", "III", "IV", "V", "VI")
+_MARKUP = re.compile(r"`([^`]+)`|\[([^\]\[]+)\]\(((?!//)[\w./-]+\.html(?:#[\w-]+)?)\)")
 _GLUE = "application/papermill.record/"
 
 
@@ -38,6 +39,7 @@ class Page:
             "default": self.settings.profile == "paper" and not self.settings.overrides,
             "runs": [],
             "artifacts": [],
+            "items": [],
             "claims": [],
             "tracked": {},
             "outdated": [],
@@ -93,26 +95,25 @@ class Page:
         plt.close(figure)
         data.to_csv(self._artifact(f"{stem}.csv"), index=False, float_format="%.6g")
         display({"image/png": png.read_bytes()}, raw=True, metadata={"image/png": {"alt": alt}})
-        label = f"Figure {name} of the paper." if isinstance(name, int) else ""
-        self._caption(stem, label, caption, {"SVG": f"{stem}.svg", "data": f"{stem}.csv"})
+        self._caption("figure", name, caption, {"SVG": f"{stem}.svg", "data": f"{stem}.csv"})
 
     def table(
         self, shown: pd.DataFrame, name: int | str, caption: str, *, data: pd.DataFrame | None = None
     ) -> None:
-        """Show a table of text cells (a newline starts a smaller line), and save `data`, or else the cells."""
+        """Show a table of text (a newline starts a smaller line), and save `data`, or else the cells."""
         stem = f"table-{name}"
         (shown if data is None else data).to_csv(
             self._artifact(f"{stem}.csv"), index=False, float_format="%.6g"
         )
-        label = f"Table {_ROMAN[name - 1]} of the paper." if isinstance(name, int) else ""
-        self._caption(stem, label, caption, {"data": f"{stem}.csv"})
+        self._caption("table", name, caption, {"data": f"{stem}.csv"})
         header, rows = [str(column) for column in shown.columns], shown.astype(str).to_numpy().tolist()
         head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
         body = "".join("<tr>" + "".join(f"<td>{_cell(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-        lines = [header, ["---"] * len(header), *rows]
+        lines = [[_markdown(cell).replace("|", r"\|") for cell in line] for line in (header, *rows)]
+        lines.insert(1, ["---"] * len(header))
         _show(
             f'<div class="lb-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>',
-            "\n".join("| " + " | ".join(" ".join(cell.split()) for cell in line) + " |" for line in lines),
+            "\n".join("| " + " | ".join(line) + " |" for line in lines),
         )
 
     def interactive(self, figure: Any) -> None:
@@ -158,12 +159,12 @@ class Page:
         parts = {"Rule": rule, "Evidence": evidence + seeds, "Size": size, "Cause": cause}
         parts = {title: text for title, text in parts.items() if text}
         _show(
-            f'<div class="lb-claim" id="claim-{key}"><p>{_badge(verdict.word)} <strong>{_inline(claim)}</strong> '
-            f"({_inline(place)})</p>"
+            f'<div class="lb-claim" id="claim-{key}"><p>{_badge(verdict.word)} '
+            f"<strong>{_inline(claim)}</strong> ({_inline(place)})</p>"
             + "".join(f"<p><em>{title}.</em> {_inline(text)}</p>" for title, text in parts.items())
             + "</div>",
-            f"**{verdict.word.capitalize()}: {claim}** ({place}) "
-            + " ".join(f"*{title}.* {text}" for title, text in parts.items()),
+            f"**{verdict.word.capitalize()}: {_markdown(claim)}** ({_markdown(place)}) "
+            + " ".join(f"*{title}.* {_markdown(text)}" for title, text in parts.items()),
         )
 
     def finish(self) -> None:
@@ -185,14 +186,19 @@ class Page:
         self.manifest["artifacts"].append(f"{self.folder}/{file}")
         return path
 
-    def _caption(self, anchor: str, label: str, caption: str, files: dict[str, str]) -> None:
+    def _caption(self, kind: str, name: int | str, caption: str, files: dict[str, str]) -> None:
+        label = ""
+        if isinstance(name, int):
+            item = f"Figure {name}" if kind == "figure" else f"Table {_ROMAN[name - 1]}"
+            label, plain = f"{item} of the paper.", _MARKUP.sub(lambda found: found[1] or found[2], caption)
+            self.manifest["items"].append({"kind": kind, "number": name, "label": item, "caption": plain})
         links = {text: f"../../artifacts/{self.folder}/{file}" for text, file in files.items()}
         links["notebook"] = f"../../downloads/{self.name}.ipynb"
         sources = " · ".join(f'<a href="{href}">{text}</a>' for text, href in links.items())
         _show(
-            f'<p class="lb-caption" id="{anchor}"><strong>{label}</strong> {_inline(caption)} '
+            f'<p class="lb-caption" id="{kind}-{name}"><strong>{label}</strong> {_inline(caption)} '
             f'<span class="lb-sources">{sources} · <code>lossbook build {self.name}</code></span></p>',
-            f"**{label}** {caption}" if label else caption,
+            f"**{label}** {_markdown(caption)}" if label else _markdown(caption),
         )
 
 
@@ -205,13 +211,21 @@ def _notice(title: str, text: str) -> None:
     html = (
         f'<div class="admonition warning"><p class="admonition-title">{title}</p><p>{_inline(text)}</p></div>'
     )
-    _show(html, f"**{title}.** {text}")
+    _show(html, f"**{title}.** {_markdown(text)}")
 
 
 def _inline(text: str) -> str:
     """Plain text as HTML; only `code` and [links](target) mean anything."""
-    html = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
-    return re.sub(r"\[([^\]]+)\]\(([\w./-]+\.html(?:#[\w-]+)?)\)", r'<a href="\2">\1</a>', html)
+    return _MARKUP.sub(
+        lambda found: f"<code>{found[1]}</code>" if found[1] else f'<a href="{found[3]}">{found[2]}</a>',
+        escape(text),
+    )
+
+
+def _markdown(text: str) -> str:
+    """The same text for the PDF, on one line. A link to a web page keeps only its words."""
+    unlinked = _MARKUP.sub(lambda found: found[2] or found[0], " ".join(text.split()))
+    return re.sub(r"(`[^`]+`)|([\\*_<>#&~\[\]])", lambda found: found[1] or f"\\{found[2]}", unlinked)
 
 
 def _badge(word: str) -> str:
@@ -227,4 +241,5 @@ def _cell(text: str) -> str:
 
 
 def _listed(parameters: dict[str, Any]) -> str:
-    return ", ".join(f"`{name}={value!r}`" for name, value in parameters.items())
+    pairs = (f"{name}={value!r}".replace("`", r"\x60") for name, value in parameters.items())
+    return ", ".join(f"`{pair}`" for pair in pairs)
