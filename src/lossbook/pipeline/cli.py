@@ -12,6 +12,7 @@ from rich.console import Console
 
 from lossbook.data.files import WrongHash
 from lossbook.pipeline import Failure
+from lossbook.pipeline.analyze import analyze
 from lossbook.settings import Settings
 
 app = typer.Typer(
@@ -120,3 +121,6 @@ def _reported() -> Iterator[None]:
                 kernel.kill()
         typer.echo("Interrupted. The same command goes on from the last finished experiment.", err=True)
         os._exit(130)  # the threads that waited for those kernels have nothing to save
+
+
+app.command()(_reported()(analyze))

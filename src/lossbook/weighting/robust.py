@@ -42,7 +42,12 @@ def robust_weights(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
     """
     features, targets = as_pair(X, y)
     trust = np.min([assess(features, column, random_state).trust for column in targets.T], axis=0)
-    weights = np.minimum(trust, 0.9)  # sound rows weigh exactly alike, so clean data is fitted as before
+    return as_weights(trust)
+
+
+def as_weights(trust: Floats) -> Floats:
+    """Scale trust to mean 1. Sound rows weigh exactly alike, so clean data is fitted as without weights."""
+    weights = np.minimum(trust, 0.9)
     return weights / weights.mean()
 
 
