@@ -13,4 +13,8 @@ parts:
     chapters: []  # notebooks/beyond/weights_*, book/manual/{weights,branches,analyze}
   - caption: Reference
     chapters:
+      - file: book/items
+      - file: book/manual/build
+      - file: book/api
+      - file: book/status
       - file: book/bibliography

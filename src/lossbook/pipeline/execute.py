@@ -38,7 +38,7 @@ def execute(
     """
 
     class Kernel(AsyncKernelManager):
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # no user's kernel shadows ours
             options |= {"env": {**os.environ, **(environment or {})}, "stderr": subprocess.DEVNULL}
             await super().start_kernel(stdout=subprocess.DEVNULL, **options)

@@ -17,7 +17,7 @@ _OF_ONE_BUILD = ("folder", "not_rerun", "needs")
 
 def record(names: Sequence[str], folder: Folder) -> list[str]:
     """Copy these chapters' manifests and fresh runs, and return the runs' names. Bad pages change nothing."""
-    manifests, runs = {}, {}
+    manifests, runs = {}, dict[str, str]()
     for name in names:
         page = folder.built(name)
         if page is None or not page.plain:

@@ -58,8 +58,8 @@ def _stage(folder: Folder, pages: dict[str, Built]) -> tuple[Path, dict[str, Any
                 file.relative_to(tree).parts
             ):
                 _copy(file, stage / place / file.relative_to(tree))
-    for file in ("_config.yml", "_toc.yml"):
-        _copy(ROOT / file, stage / file)
+    for config in ("_config.yml", "_toc.yml"):
+        _copy(ROOT / config, stage / config)
     (stage / "artifacts").mkdir()
     for name, page in pages.items():
         _stage_notebook(json.loads(folder.notebook(name).read_bytes()), stage, name)

@@ -83,7 +83,8 @@ class Page:
         """
         if isinstance(value, Estimate):
             low, high = value.interval()
-            value, tolerance = value.value, max(tolerance, (high - low) / 2, 0.02 * abs(value.value))
+            tolerance = max(tolerance, (high - low) / 2, 0.02 * abs(value.value))
+            value = value.value
         self.manifest["tracked"][key] = {"value": float(value), "tolerance": float(tolerance)}
 
     def figure(self, figure: Figure, name: int | str, caption: str, *, alt: str, data: pd.DataFrame) -> None:
@@ -108,7 +109,7 @@ class Page:
         self._caption("table", name, caption, {"data": f"{stem}.csv"})
         header, rows = [str(column) for column in shown.columns], shown.astype(str).to_numpy().tolist()
         head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
-        body = "".join("<tr>" + "".join(f"<td>{_cell(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+        body = "".join("<tr>" + "".join(map(_data_cell, row)) + "</tr>" for row in rows)
         lines = [[_markdown(cell).replace("|", r"\|") for cell in line] for line in (header, *rows)]
         lines.insert(1, ["---"] * len(header))
         _show(
@@ -238,6 +239,12 @@ def _cell(text: str) -> str:
     return (_badge(first) if is_verdict else _inline(first)) + "".join(
         f"<small>{_inline(line)}</small>" for line in rest
     )
+
+
+def _data_cell(text: str) -> str:
+    """A number stays on one line with its interval, and a sentence gets room to wrap."""
+    width = max(map(len, text.split("\n")))
+    return f'<td class="lb-{"short" if width <= 26 else "long"}">{_cell(text)}</td>'
 
 
 def _listed(parameters: dict[str, Any]) -> str:

@@ -1,0 +1,141 @@
+"""Finding and downloading data files, against a server on loopback."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pooch
+import pytest
+
+from lossbook.data import files
+from lossbook.data.files import MissingInput, Source, WrongHash, fetch
+
+CONTENT = b"1,2\n3,4\n"
+
+
+def zipped(name):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(name, CONTENT)
+    return buffer.getvalue()
+
+
+BODIES = {
+    "/good": CONTENT,
+    "/cut": CONTENT,
+    "/wrong": b"<html>moved</html>",
+    "/spaced": b"1,2  \r\n\r\n3,4",
+    "/good.zip": zipped("folder/toy.csv"),
+    "/other.zip": zipped("other.csv"),
+    "/broken.zip": CONTENT,
+}
+
+
+class Mirror(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        if self.path == "/stall":
+            self.server.done.wait()
+        elif self.path == "/moved":
+            self.send_response(302)
+            self.send_header("Location", "/good")
+            self.end_headers()
+        elif self.path in BODIES:
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(BODIES[self.path])))
+            self.end_headers()
+            self.wfile.write(BODIES[self.path][: 3 if self.path == "/cut" else None])
+        elif self.path != "/dead":  # that one hangs up without a word
+            self.send_error(404)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(pooch, "os_cache", lambda project: tmp_path / project)
+    return tmp_path / "lossbook"
+
+
+@pytest.fixture
+def mirrors(cache, monkeypatch):
+    """Register toy.csv at these paths of the server, and return the list of requests that it gets."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
+    server.asked, server.done = [], threading.Event()
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("LOSSBOOK_OFFLINE", raising=False)
+    monkeypatch.delenv("LOSSBOOK_DATA", raising=False)
+
+    def register(*paths, normalised=False):
+        urls = tuple(f"http://127.0.0.1:{server.server_port}/{path}" for path in paths)
+        source = Source(urls, hashlib.sha256(CONTENT).hexdigest(), normalised)
+        monkeypatch.setattr(files, "REGISTRY", {"toy.csv": source})
+        return server.asked
+
+    yield register
+    server.done.set()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize(
+    "paths", ["good", "moved", "good.zip", "dead good", "absent good", "cut good", "wrong good.zip"]
+)
+def test_a_file_is_downloaded_once_from_the_first_mirror_that_has_it(mirrors, cache, paths):
+    asked = mirrors(*paths.split())
+    assert fetch("toy.csv").read_bytes() == CONTENT
+    asked.clear()
+    assert [fetch("toy.csv")] == list(cache.iterdir())
+    assert asked == []
+
+
+@pytest.mark.parametrize("path", ["absent", "dead", "cut", "stall"])
+def test_a_failed_download_says_how_to_get_the_file_and_keeps_nothing(mirrors, cache, monkeypatch, path):
+    monkeypatch.setattr(files, "_TIMEOUT", 0.3)
+    mirrors(path)
+    with pytest.raises(MissingInput, match=rf"toy\.csv is missing.*/{path} .*LOSSBOOK_DATA"):
+        fetch("toy.csv")
+    assert list(cache.iterdir()) == []
+
+
+@pytest.mark.parametrize("path", ["wrong", "spaced", "other.zip", "broken.zip"])
+def test_wrong_bytes_are_an_error_and_are_not_kept(mirrors, cache, path):
+    mirrors(path, "absent")
+    with pytest.raises(WrongHash, match=path):
+        fetch("toy.csv")
+    assert list(cache.iterdir()) == []
+
+
+def test_a_normalised_hash_ignores_white_space(mirrors):
+    mirrors("spaced", normalised=True)
+    assert fetch("toy.csv").read_bytes() == BODIES["/spaced"]
+
+
+def test_a_truncated_copy_in_the_cache_is_replaced_or_refused(mirrors, monkeypatch):
+    mirrors("good")
+    fetch("toy.csv").write_bytes(CONTENT[:4])
+    assert fetch("toy.csv").read_bytes() == CONTENT
+    fetch("toy.csv").write_bytes(CONTENT[:4])
+    monkeypatch.setenv("LOSSBOOK_OFFLINE", "1")
+    with pytest.raises(WrongHash):
+        fetch("toy.csv")
+
+
+def test_offline_asks_no_server(mirrors, monkeypatch):
+    asked = mirrors("good")
+    monkeypatch.setenv("LOSSBOOK_OFFLINE", "1")
+    with pytest.raises(MissingInput, match="LOSSBOOK_OFFLINE"):
+        fetch("toy.csv")
+    assert asked == []
+
+
+def test_the_users_folder_comes_first_and_is_never_written(mirrors, tmp_path, monkeypatch):
+    asked, mine = mirrors("good"), tmp_path / "toy.csv"
+    monkeypatch.setenv("LOSSBOOK_DATA", str(tmp_path))
+    mine.write_bytes(CONTENT)
+    assert fetch("toy.csv") == mine
+    mine.write_bytes(b"edited")
+    with pytest.raises(WrongHash, match="wrong hash"):
+        fetch("toy.csv")
+    assert (mine.read_bytes(), asked) == (b"edited", [])

@@ -1,0 +1,150 @@
+"""A throw-away project: a copy of the library with a toy loss, two toy experiments and a chapter for each."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+
+from lossbook.settings import PACKAGE, ROOT
+
+DATA = "1\n2\n4\n"
+EXPERIMENTS = """
+import os, time
+from pathlib import Path
+import pandas as pd
+from lossbook.data.files import fetch
+from lossbook.experiments.store import experiment
+from lossbook.toy_loss import loss
+
+@experiment()
+def squares(rows):
+    return _fits("squares", range(rows))
+
+@experiment(files=("toy.txt",))
+def measured(rows):
+    return _fits("measured", map(int, fetch("toy.txt").read_text().split()[:rows]))
+
+def _fits(name, errors):
+    with open("trained.log", "a") as log:
+        print(name, file=log)
+    if Path(f"hold-{name}").exists():
+        Path("kernel.pid").write_text(str(os.getpid()))
+        time.sleep(120)
+    return {"fits": pd.DataFrame({"loss": [loss(error) for error in errors]})}
+"""
+CHAPTER = """# %% [markdown]
+# # Chapter {name}
+#
+# The total is {{glue:text}}`total`.
+
+# %% tags=["parameters"]
+rows = 3  # errors to score; smoke: 2
+
+# %%
+from lossbook.experiments.toy import {experiment}
+from lossbook.report.page import Page
+
+page = Page("{name}")
+fits = page.use({experiment}(rows))["fits"]
+page.say(total=fits.loss.sum())
+page.track("total", fits.loss.sum(), tolerance=0.5)
+page.table(fits, 1, "Losses of {experiment}. One a row.")
+
+# %%
+page.finish()
+"""
+FILES = {
+    "src/lossbook/toy_loss.py": "def loss(error):\n    return error**2\n",
+    "src/lossbook/experiments/toy.py": EXPERIMENTS,
+    "notebooks/viloss/first.py": CHAPTER.format(name="viloss/first", experiment="squares"),
+    "notebooks/branches/second.py": CHAPTER.format(name="branches/second", experiment="measured"),
+    "data/toy.txt": DATA,
+    "book/index.md": "# Toy\n\nFirst total: {glue:text}`../notebooks/viloss/first.ipynb::total:`.\n",
+    "book/manual/build.md": "# Manual\n",
+    "_toc.yml": "format: jb-book\nroot: book/index\nchapters:\n"
+    + "".join(
+        f"  - file: {page}\n"
+        for page in (
+            *("notebooks/viloss/first", "notebooks/branches/second"),
+            *("book/items", "book/status", "book/manual/build", "book/bibliography"),
+        )
+    ),
+}
+
+
+@dataclass
+class Project:
+    root: Path
+
+    def start(self, *arguments, **options):
+        environment = os.environ | {
+            "PYTHONPATH": str(self.root / "src"),
+            "LOSSBOOK_DATA": str(self.root / "data"),
+            "LOSSBOOK_OFFLINE": "1",
+            "JUPYTER_PATH": str(self.root / "jupyter"),
+        }
+        command = [sys.executable, "-c", "from lossbook.pipeline.cli import app; app()", *arguments]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.root, env=environment, **pipes, **options)
+
+    def run(self, *arguments, fails=False, **options):
+        """Run `lossbook`, check its exit status, and return what it printed."""
+        process = self.start(*arguments, **options)
+        output = process.communicate()[0]
+        assert process.returncode == int(fails), output
+        return output
+
+    def write(self, file, text):
+        (self.root / file).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / file).write_text(text)
+
+    def read(self, file):
+        return (self.root / file).read_text()
+
+    def edit(self, file, old, new):
+        assert old in self.read(file)
+        self.write(file, self.read(file).replace(old, new))
+
+    def text(self, page):
+        """The words of a built page."""
+
+        return " ".join(BeautifulSoup(self.read(f"_build/html/{page}.html"), "html.parser").text.split())
+
+    def trained(self):
+        """The experiments that have been computed since the fixture was made."""
+        return sorted(self.read("trained.log").split())
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("built"))
+    shutil.copytree(PACKAGE, project.root / "src/lossbook")
+    shutil.copytree(ROOT / "book/_static", project.root / "book/_static")
+    for file in ("_config.yml", "book/status.md", "book/items.md", "book/bibliography.md"):
+        shutil.copy(ROOT / file, project.root / file)
+    for file, text in (FILES | {"book/references.bib": ""}).items():
+        project.write(file, text)
+    entry = (
+        f'"toy.txt": Source(("http://127.0.0.1/toy.txt",), "{hashlib.sha256(DATA.encode()).hexdigest()}"),'
+    )
+    project.edit("src/lossbook/data/files.py", "REGISTRY = {", "REGISTRY = {" + entry)
+    # A user's own kernel of the same name must never be started.
+    project.write("jupyter/kernels/python3/kernel.json", '{"argv": ["false"], "language": "python"}')
+    project.run("build")
+    project.run("record")
+    project.run("build")
+    project.write("trained.log", "")
+    return project
+
+
+@pytest.fixture
+def project(_built, tmp_path):
+    """The toy project, built and recorded, under a path with a space and braces in it."""
+    yield Project(shutil.copytree(_built.root, tmp_path / "my {toy} book"))
+    shutil.rmtree(tmp_path)

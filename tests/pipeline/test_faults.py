@@ -1,0 +1,101 @@
+"""Whatever goes wrong, a build ends in a right book or a clear error, and loses nothing."""
+
+import resource
+import shutil
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+FIRST = "notebooks/viloss/first"
+
+
+def eventually(condition):
+    for _ in range(1000):
+        with suppress(FileNotFoundError, ValueError):
+            if result := condition():
+                return result
+        time.sleep(0.1)
+    pytest.fail("it never happened")
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_build_leaves_no_kernel_and_resumes(project, blow):
+    shutil.rmtree(project.root / "_build")
+    shutil.rmtree(project.root / "book/recorded")  # with no recorded times, chapters run in the book's order
+    project.write("hold-measured", "")
+    build = project.start(
+        "build", "--jobs", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
+    )
+    try:
+        kernel = psutil.Process(eventually(lambda: int(project.read("kernel.pid"))))
+        assert "Another lossbook is using" in project.run("build", fails=True)
+    finally:
+        build.send_signal(blow)
+    assert "Traceback" not in build.communicate()[0]
+    assert build.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[blow]
+    eventually(lambda: has_ended(kernel))
+
+    (project.root / "hold-measured").unlink()
+    project.run("build")
+    assert project.trained() == ["measured", "measured", "squares"]
+    assert project.read("_build/artifacts/branches/table-1.csv") == "loss\n1\n4\n16\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("page.finish()", "1 / 0", "first.py failed in code cell 3: ZeroDivisionError"),
+        ("page.finish()", "", "first.py ended before `finish()`"),
+        ("page.finish()", "import os; os._exit(1)", "first.py failed: its kernel died"),
+        ("`total`", "`totl`", "totl"),
+    ],
+)
+def test_a_failed_build_names_its_cause_and_keeps_the_last_book(project, old, new, message):
+    project.edit(f"{FIRST}.py", old, new)
+    assert message in project.run("build", fails=True)
+    assert "The total is 5." in project.text(FIRST)
+
+
+def test_damaged_files_are_made_again(project):
+    project.write("_build/artifacts/viloss/table-1.csv", "loss\n99\n")
+    (project.root / "_build/artifacts/branches/table-1.csv").unlink()
+    next(project.root.glob("_build/cache/squares-*/fits.parquet")).write_bytes(b"PAR1")
+    project.run("build")
+    assert project.read("_build/artifacts/viloss/table-1.csv") == "loss\n0\n1\n4\n"
+    assert project.read("_build/artifacts/branches/table-1.csv") == "loss\n1\n4\n16\n"
+    assert project.trained() == ["squares"]
+
+    project.edit("_build/html/book/index.html", ">5<", ">6<")
+    project.run("build")
+    assert "First total: 5." in project.text("book/index")
+
+
+def test_a_disk_that_takes_no_more_is_an_error_and_the_next_build_is_right(project):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    project.edit("book/index.md", "First total", "Total of the first")
+    assert "File too large" in project.run("build", fails=True, preexec_fn=limit_files)
+    assert "First total: 5." in project.text("book/index")
+    project.run("build")
+    assert "Total of the first: 5." in project.text("book/index")
+
+
+def test_other_peoples_files_are_never_replaced(project):
+    project.write("site/html/index.html", "mine")
+    assert "was not made by lossbook" in project.run("build", "--out", "site", fails=True)
+    assert project.read("site/html/index.html") == "mine"
+    assert "among the book's sources" in project.run("build", "--out", "book", fails=True)
+
+
+def test_options_that_contradict_each_other_are_refused(project):
+    assert "--recorded trains nothing" in project.run("build", "--recorded", "-p", "rows", "4", fails=True)

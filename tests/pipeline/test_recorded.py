@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+PAGE = "book/recorded/pages/viloss/first.json"
+CLAIM = {"key": "gain", "verdict": "reproduced", "clear": True}
+
+
+def rewrite(project, **changes):
+    project.write(PAGE, json.dumps(json.loads(project.read(PAGE)) | changes))
+
+
+def test_the_record_holds_the_runs_and_no_path(project, _built):
+    recorded = sorted(path.name for path in (project.root / "book/recorded").iterdir())
+    assert recorded == ["measured", "pages", "squares"]
+    for path in project.root.glob("book/recorded/**/*.json"):
+        assert str(_built.root) not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("tracked", "fails"),
+    [
+        ({"total": {"value": 5.4, "tolerance": 0.5}}, False),
+        ({"total": {"value": 5.6, "tolerance": 0.5}}, True),
+        ({"total": {"value": float("nan"), "tolerance": 0.5}}, True),
+        ({}, True),
+    ],
+)
+def test_a_number_must_stay_within_its_tolerance(project, tracked, fails):
+    rewrite(project, tracked=tracked)
+    assert ("viloss/first: total" in project.run("check", fails=fails)) == fails
+
+
+def test_a_clear_verdict_must_stand_and_the_text_must_hold(project):
+    project.edit(
+        "notebooks/viloss/first.py",
+        "page.finish()",
+        "from lossbook.report.verdicts import exact\n"
+        'page.claim("gain", "It gains.", exact(False), paper="viloss", place="I", rule="r", evidence="e")\n'
+        'page.expect(False, "the error falls")\n'
+        "page.finish()",
+    )
+    project.run("build")
+    rewrite(project, claims=[CLAIM])
+    output = project.run("check", fails=True)
+    assert "the verdict on gain is 'not reproduced', but was clearly 'reproduced'" in output
+    assert "the text says that the error falls" in output
+    rewrite(project, claims=[CLAIM | {"clear": False}])
+    assert "verdict on gain" not in project.run("check", fails=True)
+
+
+def test_a_new_default_can_be_recorded(project):
+    project.edit("notebooks/viloss/first.py", "rows = 3", "rows = 4")
+    project.run("build")
+    assert "its parameters are not the recorded ones" in project.run("check", fails=True)
+    project.run("record", "first")
+    assert json.loads(project.read("book/recorded/squares/run.json"))["parameters"] == {"rows": 4}
+    assert json.loads(project.read(PAGE))["tracked"]["total"]["value"] == 14

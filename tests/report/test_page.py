@@ -1,0 +1,82 @@
+import json
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+
+from lossbook.report import page as module
+from lossbook.report.page import Page
+from lossbook.settings import Settings
+
+AWKWARD = "<script>alert(1)</script> a|b *c* _d_ [e](javascript:f) [g](//h/i.html) &amp;"
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    bundles = []
+    monkeypatch.setattr(module, "display", lambda bundle, **_: bundles.append(bundle))
+    with mpl.rc_context():
+        yield bundles
+
+
+@pytest.fixture
+def new_page(tmp_path, monkeypatch, shown):
+    def make(**options):
+        for name, value in Settings(str(tmp_path), **options).as_environment().items():
+            monkeypatch.setenv(name, value)
+        return Page("viloss/toy")
+
+    return make
+
+
+def both_editions(bundle):
+    printed = MarkdownIt().enable("table").render(bundle["text/markdown"])
+    return [BeautifulSoup(html, "html.parser") for html in (bundle["text/html"], printed)]
+
+
+def test_text_in_a_table_stays_text(new_page, shown):
+    new_page().table(pd.DataFrame({AWKWARD: [AWKWARD]}), "toy", "Caption.")
+    for edition in both_editions(shown[-1]):
+        assert [cell.text for cell in edition.select("th, td")] == [AWKWARD] * 2
+        assert not edition.select("script, a, em")
+
+
+def test_a_users_parameter_stays_text(new_page, shown):
+    new_page(overrides={"split": f"` [a](b.html) {AWKWARD}"})
+    for edition in both_editions(shown[-1]):
+        assert edition.code.text == rf"split='\x60 [a](b.html) {AWKWARD}'"
+        assert not edition.select("script, a")
+
+
+def test_a_caption_links_on_the_web_and_keeps_the_words_in_print(new_page, shown):
+    new_page().table(pd.DataFrame({"a": [1]}), 4, "See [the method](method.html#cells) and `mu`.")
+    web, printed = both_editions(shown[0])
+    links = ["method.html#cells", "../../artifacts/viloss/table-4.csv", "../../downloads/viloss/toy.ipynb"]
+    assert [link["href"] for link in web.select("a")] == links
+    assert printed.text.strip() == "Table IV of the paper. See the method and mu."
+
+
+def test_a_figure_is_saved_with_the_same_bytes_each_time(new_page, tmp_path):
+    def draw():
+        page = new_page()
+        figure, axes = plt.subplots()
+        axes.plot([1, 3, 2])
+        page.figure(figure, 2, "A line.", alt="It rises, then falls.", data=pd.DataFrame({"y": [1, 3, 2]}))
+        page.finish()
+        listed = json.loads((tmp_path / "pages/viloss/toy.json").read_text())["artifacts"]
+        return {file: (tmp_path / "artifacts" / file).read_bytes() for file in listed}
+
+    first = draw()
+    assert sorted(first) == [f"viloss/figure-2.{kind}" for kind in ("csv", "png", "svg")]
+    assert draw() == first
+
+
+def test_a_conclusion_that_fails_is_flagged_on_the_page(new_page, shown):
+    page = new_page()
+    page.expect(True, "it rises")
+    page.expect(False, "it falls")
+    assert page.manifest["outdated"] == ["it falls"]
+    assert ["it falls" in bundle["text/html"] for bundle in shown] == [True]

@@ -1,0 +1,76 @@
+"""The files that describe the project agree with each other."""
+
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import typer
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import lossbook
+from lossbook.pipeline import chapters
+from lossbook.pipeline.cli import app
+from lossbook.settings import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+CONDA_NAMES = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch"}
+
+
+def pins(lines):
+    pairs = (re.split("==?", line) for line in lines if "=" in line)
+    return {canonicalize_name(CONDA_NAMES.get(name, name)): version for name, version in pairs}
+
+
+def locked():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+", line) for line in lines)  # no index, path or build tag
+    return pins(lines)
+
+
+def test_constraints_lock_every_requirement_within_its_range():
+    extras = [line for extra in PROJECT["optional-dependencies"].values() for line in extra]
+    for requirement in map(Requirement, PROJECT["dependencies"] + extras):
+        assert locked()[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_conda_users_get_the_same_versions():
+    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    given = pins(conda + pip["pip"])
+    del given["python"]
+    needed = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["peers"]
+    assert given == {
+        name: locked()[name] for name in (canonicalize_name(Requirement(r).name) for r in needed)
+    }
+
+
+def test_the_citation_has_the_projects_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == PROJECT["version"]
+
+
+def test_every_notebook_is_a_chapter_with_parameters():
+    assert sorted(chapters.in_book()) == sorted(chapters.select(["viloss", "branches", "beyond"]))
+    bare = [name for name in chapters.in_book() if not chapters.parameters(name)[0]]
+    assert set(bare) <= {chapters.SCORECARD}
+
+
+@pytest.mark.parametrize("name", lossbook.__all__)
+def test_every_public_name_is_in_the_api_reference(name):
+    thing, reference = getattr(lossbook, name), (ROOT / "book/api.md").read_text()
+    home = getattr(thing, "__module__", "lossbook")
+    assert f":: {home}.{name}\n" in reference or f"automodule:: {home}\n" in reference
+
+
+def test_every_option_of_build_is_in_the_manual():
+    manual = (ROOT / "book/manual/build.md").read_text()
+    options = [option.opts[0] for option in typer.main.get_command(app).commands["build"].params[1:]]
+    assert sorted(re.findall(r"(?m)^\| `(-[\w-]+)", manual)) == sorted(options)
+
+
+def test_the_command_line_starts_without_the_heavy_libraries():
+    code = "import sys, lossbook.pipeline.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"torch", "numpy", "pandas", "matplotlib", "sphinx", "papermill"} & set(loaded.split())
