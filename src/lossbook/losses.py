@@ -16,7 +16,7 @@ _LINEAR_FROM = 20.0
 
 def squared(prediction: Tensor, target: Tensor) -> Tensor:
     """The squared error (viloss eq. 11, branches eq. 6). Its optimum is the mean."""
-    return functional.mse_loss(*_aligned(prediction, target), reduction="none")
+    return torch.sub(*_aligned(prediction, target)).square()
 
 
 def absolute(prediction: Tensor, target: Tensor) -> Tensor:

@@ -4,77 +4,19 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 from lossbook import losses
+from lossbook.experiments.speed_peers import plain_loop, vmap_ensemble
 from lossbook.training import sweep as sweep_module
 from lossbook.training.models import MLP, Linear, Polynomial
 from lossbook.training.recurrent import LSTM, RNN
-from lossbook.training.sweep import Arm, Problem, Schedule, initial_parameters, row_orders, sweep
+from lossbook.training.sweep import Arm, Problem, Schedule, sweep
 
 
 def make_problem(seed, shape=(3,), outputs=2, rows=23):
     rng = np.random.default_rng(seed)
     x, probe = rng.uniform(size=(rows, *shape)), rng.uniform(size=(70, *shape))
     return Problem(seed, x, rng.uniform(size=(rows, outputs)), probe, {"w": rng.uniform(0, 3, rows)})
-
-
-class Recurrent(nn.Module):
-    def __init__(self, kind, model, inputs, outputs):
-        super().__init__()
-        self.core = kind(inputs, model.hidden, model.layers, batch_first=True)
-        self.head = nn.Linear(model.hidden, outputs)
-
-    def forward(self, x):
-        return self.head(self.core(x)[0][:, -1])
-
-
-def torch_twin(model, problem):
-    """The torch.nn model with the sweep's initial parameters, and its input function."""
-    matrices, inputs, outputs = initial_parameters(model, problem), problem.x.shape[-1], problem.y.shape[1]
-    prepare, values = torch.tensor, []
-    if isinstance(model, LSTM | RNN):
-        twin = Recurrent(nn.LSTM if isinstance(model, LSTM) else nn.RNN, model, inputs, outputs)
-        for m in matrices[:-1]:
-            values += [m[:, : -model.hidden - 2], m[:, -model.hidden - 2 : -2], m[:, -2], m[:, -1]]
-        matrices = matrices[-1:]
-    elif isinstance(model, MLP):
-        a, b = model.hidden
-        twin = nn.Sequential(
-            nn.Linear(inputs, a), nn.ReLU(), nn.Linear(a, b), nn.ReLU(), nn.Linear(b, outputs)
-        )
-    else:
-        degree = getattr(model, "degree", 1)
-        twin = nn.Linear(inputs * degree, outputs)
-
-        def prepare(x):
-            return torch.cat([torch.tensor(x) ** power for power in range(1, degree + 1)], dim=1)
-
-    values += [part for m in matrices for part in (m[:, :-1], m[:, -1])]
-    twin.double().load_state_dict(dict(zip(twin.state_dict(), map(torch.tensor, values), strict=True)))
-    return twin, prepare
-
-
-def torch_path(model, problem, arm, schedule, rate):
-    twin, prepare = torch_twin(model, problem)
-    optimizer = (torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.Adam)(
-        twin.parameters(), rate
-    )
-    steps = schedule.epochs[-1] * -(-len(problem.x) // schedule.batch)
-    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-    weights, path = problem.weights.get(arm.weights, np.ones(len(problem.x))), []
-    for epoch, order in zip(range(1, schedule.epochs[-1] + 1), row_orders(problem), strict=False):
-        for start in range(0, len(order), schedule.batch):
-            rows = order[start : start + schedule.batch]
-            optimizer.zero_grad()
-            prediction = twin(prepare(problem.x[rows]))
-            losses.VILoss(arm.loss)(prediction, torch.tensor(problem.y[rows]), weights[rows]).backward()
-            optimizer.step()
-            if schedule.optimizer == "adam-cosine":
-                cosine.step()
-        if epoch in schedule.epochs:
-            path.append(twin(prepare(problem.probe)).detach().numpy())
-    return np.array(path)
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adam", "adam-cosine"])
@@ -90,7 +32,7 @@ def test_each_replica_follows_its_torch_twin(model, optimizer):
     schedule = Schedule(optimizer, batch=10, rates=[0.01, 0.1], epochs=[1, 2])
     result = sweep(model, problems, arms, schedule, torch.float64)
     for p, a, r in [(0, 0, 0), (1, 1, 1), (1, 2, 0), (0, 2, 1)]:
-        expected = torch_path(model, problems[p], arms[a], schedule, schedule.rates[r])
+        expected = plain_loop(model, problems[p], arms[a], schedule, schedule.rates[r], torch.float64)
         np.testing.assert_allclose(result[p, a, r], expected, rtol=1e-8, atol=1e-10)
 
 
@@ -100,7 +42,9 @@ def test_any_batch_size_and_slab(batch, monkeypatch):
     problem, arm = make_problem(0, outputs=1), Arm(partial(losses.log_cosh, scale=0.1), "w")
     schedule = Schedule("sgd", batch, [0.05], [3])
     result = sweep(Polynomial(2), [problem], [arm], schedule, torch.float64)
-    np.testing.assert_allclose(result[0, 0, 0], torch_path(Polynomial(2), problem, arm, schedule, 0.05))
+    np.testing.assert_allclose(
+        result[0, 0, 0], plain_loop(Polynomial(2), problem, arm, schedule, 0.05, torch.float64)
+    )
 
 
 @pytest.mark.parametrize("model", [Linear(), MLP((4, 4))], ids=repr)
@@ -135,7 +79,20 @@ def test_global_state_is_neither_used_nor_changed():
         np.testing.assert_array_equal(first, sweep(*arguments))
 
 
-def test_cross_terms_are_all_monomials():
+@pytest.mark.parametrize("grad_inside", [True, False])
+@pytest.mark.parametrize(
+    ("model", "schedule"),
+    [(Polynomial(2), Schedule("sgd", 5, [0.01, 0.1], [2])), (MLP((4, 4)), Schedule("adam", 5, [0.01], [2]))],
+)
+def test_the_benchmarks_vmap_rival_does_the_same_work(model, schedule, grad_inside):
+    arguments = model, [make_problem(0), make_problem(1)], [Arm(losses.squared, "w")] * 2, schedule
+    np.testing.assert_allclose(
+        vmap_ensemble(*arguments, grad_inside), sweep(*arguments)[:, :, :, 0], atol=1e-5
+    )
+
+
+def test_polynomials_hold_powers_or_all_monomials():
+    assert sorted(Polynomial(2).prepare(np.array([[2.0, 3.0]]))[0]) == [1, 2, 3, 4, 9]
     assert sorted(Polynomial(2, cross_terms=True).prepare(np.array([[2.0, 3.0]]))[0]) == [1, 2, 3, 4, 6, 9]
 
 

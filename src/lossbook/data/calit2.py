@@ -9,7 +9,7 @@ _FLOWS = {7: "out-flow", 9: "in-flow"}
 
 
 def load(share: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The first `share` of the 2,520 hours. An hour is an event if either of its two stamps lies within one."""
+    """The first `share` of the 2,520 hours. An hour is an event if either of its stamps lies in one."""
     counts = pd.read_csv(fetch(FILES[0]), names=["flow", "date", "time", "people"])
     events = pd.read_csv(fetch(FILES[1]), names=["date", "start", "end", "name"])
     counts["stamp"] = _stamps(counts, "time")

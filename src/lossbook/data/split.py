@@ -12,7 +12,7 @@ TRAINING_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Split:
-    """Features (rows, features) or (rows, steps, features) and targets (rows, outputs), in their own units."""
+    """Features (rows, features) or (rows, steps, features) and targets (rows, outputs), unscaled."""
 
     x: Floats
     y: Floats

@@ -39,8 +39,8 @@ def synth(
         raise ValueError(f"corrupted must be a share from 0 to 1, but it is {corrupted!r}")
     spread = SPREAD[dimensions] if spread is None else spread
     rng = np.random.default_rng([seed, dimensions, 0])
-    ends = ndtr((np.array([0, 1]) - CENTRE) / spread)
-    x = CENTRE + spread * ndtri(rng.uniform(*ends, size=(ROWS[dimensions], dimensions)))
+    low, high = ndtr((np.array([0, 1]) - CENTRE) / spread)
+    x = CENTRE + spread * ndtri(rng.uniform(low, high, size=(ROWS[dimensions], dimensions)))
     truth = law(x)
     split = Split.of(x, truth + noise * rng.normal(size=truth.shape))
     draw = np.ptp(truth) * rng.uniform(size=split.y.shape)

@@ -1,4 +1,4 @@
-"""Experiments that the viloss paper lacks: controls, other readings of its open choices, and a map of the gain.
+"""Experiments that the viloss paper lacks: controls, other readings of open choices, a map of the gain.
 
 `length` is the share of each set's epochs to train for.
 """
@@ -96,7 +96,7 @@ def viloss_controls(name: str, seeds: int, length: float) -> Tables:
 def viloss_choices(name: str, seeds: int, length: float) -> Tables:
     """The baseline, VILoss (L2) and its mean-1 form, under our reading and under each other one."""
     frames = []
-    for label, reading in ({"ours": {}} | READINGS[name]).items():
+    for label, reading in [("ours", {}), *READINGS[name].items()]:
         task = _task(name, length, reading)
         rivals = [
             Rival(task.baseline),

@@ -73,6 +73,8 @@ class Task:
 
 def row_weights(x: Floats, y: Floats, weighting: str, divisions: int) -> Floats:
     """The published weights ("L1", "L2"), the library's "default", or a control made from the L2 form."""
+    if weighting == "none":
+        return np.ones(len(y))
     if weighting in ("L1", "L2", "default"):
         norm = 1 if weighting == "L1" else 2
         return vi_weights(x, y, divisions=divisions, norm=norm, as_published=weighting != "default")
@@ -97,15 +99,14 @@ def compare(task: Task, rivals: Sequence[Rival], seeds: int) -> dict[str, pd.Dat
         raise ValueError(f"seeds must be at least 2 to give an interval, but it is {seeds}")
     owners, arms = [], []
     for rival in rivals:
-        weights = None if rival.weighting == "none" else f"{rival.weighting}/{rival.divisions}"
         for loss in _TUNED_HUBER if rival.loss == "tuned Huber" else [LOSSES[rival.loss]]:
             owners.append(rival)
-            arms.append(Arm(loss, weights))
+            arms.append(Arm(loss, f"{rival.weighting}/{rival.divisions}"))
     splits = [task.split(seed) for seed in range(seeds)]
     # Axes: seed, model, arm, rate, epoch, block, sum.
     test, validation = (
         np.stack([sweep(model, problems, arms, task.schedule) for model in task.models.values()], axis=1)
-        for problems in (_problems(task, splits, arms, validate) for validate in (False, True))
+        for problems in (make_problems(task, splits, arms, validate) for validate in (False, True))
     )
     groups = {name: [index] for index, name in enumerate(task.models)}
     if len(groups) > 1:
@@ -171,8 +172,8 @@ def _choose(task: Task, test: np.ndarray, validation: np.ndarray) -> pd.DataFram
     return pd.concat(frames)
 
 
-def _problems(task: Task, splits: list[Split], arms: list[Arm], validate: bool) -> list[Problem]:
-    """With `validate`, the last fifth of the training rows stands in for the test rows."""
+def make_problems(task: Task, splits: list[Split], arms: list[Arm], validate: bool = False) -> list[Problem]:
+    """The sweep's problems. With `validate`, the last fifth of the training rows serves as test rows."""
 
     @cache
     def shared(first: int) -> Problem:

@@ -14,7 +14,7 @@ SMALLEST_GAIN, SMALLEST_SCORE_GAIN = 0.02, 0.005
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the 95% intervals say (`word`), what the 99% ones say, and the share of seeds on the claim's side."""
+    """What the 95% intervals say (`word`), what the 99% ones say, and the share of seeds that agree."""
 
     word: str
     at_99: str

@@ -84,8 +84,15 @@ class Polynomial(Linear):
         return super().prepare(np.hstack([x**power for power in range(1, self.degree + 1)]))
 
 
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """torch.bmm for small matrices, for which NumPy's BLAS is up to twice as fast."""
+    if left.shape[2] == 1:
+        return left * right
+    return torch.from_numpy(left.numpy() @ right.numpy())
+
+
 class Network:
-    """What the neural models share: a matrix per replica, and activations (seeds * replicas, units, batch)."""
+    """What the networks share: a matrix per replica, and activations (seeds * replicas, units, batch)."""
 
     def prepare(self, x: Floats) -> Floats:
         return x
@@ -114,7 +121,7 @@ class MLP(Network):
     """Fully connected layers with ReLU between them."""
 
     hidden: tuple[int, ...] = (32, 32)
-    capacity: ClassVar[int] = 64
+    capacity: ClassVar[int] = 128
 
     def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
         return [uniform(rng, a, (b, a + 1)) for a, b in pairwise((inputs, *self.hidden, outputs))]
@@ -124,17 +131,17 @@ class MLP(Network):
         inputs = [self.layer_input(weight, batch) for weight in parameters]
         inputs[0].unflatten(0, (seeds, -1))[:, :, :-1] = x.mT[:, None]
         for weight, (below, above) in zip(parameters, pairwise(inputs), strict=False):
-            torch.clamp_min(torch.bmm(weight, below), 0, out=above[:, :-1])
-        return self.as_predictions(torch.bmm(parameters[-1], inputs[-1]), seeds), inputs
+            torch.clamp_min(product(weight, below), 0, out=above[:, :-1])
+        return self.as_predictions(product(parameters[-1], inputs[-1]), seeds), inputs
 
     def backward(
         self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
     ) -> None:
         slope = self.as_activations(slope)
         for layer in range(len(parameters) - 1, 0, -1):
-            below = torch.bmm(parameters[layer][:, :, :-1].mT, slope)
-            into[layer].baddbmm_(slope, saved[layer].mT)
+            below = product(parameters[layer][:, :, :-1].mT, slope)
+            into[layer] += product(slope, saved[layer].mT)
             slope = torch.ops.aten.threshold_backward.grad_input(
                 below, saved[layer][:, :-1], 0, grad_input=below
             )
-        into[0].baddbmm_(slope, saved[0].mT)
+        into[0] += product(slope, saved[0].mT)

@@ -1,7 +1,7 @@
 """Recurrent models as stacks of replicas: windows (seeds, batch, steps, features) in, a linear read-out of
 the last state out.
 
-A layer is one matrix [W_ih, W_hh, b_ih, b_hh] in torch.nn's order, applied to the column [input, state, 1, 1].
+A layer is one matrix [W_ih, W_hh, b_ih, b_hh] in torch.nn's order, applied to [input, state, 1, 1].
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from lossbook.inputs import Floats
-from lossbook.training.models import Network, uniform
+from lossbook.training.models import Network, product, uniform
 
 # Each takes (slope, the function's output) and returns slope * derivative.
 _through_sigmoid, _through_tanh = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
@@ -49,13 +49,13 @@ class _Recurrent(Network, ABC):
             saved += [columns, *self._run(weight, columns[:-1], states[1:])]
             sequence = states[1:].unflatten(1, (seeds, -1))
         last = columns[-1, :, -self.hidden - 2 : -1]
-        return self.as_predictions(torch.bmm(parameters[-1], last), seeds), [*saved, last]
+        return self.as_predictions(product(parameters[-1], last), seeds), [*saved, last]
 
     def backward(
         self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
     ) -> None:
         slope = self.as_activations(slope)
-        at_end = torch.bmm(parameters[-1][:, :, :-1].mT, slope)
+        at_end = product(parameters[-1][:, :, :-1].mT, slope)
         into[-1].baddbmm_(slope, saved[-1].mT)
         from_above: list[Tensor | None] = [at_end]  # the slope of each step's state, last step first
         per_layer = (len(saved) - 1) // self.layers
@@ -64,7 +64,7 @@ class _Recurrent(Network, ABC):
             steps = len(columns) - 1
             from_above += [None] * (steps - len(from_above))
             # The first layer needs no slope for its input.
-            back = parameters[layer][:, :, 0 if layer else -self.hidden - 2 : -2].mT.contiguous()
+            back = parameters[layer][:, :, 0 if layer else -self.hidden - 2 : -2].mT.clone()
             state_slope, to_below = torch.empty_like(at_end), []
             gate_slopes, from_later = self._gate_slopes(kept, state_slope), torch.zeros_like(at_end)
             for column, above in zip(reversed(columns[:-1].mT.unbind()), from_above, strict=True):
@@ -73,7 +73,7 @@ class _Recurrent(Network, ABC):
                 )
                 gate_slope = next(gate_slopes)
                 into[layer].baddbmm_(gate_slope, column)
-                both = torch.bmm(back, gate_slope)
+                both = product(back, gate_slope)
                 from_later = both[:, -self.hidden :]
                 to_below.append(both[:, : self.hidden])
             from_above = list(to_below)
@@ -84,7 +84,7 @@ class _Recurrent(Network, ABC):
 
     @abstractmethod
     def _gate_slopes(self, kept: list[Tensor], state_slope: Tensor) -> Iterator[Tensor]:
-        """Yield the slope of each step's pre-activations, last step first. The caller updates `state_slope`."""
+        """Yield the slope of each step's pre-activations, last step first. Reads `state_slope` anew."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class RNN(_Recurrent):
 
     def _run(self, weight: Tensor, columns: Tensor, states: Tensor) -> list[Tensor]:
         for column, state in zip(columns, states, strict=True):
-            _tanh(torch.bmm(weight, column), state)
+            _tanh(product(weight, column), state)
         return [states]
 
     def _gate_slopes(self, kept: list[Tensor], state_slope: Tensor) -> Iterator[Tensor]:
@@ -113,7 +113,7 @@ class LSTM(_Recurrent):
         kept, cell = [], states.new_zeros(states.shape[1:])
         for column, state in zip(columns, states, strict=True):
             gates, candidate, squashed = (
-                torch.bmm(weight, column),
+                product(weight, column),
                 torch.empty_like(cell),
                 torch.empty_like(cell),
             )

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Literal
 
 import numpy as np
 import torch
 from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from lossbook.inputs import Floats
@@ -19,6 +21,7 @@ from lossbook.training.optimizers import SGD, Adam
 
 # A chunk holds at most this many rows x replicas, and gathers shuffled rows this many at a time.
 _CHUNK_CELLS, _SLAB_ROWS = 2**24, 1024
+_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def sweep(
     )
     result = np.empty((len(problems), len(arms), *observed[0].shape[2:]), observed[0].dtype)
     for (part, members), values in zip(chunks, observed, strict=True):
-        result[np.ix_(part, members)] = values
+        result[part[:, None], members] = values
     return result
 
 
@@ -186,7 +189,8 @@ def _one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
     finally:
         torch.set_num_threads(before)
 
@@ -207,6 +211,6 @@ def _check(problems: Sequence[Problem], arms: Sequence[Arm], schedule: Schedule)
         lengths = {len(problem.x), len(problem.y), *map(len, problem.weights.values())}
         if shapes[0] != shapes[1] or problem.y.ndim != 2 or len(lengths) > 1:
             raise ValueError(
-                f"seed {problem.seed} has x, y and probe of shapes {shapes[0]} and row counts {lengths}; every "
-                f"seed needs the same shapes, a y of two dimensions, and one target and weight per row"
+                f"seed {problem.seed} has x, y and probe of shapes {shapes[0]} and row counts {lengths}; "
+                "every seed needs the same shapes, a y of two dimensions, and one target and weight per row"
             )

@@ -1,5 +1,6 @@
 """The grid of viloss section III-A, and means and spreads within its cells. Empty cells cost nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,11 @@ from numpy.typing import NDArray
 from lossbook.inputs import Floats
 
 _ROUNDING = 4 * np.finfo(np.float64).eps
+
+
+def _blocks(rows: int, size: int = 16384) -> Iterator[slice]:
+    """Runs of rows that stay in the CPU's cache through several operations."""
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 @dataclass(frozen=True)
@@ -21,13 +27,13 @@ class UnitColumns:
     @classmethod
     def of(cls, matrix: Floats) -> "UnitColumns":
         values = np.empty(matrix.shape[::-1])
-        for start in range(0, len(matrix), 4096):  # transposing in blocks stays in the CPU cache
-            values[:, start : start + 4096] = matrix[start : start + 4096].T
+        for block in _blocks(len(matrix), max(256, 65536 // len(values))):
+            values[:, block] = matrix[block].T
         low, high = values.min(axis=1), values.max(axis=1)
         rounding = _ROUNDING * np.maximum(abs(low), abs(high))
         span = np.where(high - low > rounding, high - low, np.inf)  # a constant column becomes 0
         values -= low[:, None]
-        values /= span[:, None]
+        values *= 1 / span[:, None]
         return cls(values, rounding / span)
 
 
@@ -42,48 +48,48 @@ class Cells:
         key, keys = np.zeros(rows, dtype=np.int64), 1
         for column, rounding in zip(features.values, features.rounding, strict=True):
             if keys * divisions >= 2**63:
-                key, keys = _renumber(key, keys)
-            # A value on an edge belongs to the upper cell, whichever way its units happened to round it.
-            part = column * divisions
-            part += rounding * divisions
-            key *= divisions
-            key += np.minimum(part, divisions - 1, out=part).astype(np.int64)
+                key, sizes = _renumber(key, keys)
+                if (keys := len(sizes)) == rows:  # every row is alone already
+                    break
+            for block in _blocks(rows):
+                # A value on an edge belongs to the upper cell, whichever way its units rounded it.
+                part = (column[block] + rounding) * divisions
+                key[block] *= divisions
+                key[block] += part.clip(0, divisions - 1, out=part).astype(np.int32)
             keys *= divisions
-        self.index, count = _renumber(key, keys)
-        self.sizes = np.bincount(self.index, minlength=count)
-        self._member = np.empty(count, dtype=np.int64)
-        self._member[self.index] = np.arange(rows)
+        self.index, self.sizes = _renumber(key, keys)
+        self._member = np.empty(len(self.sizes), dtype=np.int64)
+        for block in _blocks(rows):
+            self._member[self.index[block]] = np.arange(*block.indices(rows))
 
     def mean(self, values: Floats) -> Floats:
         """Each cell's mean of a value per row."""
-        return np.bincount(self.index, weights=values) / self.sizes
+        sums = np.zeros(len(self.sizes))
+        np.add.at(sums, self.index, values)
+        return sums / self.sizes
 
     def spread(self, columns: UnitColumns) -> Floats:
         """Each cell's root mean squared distance from its centre (eq. 2 and 6); 0 if that is rounding."""
-        variance = np.zeros(len(self.sizes))
+        variance, distance = np.zeros(len(self.sizes)), np.zeros(len(self.index))
+        if len(self.sizes) == len(self.index):
+            return variance
         for column in columns.values:
-            offset = self._from_member(column)
-            variance -= self.mean(offset) ** 2
-            variance += self.mean(np.square(offset, out=offset))
+            # Measuring from one of the cell's own rows avoids cancellation, and gives equal rows an exact 0.
+            origin, shift = column.take(self._member), np.zeros(len(self.sizes))
+            for block in _blocks(len(column)):
+                offset = origin.take(self.index[block])
+                offset -= column[block]
+                np.add.at(shift, self.index[block], offset)
+                distance[block] += np.square(offset, out=offset)
+            variance -= (shift / self.sizes) ** 2
+        variance += self.mean(distance)
         return np.sqrt(np.where(variance > np.sum(columns.rounding**2), variance, 0))
 
-    def centred(self, column: Floats) -> Floats:
-        """Each row's value minus the mean of its cell."""
-        return self._minus(column, self.mean(column))
 
-    def _from_member(self, column: Floats) -> Floats:
-        # Measuring from one of the cell's own rows avoids cancellation, and gives equal rows an exact 0.
-        return self._minus(column, column[self._member])
-
-    def _minus(self, column: Floats, per_cell: Floats) -> Floats:
-        per_row = per_cell.take(self.index)
-        return np.subtract(column, per_row, out=per_row)
-
-
-def _renumber(key: NDArray[np.int64], keys: int) -> tuple[NDArray[np.int64], int]:
-    """Number the distinct values among keys in range(keys) from 0: by a table if that is small, else hashed."""
-    if keys > len(key):
-        index, distinct = pd.factorize(key)
-        return index, len(distinct)
-    rank = np.cumsum(np.bincount(key) > 0) - 1
-    return rank.take(key), int(rank[-1]) + 1
+def _renumber(key: NDArray[np.int64], keys: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Number the distinct values of `key`, which lie in range(keys), and count each."""
+    if keys > len(key):  # too many for a table, so hash them
+        index = pd.factorize(key)[0]
+        return index, np.bincount(index)
+    counts = np.bincount(key)
+    return (np.cumsum(counts > 0) - 1).take(key), counts[counts > 0]

@@ -1,6 +1,7 @@
 """The weights of Wu, He and Lin (2021), equations 2-9 and 15."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from numbers import Integral
 from typing import Any, Literal
 
@@ -26,7 +27,8 @@ def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
 def abnormality(cells: Cells, targets: UnitColumns, norm: int) -> Floats:
     """Each row's gamma (eq. 7 or 8): how far its target lies from its cell's mean, in the cell's spreads."""
     sigma_y = cells.spread(targets)
-    distance = sum(np.abs(cells.centred(column)) ** norm for column in targets.values)
+    offsets = (cells.mean(column).take(cells.index) - column for column in targets.values)
+    distance = reduce(np.add, (abs(offset) if norm == 1 else offset**2 for offset in offsets))
     return distance / np.where(sigma_y > 0, sigma_y**norm, np.inf).take(cells.index)
 
 
