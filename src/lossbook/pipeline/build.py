@@ -16,9 +16,6 @@ from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.folder import Folder, digest, sources
 from lossbook.settings import RECORDED, Settings
 
-# A sum split over threads rounds differently, so a kernel gets one, whatever --jobs is.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
 
 def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: Console) -> None:
     """Bring the planned chapters up to date. One that fails stops no other, and all failures are named."""
@@ -89,9 +86,7 @@ def _update(name: str, settings: Settings, folder: Folder) -> bool:
     smoke = chapters.parameters(name)[1] if settings.profile == "smoke" else {}
     folder.forget(name)
     start = time.perf_counter()
-    notebook = execute(
-        chapters.source(name), smoke | settings.overrides, settings.as_environment() | _ONE_THREAD
-    )
+    notebook = execute(chapters.source(name), smoke | settings.overrides, settings.as_environment())
     if not folder.manifest(name).is_file():
         raise Failure(f"{chapters.source(name)} ended before `finish()` of its `Page({name!r})`.")
     folder.notebook(name).parent.mkdir(parents=True, exist_ok=True)

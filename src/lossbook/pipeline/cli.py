@@ -13,6 +13,7 @@ from rich.console import Console
 from lossbook.data.files import WrongHash
 from lossbook.pipeline import Failure
 from lossbook.pipeline.analyze import analyze
+from lossbook.pipeline.analyze import analyze
 from lossbook.settings import Settings
 
 app = typer.Typer(
@@ -32,7 +33,31 @@ Notebooks = Annotated[
 Out = Annotated[Path, typer.Option(file_okay=False, metavar="DIR", help="The output folder.")]
 
 
+@contextmanager
+def _reported() -> Iterator[None]:
+    """End with a message, not a traceback, when the cause is the user's to mend."""
+    try:
+        yield
+    except (Failure, WrongHash, OSError) as error:
+        if details := getattr(error, "details", ""):
+            typer.echo(f"{details}\n", err=True)
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from error
+    except KeyboardInterrupt:
+        import psutil
+
+        for kernel in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                kernel.kill()
+        typer.echo("Interrupted. Finished experiments are kept for the next run.", err=True)
+        os._exit(130)  # the threads that waited for those kernels have nothing to save
+
+
+app.command()(_reported()(analyze))
+
+
 @app.command()
+@_reported()
 def build(
     notebooks: Notebooks = None,
     profile: Annotated[Literal["paper", "smoke"], typer.Option(help="Full size, or toy size.")] = "paper",
@@ -59,68 +84,46 @@ def build(
 
     folder = Folder(out)
     settings = Settings(str(folder.path), profile, {}, recorded, studies, strict, scheduler)
-    with _reported():
-        if pdf and not (shutil.which("latexmk") and shutil.which("xelatex")):
-            raise Failure(
-                "--pdf needs latexmk and xelatex. The manual's page on building names the packages."
-            )
-        plan = make_plan(notebooks or [], parameter or [], settings, folder)
-        with folder.locked():
-            run_chapters(plan, folder, jobs, console)
-            pages = folder.all_built(plan)
-            with console.status("Rendering the pages"):
-                site.publish(folder, pages)
-            console.print(*status.summary(pages), f"The book is at {folder.html / 'index.html'}", sep="\n")
-            if pdf:
-                console.print(f"The PDF is at {site.print_pdf(folder, pages)}")
+    if pdf and not (shutil.which("latexmk") and shutil.which("xelatex")):
+        raise Failure("--pdf needs latexmk and xelatex. The manual's page on building names the packages.")
+    plan = make_plan(notebooks or [], parameter or [], settings, folder)
+    with folder.locked():
+        run_chapters(plan, folder, jobs, console)
+        pages = folder.all_built(plan)
+        with console.status("Rendering the pages"):
+            site.publish(folder, pages)
+        console.print(*status.summary(pages), f"The book is at {folder.html / 'index.html'}", sep="\n")
+        if pdf:
+            console.print(f"The PDF is at {site.print_pdf(folder, pages)}")
 
 
 @app.command()
+@_reported()
 def check(out: Out = Path(Settings.out)) -> None:
     """Compare a default build with the recorded run."""
     from lossbook.pipeline import recorded
     from lossbook.pipeline.folder import Folder
 
-    with _reported():
-        found = recorded.compare(Folder(out))
-        for line in found.not_compared:
-            console.print(f"Not compared: {line}")
-        if found.faults:
-            raise Failure("\n  ".join(["the build does not confirm the recorded run.", *found.faults]))
+    found = recorded.compare(Folder(out))
+    for line in found.not_compared:
+        console.print(f"Not compared: {line}")
+    if found.faults:
+        raise Failure("\n  ".join(["the build does not confirm the recorded run.", *found.faults]))
     console.print(f"{found.numbers} numbers and {found.verdicts} clear verdicts agree with the recorded run.")
 
 
 @app.command()
+@_reported()
 def record(notebooks: Notebooks = None, out: Out = Path(Settings.out)) -> None:
     """For maintainers: make a default build the recorded run, in book/recorded/."""
     from lossbook.pipeline import chapters, recorded
     from lossbook.pipeline.folder import Folder
 
     folder = Folder(out)
-    with _reported(), folder.locked():
+    with folder.locked():
         names = chapters.select(notebooks or [])
         experiments = recorded.record(names, folder)
     console.print(f"Recorded the pages {', '.join(names)} and the runs {', '.join(experiments) or '(none)'}.")
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    """End with a message, not a traceback, when the cause is the user's to mend."""
-    try:
-        yield
-    except (Failure, WrongHash, OSError) as error:
-        if details := getattr(error, "details", ""):
-            typer.echo(f"{details}\n", err=True)
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error
-    except KeyboardInterrupt:
-        import psutil
-
-        for kernel in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                kernel.kill()
-        typer.echo("Interrupted. The same command goes on from the last finished experiment.", err=True)
-        os._exit(130)  # the threads that waited for those kernels have nothing to save
 
 
 app.command()(_reported()(analyze))

@@ -17,6 +17,9 @@ from papermill.translators import PythonTranslator, papermill_translators
 
 from lossbook.pipeline import Failure
 
+# A sum split over threads rounds differently, so a kernel gets one, on any machine.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
 
 class _Literals(PythonTranslator):
     """papermill's own translator turns a tuple into a string."""
@@ -40,8 +43,8 @@ def execute(
     class Kernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # no user's kernel shadows ours
-            options |= {"env": {**os.environ, **(environment or {})}, "stderr": subprocess.DEVNULL}
-            await super().start_kernel(stdout=subprocess.DEVNULL, **options)
+            options["env"] = {**os.environ, **_ONE_THREAD, **(environment or {})}
+            await super().start_kernel(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
 
     notebook = jupytext.read(source, fmt="py:percent")
     notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
