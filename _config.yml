@@ -20,15 +20,24 @@ latex:
     targetname: lossbook.tex
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx.ext.viewcode
-    - sphinx-mathjax-offline
-    - lossbook.pipeline.extension
   recursive_update: true
   config:
     project: lossbook
+    extensions:  # in full, to leave out Jupyter Book's thebe and comments, which load scripts from the web
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx.ext.viewcode
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
+      - lossbook.pipeline.extension
+    nitpicky: true  # a link to a function needs its entry in book/api.md
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     nb_render_markdown_format: gfm

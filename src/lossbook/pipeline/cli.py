@@ -13,7 +13,6 @@ from rich.console import Console
 from lossbook.data.files import WrongHash
 from lossbook.pipeline import Failure
 from lossbook.pipeline.analyze import analyze
-from lossbook.pipeline.analyze import analyze
 from lossbook.settings import Settings
 
 app = typer.Typer(
@@ -28,7 +27,7 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _JOBS = min(os.cpu_count() or 1, 4)  # a kernel may take 1 GB
 Notebooks = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[NOTEBOOK]...", help="Such as viloss/boston, or a folder. Default: all."),
+    typer.Argument(metavar="NOTEBOOK", help="Such as viloss/boston, or a folder. Default: all."),
 ]
 Out = Annotated[Path, typer.Option(file_okay=False, metavar="DIR", help="The output folder.")]
 
@@ -51,9 +50,6 @@ def _reported() -> Iterator[None]:
                 kernel.kill()
         typer.echo("Interrupted. Finished experiments are kept for the next run.", err=True)
         os._exit(130)  # the threads that waited for those kernels have nothing to save
-
-
-app.command()(_reported()(analyze))
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import shutil
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +17,7 @@ def setup(app: Sphinx) -> None:
     app.connect("doctree-read", _add_alt_text)
     app.connect("html-page-context", _add_plotly)
     app.connect("doctree-resolved", _lay_out_for_print)
+    app.connect("doctree-resolved", _unlink_absent_pages)
 
 
 def _add_alt_text(app: Sphinx, doctree: nodes.document) -> None:
@@ -39,6 +41,13 @@ def _add_plotly(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         (app.outdir / "_static").mkdir(exist_ok=True)
         shutil.copyfile(str(files("plotly") / "package_data" / script), app.outdir / "_static" / script)
         app.add_js_file(script)
+
+
+def _unlink_absent_pages(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """In a part of the book, MyST turns a link to the rest into a broken anchor. Keep its words."""
+    for link in list(doctree.findall(nodes.reference)):
+        if re.search(r"\.(md|ipynb)\b", link.get("refid", "")):
+            link.replace_self(nodes.inline("", "", *link.children))
 
 
 def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:

@@ -18,6 +18,7 @@ This folder holds only the chapters below. `lossbook build` makes the whole book
 ```
 """
 _UNUSUAL = "This is not the default run of the present sources. The status page says which pages differ."
+_FOLDS = {"parameters": "parameters", "injected-parameters": "this run's own parameters"}
 # In a part of the book, references to the rest have no target.
 _DANGLING = ["ref", "myst.xref_missing", "myst.domains", "mystnb.glue_ref"]
 
@@ -82,6 +83,10 @@ def _stage_notebook(notebook: dict[str, Any], stage: Path, name: str) -> None:
     """The page gets the outputs that Sphinx can show. The download gets none, ready to run."""
     code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     for cell in code:
+        for tag in _FOLDS.keys() & cell["metadata"]["tags"]:
+            cell["metadata"]["mystnb"] = {
+                f"code_prompt_{verb.lower()}": f"{verb} {_FOLDS[tag]}" for verb in ("Show", "Hide")
+            }
         cell["outputs"] = [output for output in cell["outputs"] if output["output_type"] != "stream"]
         for output in cell["outputs"]:
             output["data"].pop("application/vnd.plotly.v1+json", None)  # JupyterLab's copy of the figure
