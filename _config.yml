@@ -23,13 +23,14 @@ sphinx:
   recursive_update: true
   config:
     project: lossbook
-    extensions:  # in full, to leave out Jupyter Book's thebe and comments, which load scripts from the web
+    extensions:  # in full, to leave out Jupyter Book's thebe, whose script throws on every page
       - jupyter_book
       - myst_nb
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - sphinx.ext.viewcode
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
