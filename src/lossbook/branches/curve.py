@@ -14,6 +14,11 @@ from lossbook.inputs import Floats
 MOST_BENT_FEATURES = 12  # the tanh layer sees this many leading features; the line sees them all
 LINE_VARIANCE = 4.0  # prior variance of the line's coefficients, on standardised data
 UNUSED_VARIANCE = 1e-3  # a feature whose prior variance falls below this leaves the tanh layer
+LAYERS = {  # by the number of features: (units, steepness) at each level of detail
+    1: ((6, 0.6), (10, 1.7), (28, 5.0)),
+    2: ((8, 0.6), (16, 1.2), (26, 2.0)),
+    3: ((6, 0.6), (10, 0.8), (16, 1.2)),
+}
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,10 @@ class Curve:
         return cls(np.zeros(len(x)), np.zeros(0), none, none, np.zeros(0, int), np.ones(1))
 
     @classmethod
-    def bendable(cls, x: Floats, units: int, rng: np.random.Generator) -> "Curve":
-        """A flat curve whose units bend at places spread over the rows of `x`."""
+    def bendable(cls, x: Floats, detail: int, rng: np.random.Generator) -> "Curve":
+        """A flat curve whose units bend at places spread over `x`; `detail` picks a layer from LAYERS."""
         n_features = min(len(x) - 1, MOST_BENT_FEATURES)
-        steepness = units / 6 if n_features == 1 else 2 / n_features**0.5 * (units / 16) ** 0.5
+        units, steepness = LAYERS[min(n_features, 3)][detail]
         slopes = rng.normal(size=(n_features, units))
         slopes *= steepness / np.linalg.norm(slopes, axis=0)
         slopes *= np.sign(slopes[0])
@@ -53,7 +58,7 @@ class Curve:
         # With few features, idle units keep their places, ready for use. With many, the pull must be
         # towards zero, or irrelevant features could never leave.
         anchor = inner if n_features <= 2 else np.zeros_like(inner)
-        variances = np.r_[0.3, np.mean(inner**2, axis=1)]
+        variances = np.r_[0.3, np.mean(inner**2, axis=1).clip(0.01)]
         return cls(np.zeros(len(x)), np.zeros(units), inner, anchor, np.arange(1 + n_features), variances)
 
     def __call__(self, x: Floats) -> Floats:
@@ -118,7 +123,7 @@ class Curve:
         )
 
     def _with_evidence(self, hessian: Floats, prior: Floats, offset: Floats) -> "Curve":
-        """Price the curve by Laplace's approximation, and move the prior variances towards their best values."""
+        """Price the curve by Laplace's approximation, and move the prior variances towards the best."""
         factor, failed = lapack.dpotrf(hessian, lower=True)
         if failed:
             return self

@@ -12,6 +12,7 @@ from lossbook.branches.shares import Shares
 from lossbook.inputs import Floats
 
 TAILS = (3.0, 6.0, 15.0, 100.0)  # degrees of freedom that the Student-t noise may take
+TAME = 8.0  # in standard deviations of y
 LEAST_NOISE = 1e-3  # in standard deviations of y, so that a law without noise has a finite likelihood
 
 
@@ -23,6 +24,7 @@ class Mixture:
     noise: Floats
     shares: Shares
     span: float
+    grain: float = 0.0  # the step to which y was rounded
     outliers: float = 0.01
     tail: float = 6.0
     evidence: float = -np.inf  # log likelihood minus the price of the parameters
@@ -33,19 +35,17 @@ class Mixture:
     @classmethod
     def start(cls, data: Sample, membership: Floats, curves: Sequence[Curve], steps: int = 2) -> "Mixture":
         """Fit each curve by least squares to the rows that `membership` (branches, rows) gives it."""
-        membership, y = membership.astype(data.y.dtype), data.y.clip(-5, 5)
-        fitted, noise = [], []
-        for curve, weight in zip(curves, membership, strict=True):
-            scale = _noise(y - curve(data.x), weight, curve) if curve.freedom else 0.2
-            for _ in range(steps):
-                curve = _refit(curve, data.x, y, weight, scale)
-                scale = _noise(y - curve(data.x), weight, curve)
-            fitted.append(curve)
-            noise.append(scale)
+        membership = membership.astype(data.y.dtype)
+        fits = [
+            least_squares(curve, data, weight, steps)
+            for curve, weight in zip(curves, membership, strict=True)
+        ]
+        fitted, noise = zip(*fits, strict=True)
         shares = Shares.constant((membership.sum(axis=1) + 0.5) / (membership.sum() + 0.5), data.terms)
         for _ in range(2):
             shares = shares.improved(data.terms, membership)
-        return cls(tuple(fitted), np.array(noise), shares, span=max(float(np.ptp(data.y)), 4.0))
+        span = max(float(np.ptp(data.y)), 4.0, 30 * data.grain)  # a rare level of a coarse y is no outlier
+        return cls(fitted, np.array(noise), shares, span, data.grain)
 
     def values(self, x: Floats) -> Floats:
         """Every curve at every row: shape (branches, rows)."""
@@ -53,16 +53,14 @@ class Mixture:
 
     def log_densities(self, data: Sample, residuals: Floats) -> Floats:
         """log p(y, branch | x), of shape (branches + 1, rows); the last class is the outliers."""
-        noise = self.noise[:, None].astype(residuals.dtype)
-        peak = lgamma((self.tail + 1) / 2) - lgamma(self.tail / 2) - log(self.tail * pi) / 2
         joint = np.empty((len(self) + 1, len(data)), residuals.dtype)
-        joint[:-1] = np.log(self.shares(data.terms) / noise) + (peak + log(1 - self.outliers))
-        joint[:-1] -= (self.tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / self.tail)
+        joint[:-1] = log_student(residuals, self.noise[:, None].astype(residuals.dtype), self.tail)
+        joint[:-1] += np.log(self.shares(data.terms) * (1 - self.outliers))
         joint[-1] = log(self.outliers / self.span)
         return joint
 
     def membership(self, data: Sample) -> Floats:
-        """p(branch | x, y), of shape (branches, rows); what a column lacks of 1 is its chance of being an outlier."""
+        """p(branch | x, y), of shape (branches, rows); a column's shortfall from 1 is its outlier chance."""
         return self._expect(data, data.y - self.values(data.x))[0]
 
     def refined(self, data: Sample, steps: int) -> "Mixture":
@@ -78,7 +76,23 @@ class Mixture:
             if step == steps or (step >= 4 and abs(history[-1] - history[-4]) < 0.1 + 4e-4 * len(data)):
                 break
             model, residuals = model._maximise(data, residuals, membership)
+            if model.shares.price or step % 3 == 0:  # constant shares settle quickly
+                model = replace(model, shares=model.shares.improved(data.terms, membership))
         return replace(model, evidence=history[-1])
+
+    def explains(self, data: Sample) -> bool:
+        """Is nothing left but the same small Gaussian noise around every one of several curves?
+
+        A law that is still missing would show as stray rows, or as one wide or misshapen branch.
+        """
+        if len(self) < 2 or self.noise.max() > min(1.25 * self.noise.min(), 0.25):
+            return False
+        scaled = (data.y - self.values(data.x)) / self.noise[:, None]
+        if np.sum(np.abs(scaled).min(axis=0) > 4) > 2:
+            return False
+        membership = self.membership(data)
+        m2, m3, m4 = (np.sum(membership * scaled.clip(-9, 9) ** k) / membership.sum() for k in (2, 3, 4))
+        return abs(m3) < 0.25 * m2**1.5 and abs(m4 - 3 * m2**2) < 0.4 * m2**2
 
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""
@@ -109,10 +123,25 @@ class Mixture:
             self,
             curves=curves,
             noise=np.array([_noise(*branch) for branch in zip(residuals, weights, curves, strict=True)]),
-            shares=self.shares.improved(data.terms, membership),
             outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, 0.4)),
         )
         return model, residuals
+
+
+def least_squares(curve: Curve, data: Sample, weight: Floats, steps: int) -> tuple[Curve, float]:
+    """Improve `curve` on weighted rows, with wild targets pulled in; return it and its noise."""
+    y, weight = data.y.clip(-TAME, TAME), weight.astype(data.y.dtype)
+    noise = _noise(y - curve(data.x), weight, curve) if curve.freedom else 0.2
+    for _ in range(steps):
+        curve = _refit(curve, data.x, y, weight, noise)
+        noise = _noise(y - curve(data.x), weight, curve)
+    return curve, noise
+
+
+def log_student(residuals: Floats, noise: Floats, tail: float) -> Floats:
+    """Log density of Student's t with scale `noise` and `tail` degrees of freedom."""
+    peak = lgamma((tail + 1) / 2) - lgamma(tail / 2) - log(tail * pi) / 2
+    return peak - np.log(noise) - (tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / tail)
 
 
 def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: float) -> Curve:

@@ -39,7 +39,7 @@ def peel(data: Sample, n_branches: int | None, rng: np.random.Generator) -> Mixt
 
 def _log_cosh_fit(data: Sample, rng: np.random.Generator) -> Curve:
     """Minimise log-cosh by reweighted least squares: a row's weight is the loss's slope over its residual."""
-    curve = Mixture.start(data, np.ones((1, len(data))), [Curve.bendable(data.x, 16, rng)], steps=5).curves[0]
+    curve = Mixture.start(data, np.ones((1, len(data))), [Curve.bendable(data.x, 1, rng)], steps=5).curves[0]
     for _ in range(60):
         residual = torch.from_numpy(np.abs(data.y - curve(data.x)) + 1e-6)
         slope = torch.func.grad(lambda r: log_cosh(r, torch.zeros_like(r), scale=LOSS_SCALE).sum())(residual)
@@ -50,7 +50,7 @@ def _log_cosh_fit(data: Sample, rng: np.random.Generator) -> Curve:
 
 
 def _inlier_noise(distance: Floats) -> float:
-    """The noise of the rows near the curve, judged from the nearest quarter and then from all within reach."""
+    """The noise of the rows near the curve, judged from the nearest quarter, then from all in reach."""
     noise = np.quantile(distance, 0.25) / norm.ppf(0.625)
     for _ in range(10):
         noise = max(np.median(distance[distance <= REACH * noise]) / norm.ppf(0.75), LEAST_NOISE)

@@ -7,14 +7,17 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from threadpoolctl import ThreadpoolController
 
-from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample, prepare
 from lossbook.branches.search import Search
 from lossbook.inputs import Floats, as_matrix, as_pair
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 POLISH_ROWS = 50_000  # and its result is refined on one of this size
+
+# The matrices are small: threads would only wait for each other, and their number would change the rounding.
+one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class BranchRegressor(RegressorMixin, BaseEstimator):
@@ -45,6 +48,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         self.method = method
         self.random_state = random_state
 
+    @one_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Find the branches and label the rows."""
         X, y = self._checked_pair(X, y, reset=True)
@@ -55,7 +59,6 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             from lossbook.branches.peel import REACH, peel  # imports torch
 
             self._model, self._reach = peel(data[:POLISH_ROWS], count, rng), REACH
-            self._peel_order = np.arange(len(self._model))
         else:
             search = Search(data[:SEARCH_ROWS], rng)
             self._model, self._reach = search.exactly(count) if count else search.best(), 0.0
@@ -81,7 +84,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         return self._model.values(x).T * self._units.y_scale + self._units.y_centre
 
     def branch_shares(self, X: Any) -> Floats:
-        """The probability of each branch before y is seen: shape (rows, branches), near 0 where it is absent."""
+        """The probability of each branch before y is seen: shape (rows, branches), near 0 where absent."""
         x = self._features(X)
         return self._model.shares(Sample(x, x[0]).terms).T.copy()
 
@@ -97,7 +100,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         return softmax(self._model.log_densities(data, data.y - self._model.values(data.x))[:-1], axis=0).T
 
     def _labels(self, data: Sample) -> np.ndarray:
-        model: Mixture = self._model
+        model = self._model
         residuals = data.y - model.values(data.x)
         if self._reach:  # the paper's rule: the first curve that comes near enough
             near = (np.abs(residuals) <= self._reach * model.noise[:, None])[self._peel_order]
@@ -123,10 +126,8 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         if y is None:
             raise ValueError("BranchRegressor requires y to be passed, but the target y is None")
         X, targets = as_pair(self._checked(X, reset=reset), y)
-        return X, column_or_1d(
-            targets if np.ndim(np.asarray(y) if not hasattr(y, "ndim") else y) == 2 else targets[:, 0],
-            warn=True,
-        )
+        is_vector = (y if hasattr(y, "ndim") else np.asarray(y)).ndim == 1
+        return X, targets[:, 0] if is_vector else column_or_1d(targets, warn=True)
 
     def _checked_count(self, n_rows: int) -> int | None:
         """Check the parameters; return the number of branches asked for, or None for "auto"."""

@@ -17,12 +17,13 @@ class Sample:
 
     x: Floats
     y: Floats
+    grain: float = 0.0  # the step to which y had been rounded
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
-        return Sample(np.ascontiguousarray(self.x[:, rows]), self.y[rows])
+        return Sample(np.ascontiguousarray(self.x[:, rows]), self.y[rows], self.grain)
 
     @cached_property
     def terms(self) -> Floats:
@@ -55,7 +56,7 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
     if len(np.unique(y)) > (~copies).sum() / 2:  # y is fine-grained, so equal rows are no coincidence
         X, y = X[~copies], y[~copies]
     order = rng.permutation(len(y))
-    X, y = X[order], spread_ties(y, rng)[order]
+    X, (y, grain) = X[order], spread_ties(y[order], rng)
     y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
     standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)
@@ -64,22 +65,27 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
         leading = (X[:2000, columns] - x_centre[columns]) / x_scale[columns]
         columns = columns[_by_importance(leading, standard[:2000], rng)]
     units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
-    return units, Sample(units.features(X).clip(-1e6, 1e6).astype(np.float32), standard.astype(np.float32))
+    return units, Sample(
+        units.features(X).clip(-1e6, 1e6).astype(np.float32),
+        standard.astype(np.float32),
+        float(grain / y_scale),
+    )
 
 
-def spread_ties(y: Floats, rng: np.random.Generator) -> Floats:
+def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     """Undo rounding: spread equal values evenly over the interval that would have been rounded to them.
 
-    Otherwise each level of a count or a rating would pass for a law without noise.
+    Otherwise each level of a count or a rating would pass for a law without noise. Also returns the median
+    width of those intervals, which is 0 if most values are unique.
     """
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
     if len(levels) == 1:
-        return y
+        return y, 0.0
     steps = np.diff(levels)
     steps = np.minimum(steps, 20 * np.median(steps))  # a gap between branches is not a rounding step
     below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2
-    shift = rng.random(len(y)) * (below + above)[level] - below[level]
-    return np.where(counts[level] > 1, y + shift, y)
+    tied, width = counts[level] > 1, (below + above)[level]
+    return y + tied * (rng.random(len(y)) * width - below[level]), float(np.median(tied * width))
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

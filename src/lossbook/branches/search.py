@@ -1,192 +1,149 @@
 """The search for the branches: add one at a time, from several starts, for as long as the evidence rises."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
 
 import numpy as np
 
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
-from lossbook.branches.mixture import Mixture
+from lossbook.branches.endings import continued, ended
+from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
+from lossbook.branches.starts import starts
 from lossbook.branches.valley import separations
 from lossbook.inputs import Floats
 
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
+HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
 VALLEY_LEVEL = 0.01
+LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 
 
 class Search:
-    """The state that the steps of one search share: the rows, the random numbers and the least-squares curve."""
+    """One search through one sample. `best`, `exactly` and `grow` are the three ways to use it."""
 
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
-        self.everything = np.ones((1, len(data)))
-        usual = 10 if len(data.x) == 2 else 16 if len(data.x) == 3 else 10
-        curves = [
-            Curve.bendable(data.x, units, rng)
-            for units in (usual, 3 * usual if len(data.x) == 2 else usual + 6)
-        ]
-        fits = [Mixture.start(data, self.everything, [curve], steps=10).refined(data, 0) for curve in curves]
-        self.mean = fits[1] if fits[1].evidence > fits[0].evidence + 10 else fits[0]
-        self.units = len(self.mean.curves[0].outer)
+        everything = np.ones((1, len(data)))
+        self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
 
     def best(self) -> Mixture:
         """The model with the most evidence among those whose branches are all distinct laws."""
-        best, misses = None, 0
-        for model in self.grow():
+        models = self.grow()
+        best = next(models)
+        last, misses = best.evidence, 0
+        for model in models:
+            # While each new branch explains a lot, laws may still be lumped together: that is no miss.
+            gain, last = model.evidence - last, model.evidence
             doubtful = self._doubtful_pair(model)
-            misses = misses + 1 if doubtful else 0
-            if doubtful and best is not None and len(model) > 2:
+            misses = misses + (gain < 0.1 * len(self.data)) if doubtful else 0
+            if doubtful and len(model) > 2:
                 model = self._merged(model, doubtful)
                 doubtful = self._doubtful_pair(model)
-            if not doubtful and (best is None or model.evidence > best.evidence):
+            if not doubtful and model.evidence > best.evidence:
                 best = model
-            if misses >= 3:
+            if misses >= 2:
                 break
-        assert best is not None  # one branch is never doubtful
-        return self._straightened(best)
+        return self._with_endings(best)
 
     def exactly(self, n_branches: int) -> Mixture:
         """The best model found with this many branches, distinct or not."""
         model = self._single()
         while len(model) < n_branches:
-            model = self._finished(self._race(self._starts(model)))
-        return self._straightened(model)
+            model = self._finished(self._race(model))
+        return self._with_endings(model)
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
         model = self._single()
         yield model
         for _ in range(1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH)):
-            larger = self._race(self._starts(model))
-            if larger.evidence < model.evidence - 10:
+            if model.explains(self.data):
+                return
+            larger = self._race(model)
+            # Only a start that is close, or whose branches are already distinct, is worth finishing.
+            if larger.evidence < model.evidence - 10 and self._doubtful_pair(larger):
                 return
             larger = self._finished(larger)
-            if larger.evidence < model.evidence + 2:
+            if larger.evidence < model.evidence + LEAST_GAIN:
                 return
             yield (model := larger)
 
     def _single(self) -> Mixture:
-        line = Mixture.start(self.data, self.everything, [Curve.straight(self.data.x)])
-        return _likeliest(model.refined(self.data, 30) for model in (line, self.mean))
+        return self._redrawn(self.mean.refined(self.data, 30))
 
-    def _starts(self, model: Mixture) -> Iterator[Mixture]:
-        """Ways to begin a model with one more branch than `model`."""
-        data, count = self.data, len(model) + 1
-        lines = _line_membership(data, count, self.rng)
-        yield Mixture.start(data, lines, [Curve.straight(data.x)] * count)
-        yield self._afresh(lines)
-        yield self._afresh(_bands(data.y - self.mean.values(data.x)[0], count))
-        yield self._afresh(_bands(data.y, count))
-
-        membership, residuals = model.membership(data), data.y - model.values(data.x)
-        if count > 2:  # cut the noisiest branch lengthwise
-            k = np.argmax(model.noise * model.shares.overall**0.5)
-            upper = membership[k] * (residuals[k] > 0)
-            split = np.vstack([membership, upper])
-            split[k] -= upper
-            yield Mixture.start(data, split, [*model.curves, model.curves[k]])
-
-        # The paper's step: fit a new curve to the rows that are far from all curves so far.
-        scaled = residuals / model.noise[:, None]
-        miss = np.take_along_axis(scaled, np.abs(scaled).argmin(axis=0)[None], axis=0)[0]
-        for far in (np.abs(miss) > 3, miss * np.sign(np.sum(np.sign(miss) * (np.abs(miss) > 3))) > 3):
-            if far.sum() >= 5:
-                yield Mixture.start(
-                    data, np.vstack([membership * ~far, far]), [*model.curves, self._curve(far)]
-                )
-
-    def _race(self, starts: Iterable[Mixture]) -> Mixture:
-        """Give every start a few rounds, and the leading two some more."""
-        heats = sorted((start.refined(self.data, 6) for start in starts), key=lambda model: -model.evidence)
+    def _race(self, smaller: Mixture) -> Mixture:
+        """Give every start a few rounds on some of the rows, and the leading two more rounds on all."""
+        some, heats = self.data[: HEAT_ROWS * (len(self.data.x) - 1)], []
+        for start in starts(smaller, self.mean.curves[0], some, self.rng):
+            heats.append(start.refined(some, 6))
+            if heats[-1].explains(self.data):
+                return heats[-1].refined(self.data, 4)
+        heats.sort(key=lambda model: -model.evidence)
         return _likeliest(model.refined(self.data, 12) for model in heats[:2])
 
     def _finished(self, model: Mixture) -> Mixture:
-        """Converge, then try the other way through each crossing until none is better."""
-        model = model.refined(self.data, 30)
+        return self._crossed(self._redrawn(model.refined(self.data, 20)))
+
+    def _crossed(self, model: Mixture) -> Mixture:
+        """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in combinations(range(len(model)), 2):
-                model = _likeliest(
-                    [model, *(self._swapped(model, pair, rows) for rows in swaps(model, pair, self.data))]
-                )
-            if model.evidence < before.evidence + 2:
+            for pair in (pair for pair, pvalue in separations(model, self.data).items() if pvalue < 0.2):
+                # The evidence of a network varies with its random start, so smoothness gets a vote too.
+                offers = [
+                    (self._swapped(model, pair, rows), gain) for rows, gain in swaps(model, pair, self.data)
+                ]
+                model = max([(model, LEAST_GAIN), *offers], key=lambda offer: offer[0].evidence + offer[1])[0]
+            if model is before:
                 break
         return model
 
     def _swapped(self, model: Mixture, pair: tuple[int, int], rows: np.ndarray) -> Mixture:
         membership, curves = model.membership(self.data), list(model.curves)
-        membership[np.ix_(pair, rows)] = membership[np.ix_(pair[::-1], rows)]
+        membership[list(pair)] = np.where(rows, membership[list(pair[::-1])], membership[list(pair)])
         for k in pair:
-            curves[k] = self._curve(membership[k] > 0.1)
-        return Mixture.start(self.data, membership, curves, steps=6).refined(self.data, 25)
+            curves[k] = self._best_curve(membership[k])
+        return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
     def _merged(self, model: Mixture, pair: tuple[int, int]) -> Mixture:
         membership = model.membership(self.data)
         joined = membership[list(pair)].sum(axis=0)
         curves = [curve for k, curve in enumerate(model.curves) if k not in pair]
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
-        return self._finished(
-            Mixture.start(self.data, membership, [*curves, self._curve(joined > 0.1)], steps=6)
-        )
+        return self._finished(Mixture.start(self.data, membership, [*curves, self._best_curve(joined)]))
 
-    def _straightened(self, model: Mixture) -> Mixture:
-        """Replace each curve by a line if that loses no evidence."""
-        for k in range(len(model)):
-            if model.curves[k].outer.size and model.curves[k].freedom < len(self.data.x) + 6:
-                curves = [*model.curves[:k], Curve.straight(self.data.x), *model.curves[k + 1 :]]
-                straighter = Mixture.start(self.data, model.membership(self.data), curves).refined(
-                    self.data, 12
-                )
-                model = straighter if straighter.evidence > model.evidence - 1 else model
-        return model
+    def _with_endings(self, model: Mixture) -> Mixture:
+        """Settle whether a branch without rows of its own has ended or lies inside another."""
+        model = _likeliest([model, *map(self._rebuilt, ended(model, self.data))])
+        if (membership := continued(model, self.data)) is None:
+            return model
+        whole = self._rebuilt(membership)
+        shared = max(curve.price for curve in model.curves)  # the common stretch is now paid for twice
+        return whole if not whole.shares.price and whole.evidence > model.evidence - shared else model
+
+    def _redrawn(self, model: Mixture) -> Mixture:
+        """Try new curves, each with the level of detail that suits its rows."""
+        return _likeliest([model, self._rebuilt(model.membership(self.data))])
+
+    def _rebuilt(self, membership: Floats) -> Mixture:
+        curves = [self._best_curve(weight) for weight in membership]
+        return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
+
+    def _best_curve(self, weight: Floats) -> Curve:
+        """Fit a line and curves of growing detail to weighted rows; return the one with most evidence."""
+        rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
+        data, weight = self.data[rows], weight[rows]
+        curves = [Curve.straight(data.x), *(Curve.bendable(data.x, detail, self.rng) for detail in range(3))]
+        fits = [least_squares(curve, data, weight, steps=8 if curve.outer.size else 2) for curve in curves]
+        return min(fits, key=lambda fit: weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price)[0]
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
         pvalues = separations(model, self.data)
         worst = max(pvalues, key=pvalues.__getitem__, default=None)
         return worst if worst and pvalues[worst] > VALLEY_LEVEL else None
 
-    def _afresh(self, membership: Floats) -> Mixture:
-        return Mixture.start(
-            self.data, membership, [self._curve(weight > 0.1) for weight in membership], steps=3
-        )
-
-    def _curve(self, rows: np.ndarray) -> Curve:
-        return Curve.bendable(self.data.x[:, rows] if rows.any() else self.data.x, self.units, self.rng)
-
 
 def _likeliest(models: Iterable[Mixture]) -> Mixture:
     return max(models, key=lambda model: model.evidence)
-
-
-def _bands(values: Floats, count: int) -> Floats:
-    """Membership of `count` equally full bands of `values`."""
-    band = np.argsort(np.argsort(values, kind="stable")) * count // len(values)
-    return (band == np.arange(count)[:, None]).astype(float)
-
-
-def _line_membership(data: Sample, count: int, rng: np.random.Generator, starts: int = 24) -> Floats:
-    """Membership in the best of many mixtures of straight lines, all fitted at once to a few hundred rows."""
-
-    def expect(rows: Sample, lines: Floats, variance: Floats, share: Floats) -> tuple[Floats, Floats]:
-        squares = (rows.y - lines @ rows.x) ** 2
-        density = share / np.sqrt(variance) * np.exp(-np.minimum(squares / (2 * variance), 30))
-        total = density.sum(axis=-2, keepdims=True) + 1e-3  # the constant stands for outliers
-        return density / total, np.log(total).sum(axis=(-2, -1))
-
-    few = data[:400]
-    x, y, size = few.x, few.y.clip(-5, 5), len(data.x)
-    products = (x[:, None] * x).reshape(size * size, -1).T.astype(float)
-    weight = (rng.random((starts, count, len(few))) < (size + 2) / len(few)).astype(x.dtype)
-    for step in range(20):
-        gram = (weight @ products).reshape(starts, count, size, size) + 0.01 * np.eye(size)
-        lines = np.linalg.solve(gram, (weight @ (x * y).T)[..., None])[..., 0].astype(x.dtype)
-        mass = weight.sum(axis=2, keepdims=True) + 1
-        squares = np.sum(weight * (y - lines @ x) ** 2, axis=2, keepdims=True)
-        variance = (squares + (0.05 if step else 1)) / np.maximum(mass - size, 1)
-        share = mass / mass.sum(axis=1, keepdims=True)
-        weight, likelihood = expect(few, lines, variance, share)
-    best = likelihood.argmax()
-    return expect(data, lines[best], variance[best], share[best])[0]

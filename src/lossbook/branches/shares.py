@@ -7,7 +7,7 @@ import numpy as np
 from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.inputs import Floats
 
-RIDGE = 0.003  # weak, so that a branch can end abruptly
+RIDGE = 0.001  # weak, so that a branch can end abruptly
 
 
 def share_terms(x: Floats) -> Floats:
@@ -57,7 +57,9 @@ class Shares:
         flat = spread.reshape(n_branches * n_terms, -1)
         hessian = -(flat @ flat.T).astype(float).reshape(n_branches, n_terms, n_branches, n_terms)
         for k in range(n_branches):
-            hessian[k, :, k] += (spread[k] * np.sqrt(mass)) @ terms.T + 10 * RIDGE * np.eye(n_terms)
+            hessian[k, :, k] += (spread[k] * np.sqrt(mass)) @ terms.T + (RIDGE + 1e-6 * sizes.sum()) * np.eye(
+                n_terms
+            )
         step = np.linalg.solve(hessian.reshape(len(flat), -1), gradient.ravel()).reshape(weights.shape)
         for length in (1, 0.25, 0.05):
             after = fit(weights + length * step)[1]

@@ -1,22 +1,23 @@
 """Are two fitted curves two laws? Only if rows of both occur at the same x, with few rows in between.
 
-A better likelihood is not enough: two curves also fit skewed noise, or a single law with a jump, better than one.
+A better likelihood is not enough: two curves also fit skewed noise, or a law with a jump, better than one.
 """
 
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 from scipy.special import bdtr
 
-from lossbook.branches.mixture import Mixture
+from lossbook.branches.mixture import Mixture, log_student
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 
 WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
 LEAST_SHARE = 0.01  # below this a branch counts as absent
-LEAST_MINGLING = 0.12
+DIP = 0.6  # a valley is less dense than this fraction of the lower peak
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,32 @@ class Valley:
 
 
 def count_valley(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
-    """Count the rows of `data` where both branches exist and are apart. The windows depend on x alone."""
+    """Count the rows of `data` at whose x the model expects a valley. The windows depend on x alone."""
     a, b = pair
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     gap = (values[b] - values[a])[rows]
     position = (data.y - values[a])[rows] / gap  # 0 on the first branch, 1 on the second
-    # The valley lies where the branches are about equally dense: nearer the quieter and the rarer one.
-    noise_a, noise_b = model.noise[a], model.noise[b]
-    floor = noise_a / (noise_a + noise_b) + noise_a * noise_b * np.log(shares[a] / shares[b])[rows] / gap**2
-    centres = (0, floor.clip(WINDOW, 1 - WINDOW), 1)
-    return Valley(*(int(np.sum(np.abs(position - centre) < WINDOW / 2)) for centre in centres))
+
+    grid = np.linspace(-0.1, 1.1, 13)[:, None]  # three grid points make a window
+    density = sum(
+        shares[k, rows] * np.exp(log_student((grid - at) * gap, model.noise[k], model.tail))
+        for at, k in enumerate(pair)
+    )
+    expected = sliding_window_view(density, 3, axis=0).sum(axis=-1)  # windows centred on 0, 0.1, ... 1
+    floor = 0.3 + 0.1 * expected[3:8].argmin(axis=0)
+    dips = expected[3:8].min(axis=0) < DIP * np.minimum(expected[0], expected[-1])
+    return Valley(*(int(np.sum(dips & (np.abs(position - at) < WINDOW / 2))) for at in (0, floor, 1)))
 
 
 def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
-    """Where the gap exceeds the noise. A broad band beside a sharp law needs more: it may be mere scatter."""
-    a, b = pair
-    least = max(1.5 * (model.noise[a] + model.noise[b]), 4.5 * abs(model.noise[a] - model.noise[b]))
-    return np.abs(values[a] - values[b]) > least
+    """Where the gap between two curves is wide, compared with their noise and with the rounding of y.
+
+    A broad band beside a sharp law needs a wider gap than two laws alike, since it may be mere scatter.
+    """
+    first, second = model.noise[list(pair)]
+    least = max(1.5 * (first + second), 4.5 * abs(first - second), 4.5 * model.grain)
+    return np.abs(values[pair[0]] - values[pair[1]]) > least
 
 
 def places(model: Mixture, data: Sample) -> Floats:
@@ -59,7 +68,7 @@ def places(model: Mixture, data: Sample) -> Floats:
     relevance = np.max([curve.slopes(data.x)[1:] for curve in model.curves], axis=0)
     if model.shares.price:
         linear = np.ptp(model.shares.weights, axis=0)[1 : len(data.x)][: len(relevance)]
-        relevance[: len(linear)] += 0.1 * linear * (len(model.shares.weights[0]) > 0)
+        relevance[: len(linear)] += 0.1 * linear
     relevance = (relevance + 1e-9) / (relevance.max() + 1e-9)
     kept = np.argsort(-relevance)[: min(6, np.sum(relevance > 0.1))]
     return data.x[1:][kept].T * relevance[kept]
@@ -68,19 +77,31 @@ def places(model: Mixture, data: Sample) -> Floats:
 def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
     """For each pair of branches, the p-value of its valley; 1 if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
-    pvalues = {}
+    shares, pvalues = model.shares(data.terms), {}
+    # A curve with few rows to each parameter can thread its way through any scatter.
+    rows_per_parameter = min((len(data.x) - 1) / 2, 4)
+    supported = membership.sum(axis=1) > rows_per_parameter * np.array(
+        [curve.freedom for curve in model.curves]
+    )
     for a, b in combinations(range(len(model)), 2):
-        others = np.delete(membership, [a, b], axis=0).sum(axis=0) > 0.5
-        members = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
-        side_by_side = _mingling(points[members], membership[a, members] > 0.5) > LEAST_MINGLING
-        pvalues[a, b] = count_valley(model, (a, b), data[~others]).pvalue if side_by_side else 1.0
+        rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
+        in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
+        mingled = all(_mingled(space[rows], in_first, chance) for space in (points, data.x[1:7].T))
+        clear = np.ones(len(data), bool)  # of the other branches' rows, and of places where one is in the way
+        for c in set(range(len(model))) - {a, b}:
+            away = apart(model, (a, c), values) & apart(model, (b, c), values)
+            clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
+        pvalues[a, b] = (
+            count_valley(model, (a, b), data[clear]).pvalue if mingled and supported[[a, b]].all() else 1.0
+        )
     return pvalues
 
 
-def _mingling(points: Floats, in_first: np.ndarray) -> float:
-    """How often a row of the smaller group has a row of the other as its near neighbour."""
-    smaller = in_first if in_first.sum() < len(points) / 2 else ~in_first
-    if smaller.sum() < 4:
-        return 0.0
-    _, neighbours = KDTree(points).query(points[smaller], k=3)  # one of the three is the row itself
-    return float(np.sum(~smaller[neighbours]) / (2 * smaller.sum()))
+def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
+    """Do neighbouring rows differ in branch anywhere near as often as independent draws would?"""
+    if len(points) < 3:
+        return False
+    _, neighbours = KDTree(points).query(points, k=3)  # one of the three is the row itself
+    differ = np.sum(in_first[neighbours] != in_first[:, None]) / 2
+    least = min(0.3 + 0.1 * points.shape[1], 0.75)  # more features: more neighbours straddle a mere jump
+    return differ > max(least * np.sum(2 * chance * (1 - chance)), 4 + len(points) / 200)

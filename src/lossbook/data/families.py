@@ -26,7 +26,7 @@ class Table:
 
 
 def gaussian(rng: np.random.Generator, x: Floats) -> Floats:
-    return rng.normal(size=x.shape[1])
+    return rng.normal(size=len(x.T))
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,10 @@ def _only(where: np.ndarray, values: Floats | float) -> Floats:
 
 
 def _fold(piece: int) -> Law:
-    """One of the three monotone pieces of the inverse of x = t + 0.3 sin(2 pi t), with x mapped to [-1, 1]."""
+    """One of three monotone pieces of the inverse of x = t + 0.3 sin(2 pi t), with x mapped to [-1, 1]."""
     turn = np.arccos(-1 / (0.6 * np.pi)) / (2 * np.pi)
-    t = np.linspace(*(0, turn, 1 - turn, 1)[piece : piece + 2], 500)[:: -1 if piece == 1 else 1]
+    start, end = [(0, turn), (1 - turn, turn), (1 - turn, 1)][piece]  # in the order of rising x
+    t = np.linspace(start, end, 500)
     return lambda x: np.interp((x[0] + 1) / 2, t + 0.3 * np.sin(2 * np.pi * t), t, left=np.nan, right=np.nan)
 
 
@@ -83,6 +84,7 @@ def _shifted(law: Law, by: float) -> Law:
     return lambda x: law(x) + by
 
 
+_THREE: list[Law] = [_wave, lambda x: 2 + x[0] ** 2, lambda x: -2 + 0.5 * x[0]]
 _PAPER_1D = Family(ONE_DIMENSION.laws, sd=5, reach=6)
 _PAPER_2D = Family(TWO_DIMENSIONS.laws, sd=0.05, features=2, reach=2)
 
@@ -92,7 +94,8 @@ SEVERAL_LAWS = {
         for name, family in (("1-D", _PAPER_1D), ("2-D", _PAPER_2D))
         for share in (50, 60, 75, 90)
     },
-    "three laws": Family([_wave, lambda x: 2 + x[0] ** 2, lambda x: -2 + 0.5 * x[0]], (1, 1, 1)),
+    "three laws": Family(_THREE, (1, 1, 1)),
+    "three laws, 65/25/10": Family(_THREE, (65, 25, 10)),
     "four laws": Family([_shifted(_wave, k) for k in range(4)], (4, 3, 2, 2)),
     "crossing lines": Family([lambda x: 2 * x[0], lambda x: -x[0]], (1, 1)),
     "crossing waves": Family([lambda x: np.sin(5 * x[0]), lambda x: 0.4 * x[0]], (1, 1), sd=0.06),
@@ -111,8 +114,8 @@ SEVERAL_LAWS = {
 
 ONE_LAW = {
     "Gaussian noise": Family([_wave]),
-    "heavy tails": Family([_wave], noise=lambda rng, x: rng.standard_t(2, x.shape[1])),
-    "skewed noise": Family([_wave], noise=lambda rng, x: rng.lognormal(0, 0.8, x.shape[1])),
+    "heavy tails": Family([_wave], noise=lambda rng, x: rng.standard_t(2, len(x.T))),
+    "skewed noise": Family([_wave], noise=lambda rng, x: rng.lognormal(0, 0.8, len(x.T))),
     "growing noise": Family([_wave], noise=lambda rng, x: (2.2 + 2 * x[0]) * gaussian(rng, x)),
     "steps": Family([lambda x: np.floor(2.5 * x[0]) % 3]),
     "fast wiggles": Family([lambda x: np.sin(25 * x[0])]),

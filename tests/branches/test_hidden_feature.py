@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from lossbook import hidden_feature_test
+from lossbook.data.families import ONE_LAW, SIX_SD_GAP, draw
+
+
+@pytest.mark.parametrize("family", SIX_SD_GAP)
+def test_a_gap_of_six_sd_is_found(family):
+    table = draw(family, 2000, seed=0)
+    result = hidden_feature_test(table.X, table.y)
+    assert result.pvalue < 0.001
+    assert f"only {result.between} between" in str(result)
+
+
+@pytest.mark.parametrize("family", ONE_LAW)
+def test_one_law_raises_no_alarm(family):
+    table = draw(family, 1500, seed=0)
+    result = hidden_feature_test(table.X, table.y)
+    assert result.pvalue > 0.05
+    assert "does not show that the features suffice" in str(result)
+
+
+def test_adding_the_hidden_feature_ends_the_alarm():
+    table = draw("two laws, 50/50", 200, seed=0)
+    assert hidden_feature_test(table.X, table.y).pvalue < 0.001
+    assert hidden_feature_test(np.c_[table.X, table.labels], table.y).pvalue > 0.05
+
+
+def test_the_seed_fixes_the_result():
+    table = draw("two laws, 50/50", 100, seed=0)
+    first, again, other = (hidden_feature_test(table.X, table.y, random_state=seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("x", [np.arange(50.0), np.ones(50)])
+def test_a_constant_target_has_no_branches(x):
+    assert hidden_feature_test(x, np.ones(50)).pvalue == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [(np.ones(39), "at least 40"), (np.ones((50, 2)), "one column"), (np.full(50, np.nan), "row 0")],
+)
+def test_bad_input_is_named(y, message):
+    with pytest.raises(ValueError, match=message):
+        hidden_feature_test(np.arange(len(y)), y)

@@ -1,0 +1,77 @@
+"""The hand-written numerics, each against an independent implementation."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from scipy.optimize import minimize_scalar
+from sklearn.linear_model import LogisticRegression
+
+from lossbook.branches.curve import LINE_VARIANCE, Curve
+from lossbook.branches.mixture import log_student
+from lossbook.branches.peel import LOSS_SCALE, peel
+from lossbook.branches.sample import Sample, spread_ties
+from lossbook.branches.shares import RIDGE, Shares, share_terms
+from lossbook.branches.valley import Valley
+from lossbook.losses import log_cosh
+
+RNG = np.random.default_rng(0)
+X = np.vstack([np.ones(300), RNG.normal(size=(4, 300))])
+NOISE = RNG.normal(size=300)
+
+
+def test_the_price_of_a_line_is_that_of_the_exact_marginal_likelihood():
+    y = X[1] + NOISE
+    line = Curve.straight(X).improved(X, y, np.ones(300))
+    exact = stats.multivariate_normal(cov=LINE_VARIANCE * X.T @ X + np.eye(300)).logpdf(y)
+    assert stats.norm.logpdf(y - line(X)).sum() - line.price == pytest.approx(exact, abs=1e-3)
+
+
+def test_a_curve_learns_its_law_and_ignores_idle_features():
+    curve = Curve.bendable(X, 1, np.random.default_rng(0))
+    for _ in range(40):
+        curve = curve.improved(X, np.sin(X[1]) + 0.05 * NOISE, np.full(300, 400.0))
+    assert np.std(curve(X) - np.sin(X[1])) < 0.02
+    nudged = X + 1e-6 * np.eye(5)[:, [1]]
+    assert curve.slopes(X)[1] == pytest.approx(np.sqrt(np.mean((curve(nudged) - curve(X)) ** 2)) / 1e-6, 1e-4)
+    assert curve.slopes(X)[2:].max() < 0.02
+
+
+def test_varying_shares_are_a_logistic_regression():
+    terms, first = share_terms(X[:2]), X[1] + NOISE > 0
+    shares = Shares.constant(np.array([0.5, 0.5]), terms)
+    for _ in range(10):
+        shares = shares.improved(terms, np.array([first, ~first], dtype=float))
+    expected = LogisticRegression(C=2 / RIDGE, fit_intercept=False, tol=1e-8).fit(terms.T, first)
+    np.testing.assert_allclose(shares(terms)[0], expected.predict_proba(terms.T)[:, 1], atol=1e-4)
+
+
+def test_shares_stay_constant_when_x_says_nothing():
+    terms, first = share_terms(X), NOISE > 0.5
+    shares = Shares.constant(np.array([0.5, 0.5]), terms).improved(terms, np.array([first, ~first], float))
+    np.testing.assert_allclose(shares(terms)[0], first.mean(), atol=0.002)
+
+
+def test_student_density():
+    np.testing.assert_allclose(log_student(NOISE, 0.3, 6), stats.t(6, scale=0.3).logpdf(NOISE))
+
+
+def test_the_valley_is_tested_against_the_emptier_branch():
+    assert Valley(90, 4, 15).pvalue == pytest.approx(stats.binomtest(4, 19, alternative="less").pvalue)
+    assert Valley(0, 0, 0).pvalue == 1
+
+
+def test_peeling_minimises_log_cosh():
+    y = 1.0 * (np.arange(300) < 120)
+    data = Sample(np.vstack([np.ones(300), np.zeros(300)]), y)
+    best = minimize_scalar(
+        lambda c: log_cosh(torch.tensor(c + 0 * y), torch.tensor(y), scale=LOSS_SCALE).sum().item()
+    )
+    assert peel(data, 1, np.random.default_rng(0)).values(data.x)[0, 0] == pytest.approx(best.x, abs=1e-3)
+
+
+def test_spreading_ties_undoes_rounding_and_leaves_unique_values():
+    spread, grain = spread_ties(np.repeat([0.0, 2, 4], 300), np.random.default_rng(0))
+    assert grain == 2
+    assert stats.kstest(spread, stats.uniform(-1, 6).cdf).pvalue > 0.1
+    np.testing.assert_array_equal(spread_ties(NOISE, RNG)[0], NOISE)
