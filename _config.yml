@@ -57,6 +57,7 @@ sphinx:
       papersize: a4paper
       extraclassoptions: openany,oneside
       printindex: ""
+      fncychap: ""
       preamble: |
         \usepackage{etoolbox}
         \AtBeginEnvironment{longtable}{\footnotesize\setlength{\tabcolsep}{3pt}}

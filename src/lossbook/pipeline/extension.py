@@ -57,9 +57,23 @@ def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
     for cell in list(doctree.findall(nodes.container)):
         if cell.get("hide_mode"):
             cell.children = [part for part in cell.children if "cell_input" not in part["classes"]]  # type: ignore[index]
+    for image in doctree.findall(nodes.image):
+        image.attributes |= {"width": "85%", "align": "center"}
+    for section in list(doctree.findall(nodes.section)):
+        if section[0].astext() == "Bibliography":  # LaTeX sets its own heading over the entries
+            section.replace_self(section.children[1:])
     for table in doctree.findall(nodes.table):
-        table["classes"] = ["longtable", "colwidths-given"]
-        columns = zip(*([entry.astext() for entry in row] for row in table.findall(nodes.row)), strict=True)
-        for spec, texts in zip(table.findall(nodes.colspec), columns, strict=True):
-            longest_word = max(map(len, " ".join(texts).split()), default=0)
-            spec["colwidth"] = 3 + longest_word + max(map(len, texts)) // 8
+        _fit_columns(table)
+
+
+def _fit_columns(table: nodes.table) -> None:
+    """Give each column room for its longest word, and a little more if its lines are long."""
+    table["classes"] = ["longtable", "colwidths-given"]
+    cells = ([entry.astext() for entry in row] for row in table.findall(nodes.row))
+    for spec, column in zip(table.findall(nodes.colspec), zip(*cells, strict=True), strict=True):
+        lines = re.sub(r"</?a\b.*?>", "", "<br>".join(column)).split("<br>")
+        longest_word = max(map(len, " ".join(lines).split()), default=0)
+        spec["colwidth"] = 3 + longest_word + min(max(map(len, lines)), 120) // 4
+    for raw in list(table.findall(nodes.raw)):
+        if raw.astext() == "<br>":
+            raw.replace_self(nodes.raw("", r"\newline ", format="latex"))

@@ -110,7 +110,7 @@ class Page:
         header, rows = [str(column) for column in shown.columns], shown.astype(str).to_numpy().tolist()
         head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
         body = "".join("<tr>" + "".join(map(_data_cell, row)) + "</tr>" for row in rows)
-        lines = [[_markdown(cell).replace("|", r"\|") for cell in line] for line in (header, *rows)]
+        lines = [list(map(_markdown_cell, line)) for line in (header, *rows)]
         lines.insert(1, ["---"] * len(header))
         _show(
             f'<div class="lb-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>',
@@ -227,6 +227,10 @@ def _markdown(text: str) -> str:
     """The same text for the PDF, on one line. A link to a web page keeps only its words."""
     unlinked = _MARKUP.sub(lambda found: found[2] or found[0], " ".join(text.split()))
     return re.sub(r"(`[^`]+`)|([\\*_<>#&~\[\]])", lambda found: found[1] or f"\\{found[2]}", unlinked)
+
+
+def _markdown_cell(text: str) -> str:
+    return "<br>".join(map(_markdown, text.strip().split("\n"))).replace("|", r"\|")
 
 
 def _badge(word: str) -> str:
