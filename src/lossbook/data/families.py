@@ -134,7 +134,49 @@ SIX_SD_GAP = {
     "two laws, 5 features": Family([_surface, _shifted(_surface, 0.6)], (3, 2), features=5),
 }
 
-FAMILIES = SEVERAL_LAWS | ONE_LAW | SIX_SD_GAP
+
+def _elbow(x: Floats, side: int) -> Floats:
+    """The shoulder angle that puts the tip of a two-link arm at a given point, with the elbow up or down."""
+    tip = 1.1 + 0.6 * (x[0] + 1j * x[1])
+    return np.angle(tip) + side * np.arccos(np.abs(tip) / 2)
+
+
+def _uptake(ceiling: float, half: float) -> Law:
+    return lambda x: ceiling * (x[0] + 1) / (x[0] + 1 + half)
+
+
+#: Written after the method was finished, and never used to change it.
+HELD_OUT = {
+    "hysteresis loop": Family(
+        [lambda x: np.tanh(6 * (x[0] - 0.3)), lambda x: np.tanh(6 * (x[0] + 0.3))], (1, 1), sd=0.08
+    ),
+    "robot arm": Family([lambda x: _elbow(x, 1), lambda x: _elbow(x, -1)], (2, 1), sd=0.05, features=2),
+    "three uptake curves": Family(
+        [_uptake(1, 0.1), _uptake(2, 0.8), _uptake(3, 0.4)],
+        (3, 5, 2),
+        sd=0.06,
+        noise=lambda rng, x: (0.6 + 0.4 * x[0]) * gaussian(rng, x),
+    ),
+    "chirp and line": Family([lambda x: np.sin(5 * (x[0] + 1) ** 2), lambda x: 0.3 * x[0]], (11, 9), sd=0.05),
+    "three machines, 4 features": Family(
+        [
+            lambda x: np.exp(x[0]) * x[1],
+            lambda x: 1 + np.abs(x[2]) - x[0],
+            lambda x: np.tanh(3 * x[3]) - 1.5,
+        ],
+        (60, 32, 8),
+        sd=(0.08, 0.12, 0.05),
+        features=4,
+    ),
+    "one sawtooth, 2 features": Family(
+        [lambda x: (1.5 * x[0] + x[1] ** 2) % 1],
+        sd=0.04,
+        features=2,
+        noise=lambda rng, x: rng.laplace(size=len(x.T)),
+    ),
+}
+
+FAMILIES = SEVERAL_LAWS | ONE_LAW | SIX_SD_GAP | HELD_OUT
 
 
 def draw(name: str, n: int, seed: int) -> Table:

@@ -6,6 +6,11 @@ from scipy.optimize import linear_sum_assignment
 from lossbook.data.families import Table
 
 
+def fresh_seeds(count: int) -> range:
+    """The seeds on which results are reported. The method was developed on seeds below 1000."""
+    return range(1000, 1000 + max(count, 1))
+
+
 def matched(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Rename `labels` after the true laws, one to one, so that most rows agree. The rest become -1."""
     counts = np.zeros((truth.max() + 1, max(labels.max(), 0) + 1))
