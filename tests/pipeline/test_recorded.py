@@ -49,6 +49,13 @@ def test_a_clear_verdict_must_stand_and_the_text_must_hold(project):
     assert "verdict on gain" not in project.run("check", fails=True)
 
 
+def test_a_damaged_cache_never_replaces_the_record(project):
+    kept = (project.root / "book/recorded/squares/fits.parquet").read_bytes()
+    next(project.root.glob("_build/cache/squares-*/fits.parquet")).unlink()
+    assert "The cached run of squares is damaged" in project.run("record", fails=True)
+    assert (project.root / "book/recorded/squares/fits.parquet").read_bytes() == kept
+
+
 def test_a_new_default_can_be_recorded(project):
     project.edit("notebooks/viloss/first.py", "rows = 3", "rows = 4")
     project.run("build")

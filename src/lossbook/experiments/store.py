@@ -112,13 +112,13 @@ def _cached(
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
         try:
-            return _read(name, folder)
+            return read_run(name, folder)
         except (OSError, ValueError, KeyError):  # absent, unfinished or damaged
             pass
         about, start = identity | provenance.describe(*peers), time.perf_counter()
         tables = compute()
         _write(folder, tables, about | {"seconds": round(time.perf_counter() - start, 1)})
-        return _read(name, folder)
+        return read_run(name, folder)
 
 
 @contextmanager
@@ -139,7 +139,7 @@ def _backend(scheduler: str | None, module: str, source: str) -> Iterator[None]:
 def _recorded(name: str, reason: str) -> Run:
     if recorded_parameters(name) is None:
         raise MissingInput(f"{name} was not rerun and has no recorded run. {reason}")
-    return replace(_read(name, RECORDED / name), not_rerun=reason)
+    return replace(read_run(name, RECORDED / name), not_rerun=reason)
 
 
 def _write(folder: Path, tables: Tables, about: dict[str, Any]) -> None:
@@ -152,7 +152,8 @@ def _write(folder: Path, tables: Tables, about: dict[str, Any]) -> None:
     (folder / "run.json").write_text(json.dumps(about | {"tables": hashes}, indent=1) + "\n")
 
 
-def _read(name: str, folder: Path) -> Run:
+def read_run(name: str, folder: Path) -> Run:
+    """Load the run in a folder of the cache or of book/recorded/, checking each table's hash."""
     about = json.loads((folder / "run.json").read_bytes())
     tables = {}
     for table, expected in about["tables"].items():

@@ -57,12 +57,23 @@ def make_plan(
     """The settings of each chapter to run. A scorecard in the folder is kept in step with the chapters."""
     if settings.recorded and (pairs or settings.studies or settings.strict or settings.profile == "smoke"):
         raise Failure("--recorded trains nothing, so it goes with none of -p, --studies, --strict and smoke.")
-    if settings.scheduler and (missing := missing_inputs((), ("distributed",))):
-        raise Failure(missing)
+    if settings.scheduler:
+        _reach(settings.scheduler)
     overrides = chapters.overrides(chapters.select(requests), pairs)
     if chapters.SCORECARD in folder.stamped() and chapters.source(chapters.SCORECARD).is_file():
         overrides.setdefault(chapters.SCORECARD, {})
     return {name: replace(settings, overrides=values) for name, values in overrides.items()}
+
+
+def _reach(scheduler: str) -> None:
+    """Fail once and early, rather than in every notebook."""
+    try:
+        from distributed import Client
+
+        with Client(scheduler, timeout=10) as client:
+            client.wait_for_workers(1, timeout=60)
+    except (ImportError, OSError, ValueError) as error:
+        raise Failure(f"--scheduler needs the `dask` extra and a cluster at {scheduler}: {error}") from error
 
 
 def _update(name: str, settings: Settings, folder: Folder) -> bool:

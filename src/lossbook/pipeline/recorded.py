@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lossbook.experiments.store import read_run
 from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.folder import Folder
 from lossbook.settings import RECORDED
@@ -26,6 +27,11 @@ def record(names: Sequence[str], folder: Folder) -> list[str]:
         for run in page.manifest["runs"]:
             if not run["not_rerun"] and runs.setdefault(run["name"], run["folder"]) != run["folder"]:
                 raise Failure(f"{name} and another page ran {run['name']} with different arguments or code.")
+    for experiment, cached in runs.items():
+        try:
+            read_run(experiment, folder.path / "cache" / cached)
+        except (OSError, ValueError) as error:
+            raise Failure(f"The cached run of {experiment} is damaged: build into a new --out.") from error
     for experiment, cached in runs.items():
         shutil.rmtree(RECORDED / experiment, ignore_errors=True)
         shutil.copytree(folder.path / "cache" / cached, RECORDED / experiment)
