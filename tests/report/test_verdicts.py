@@ -34,6 +34,8 @@ def test_combining():
     yes, no, unsure = verdicts.exact(True), verdicts.exact(False), Verdict("inconclusive", "inconclusive")
     words = [verdicts.overall(cases).word for cases in [[yes, yes], [yes, no], [no, no], [no, unsure]]]
     assert words == ["reproduced", "partly", "not reproduced", "inconclusive"]
+    words = [verdicts.none_of(cases).word for cases in [[no, no], [yes, no], [no, unsure]]]
+    assert words == ["reproduced", "not reproduced", "inconclusive"]
     words = [verdicts.under_protocols(*pair).word for pair in [(yes, yes), (yes, unsure), (no, yes)]]
     assert words == ["reproduced", "partly", "not reproduced"]
 

@@ -11,7 +11,7 @@ import lossbook as lb
 from lossbook.experiments.speed_peers import groupby_weights
 
 
-def literal(X, y, divisions, norm):
+def literal(X, y, divisions, norm, as_published=True):
     """Equations 1-9 and 15, row by row: mu, gamma and LD."""
     X, y = ((a - a.min(0)) / np.where(np.ptp(a, axis=0) > 0, np.ptp(a, axis=0), 1) for a in (X, y))
     cells = defaultdict(list)
@@ -23,12 +23,12 @@ def literal(X, y, divisions, norm):
         return spread if spread > 1e-12 else 0.0
 
     sigma_x = {cell: sigma(X[rows]) for cell, rows in cells.items()}
-    average = np.mean(list(sigma_x.values()))
+    average = np.mean([value for value in sigma_x.values() if value or as_published] or [0])
     mu, gamma = np.ones(len(X)), np.zeros(len(X))
     for cell, rows in cells.items():
         sigma_y = sigma(y[rows])
         for row in rows:
-            if average:
+            if average and (as_published or sigma_x[cell]):
                 mu[row] = sigma_x[cell] ** 2 / average**2
             if sigma_y:
                 gamma[row] = np.sum(np.abs(y[row] - y[rows].mean(0)) ** norm) / sigma_y**norm
@@ -60,7 +60,7 @@ def test_weights_equal_a_literal_reading(seed, rows, features, targets, division
     mu, gamma, deviation = literal(X, y, divisions, norm)
     published = lb.vi_weights(X, y, divisions=divisions, norm=norm, as_published=True)
     np.testing.assert_allclose(published, mu / (1 + gamma), rtol=1e-7)
-    safe = np.where(mu > 0, mu, 1) / (1 + gamma)
+    safe = literal(X, y, divisions, norm, as_published=False)[0] / (1 + gamma)
     np.testing.assert_allclose(
         lb.vi_weights(X, y, divisions=divisions, norm=norm), safe / safe.mean(), rtol=1e-7
     )
@@ -79,7 +79,13 @@ def test_a_row_alone_in_its_cell_is_dropped_only_as_published():
     X, y = [0, 0.1, 0.2, 1], [1, 2, 3, 4]
     # The first cell's sigma_x is twice the average, so mu = 4; gamma is 1.5, 0, 1.5.
     np.testing.assert_allclose(lb.vi_weights(X, y, divisions=2, as_published=True), [1.6, 4, 1.6, 0])
-    np.testing.assert_allclose(lb.vi_weights(X, y, divisions=2), np.array([1.6, 4, 1.6, 1]) / 2.05)
+    np.testing.assert_allclose(lb.vi_weights(X, y, divisions=2), np.array([0.4, 1, 0.4, 1]) / 0.7)
+
+
+def test_by_default_a_few_shared_cells_do_not_take_all_the_weight():
+    rng = np.random.default_rng(0)
+    weights = lb.vi_weights(rng.normal(size=(2000, 20)), rng.normal(size=2000))
+    assert 0.2 < weights.min() < weights.max() < 4
 
 
 @pytest.mark.parametrize("divisions", [4, 10, "auto"])

@@ -87,23 +87,29 @@ def viloss_controls(name: str, seeds: int, length: float) -> Tables:
     loss = task.baseline
     rivals = [Rival(loss), *(Rival(loss, "L2", divisions) for divisions in CANDIDATES)]
     rivals += [Rival(loss, control, task.divisions) for control in CONTROLS]
-    rivals += [Rival(loss, "abnormality", CANDIDATES[-1]), Rival(loss, "default", CANDIDATES[-1])]
-    if not task.classify:
+    if name.startswith("synth"):
+        rivals += [Rival(loss, "abnormality", CANDIDATES[-1]), Rival(loss, "default", CANDIDATES[-1])]
+    if task.classify:
+        rivals += [Rival(loss, "by class", task.divisions)]
+    else:
         rivals += [Rival("MAE"), Rival("tuned Huber")]
     return compare(task, rivals, seeds) | {"grid": grid_statistics(task, seeds)}
 
 
 def viloss_choices(name: str, seeds: int, length: float) -> Tables:
     """The baseline, VILoss (L2) and its mean-1 form, under our reading and under each other one."""
-    frames = []
+    frames, grids = [], []
     for label, reading in [("ours", {}), *READINGS[name].items()]:
         task = _task(name, length, reading)
         rivals = [
             Rival(task.baseline),
             *(Rival(task.baseline, form, task.divisions) for form in ("L2", "mean 1")),
         ]
+        if name == "synth_2d":
+            rivals.append(Rival("MSE", "L2", 1))
         frames.append(compare(task, rivals, seeds)["fits"].assign(reading=label))
-    return {"fits": pd.concat(frames)}
+        grids.append(grid_statistics(task, min(seeds, 10)).assign(reading=label))
+    return {"fits": pd.concat(frames), "grid": pd.concat(grids)}
 
 
 CONTROLLED, CHOICES = for_each_set(viloss_controls), for_each_set(viloss_choices)

@@ -81,11 +81,13 @@ def row_weights(x: Floats, y: Floats, weighting: str, divisions: int) -> Floats:
     grid = UnitColumns.of(x)
     cells = Cells(grid, divisions)
     mu, damping = uniqueness(cells, grid), 1 / (1 + abnormality(cells, UnitColumns.of(y), 2))
+    weights = mu * damping
     return {
-        "mean 1": mu * damping / np.mean(mu * damping),
+        "mean 1": weights / weights.mean(),
         "uniqueness": mu,
         "abnormality": damping,
-        "shuffled": np.random.default_rng(0).permutation(mu * damping),
+        "shuffled": np.random.default_rng(0).permutation(weights),
+        "by class": pd.Series(weights).groupby(y[:, 0]).transform("mean").to_numpy(),
     }[weighting]
 
 

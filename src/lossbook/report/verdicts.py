@@ -69,6 +69,14 @@ def overall(cases: Iterable[Verdict]) -> Verdict:
     return Verdict(at({case.word for case in cases}), at({case.at_99 for case in cases}), seeds)
 
 
+def none_of(cases: Iterable[Verdict]) -> Verdict:
+    """Judge the claim that none of these cases holds."""
+    some = overall(cases)
+    opposite = {NOT_REPRODUCED: REPRODUCED, INCONCLUSIVE: INCONCLUSIVE}
+    seeds = None if some.seeds is None else 1 - some.seeds
+    return Verdict(opposite.get(some.word, NOT_REPRODUCED), opposite.get(some.at_99, NOT_REPRODUCED), seeds)
+
+
 def under_protocols(paper: Verdict, fair: Verdict) -> Verdict:
     """The verdict under the paper's protocol, lowered to "partly" if it holds only there."""
 

@@ -1,7 +1,7 @@
 """Estimates, gains and verdicts from the fits of a viloss comparison, and the paper's printed numbers."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ class Result:
     def is_error(self) -> bool:
         return self.metric in metrics.ERRORS
 
-    @property
+    @cached_property
     def rows(self) -> pd.DataFrame:
         where = {"protocol": "paper", "criterion": self.metric if self.is_error else "f1"} | self.where
         rows = self.fits[np.logical_and.reduce([self.fits[key] == value for key, value in where.items()])]
@@ -57,7 +57,7 @@ class Result:
             raise ValueError(f"{where} must select one rival, but it selects {len(rows)} rows")
         return rows
 
-    @property
+    @cached_property
     def estimate(self) -> Estimate:
         per_seed, runs = self._resampled()
         over_seeds = summary(self.metric)
@@ -86,7 +86,14 @@ class Result:
         return bool(low <= printed <= high or abs(printed - value) <= _NEAR.get(self.metric, 0.1 * value))
 
     def shown_gain(self, **baseline: Any) -> str:
-        return f"{self.gain(**baseline):{'+.0%' if self.is_error else '+.3f'}}"
+        gain = self.gain(**baseline)
+        return f"{gain:{'+.0%' if self.is_error else '+.3f'}}" if gain.value > -100 else "diverged"
+
+    @property
+    def label(self) -> str:
+        """The rival's name, as the paper's tables have it."""
+        row = self.rows.iloc[0]
+        return row.loss if row.weighting == "none" else f"VILoss {row.loss} ({row.weighting})"
 
     def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
         """Each seed's metric, and (DRAWS, seeds) of them with seeds and blocks of test rows drawn anew."""
@@ -105,6 +112,16 @@ def _block_counts(blocks: int) -> np.ndarray:
     return counts
 
 
+def ld_peak(grid: pd.DataFrame) -> int:
+    """The lambda with the largest LD, on average over seeds."""
+    return int(grid.groupby("divisions").ld.mean().idxmax())
+
+
 def published(table: int) -> pd.DataFrame:
     """The printed results of a table: set, model, loss, weighting, divisions, metric and `paper`."""
     return pd.read_csv(PUBLISHED / f"viloss-table-{table}.csv")
+
+
+def printed_divisions() -> dict[str, int]:
+    """The lambda that the paper calls optimal on each set."""
+    return pd.concat(map(published, (2, 3, 4))).groupby("set").divisions.max().to_dict()

@@ -50,7 +50,8 @@ def vi_weights(
         norm: 1 or 2, the form of the abnormality.
         features: Names or positions of the columns that span the grid; all by default.
         as_published: Follow eq. 9 to the letter: a row alone in its cell gets weight 0, and the weights
-            have any mean. By default such a row gets mu = 1 and the weights have mean 1.
+            have any mean. By default a cell without spread gets mu = 1 and is left out of eq. 4's
+            average, and the weights have mean 1.
     """
     if norm not in (1, 2):
         raise ValueError(f"norm must be 1 or 2, but it is {norm!r}")
@@ -61,7 +62,11 @@ def vi_weights(
     mu, gamma = uniqueness(cells, grid), abnormality(cells, targets, norm)
     if as_published:
         return mu / (1 + gamma)
-    weights = np.where(mu > 0, mu, 1) / (1 + gamma)
+    # Cells without spread count as average ones. Left in eq. 4's mean, many of them would shrink it, and the
+    # few other cells would take nearly all the weight.
+    has_spread = mu > 0
+    share_with_spread = cells.mean(has_spread.astype(float)).mean()
+    weights = np.where(has_spread, mu * share_with_spread**2, 1) / (1 + gamma)
     return weights / weights.mean()
 
 
