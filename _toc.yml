@@ -4,6 +4,11 @@ parts:
   - caption: Re-weighting (viloss)
     chapters:
       - file: notebooks/viloss/method
+      - file: notebooks/viloss/protocol
+      - file: notebooks/viloss/synthetic
+      - file: notebooks/viloss/regression
+      - file: notebooks/viloss/classification
+      - file: notebooks/viloss/controls
   - caption: Hidden branches (branches)
     chapters:
       - file: notebooks/branches/losses
@@ -13,11 +18,15 @@ parts:
   - caption: Finding the laws
     chapters: []  # notebooks/beyond/laws_*
   - caption: Your own data
-    chapters: []  # notebooks/beyond/weights_*, book/manual/{weights,branches,analyze}
+    chapters:
+      - file: notebooks/beyond/weights_compared
+      - file: book/manual/weights
+      - file: book/manual/analyze
   - caption: Reference
     chapters:
       - file: notebooks/beyond/choices
       - file: book/items
+      - file: book/data
       - file: book/manual/build
       - file: book/api
       - file: book/status
