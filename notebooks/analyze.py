@@ -30,8 +30,7 @@ report.show_branches(findings)
 # %% [markdown]
 # ## Rows that look corrupt
 #
-# Each target is compared with what the other rows of its branch lead one to expect. Rows have the numbers that
-# a spreadsheet would show.
+# Each target is compared with what the other rows of its branch lead one to expect.
 
 # %%
 report.show_corrupt(findings)

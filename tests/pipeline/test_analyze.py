@@ -74,7 +74,7 @@ def test_the_notebook_was_run_with_the_parameters(awkward):
 def test_the_penguins_of_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     load_penguins().to_csv("penguins.csv", index=False)
-    result = analyze("penguins.csv", "--target", "bill_depth_mm", "--features", "flipper_length_mm")
+    result = analyze("penguins.csv", "--target", "bill_depth_mm", "--features", "body_mass_g")
     assert re.search("2 laws.*“species” best explains", " ".join(result.output.split()))
     assert len(pd.read_csv("penguins-report/rows.csv")) == 344
 

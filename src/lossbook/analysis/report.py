@@ -83,11 +83,11 @@ def show_corrupt(findings: Findings) -> None:
     """List the least trusted rows."""
     table, corrupt = findings.table, findings.rows[findings.rows.branch < 0]
     if corrupt.empty:
-        return _show("<p>None.</p>")
+        return _show("<p>No row is too far from that.</p>")
     worst = corrupt.nsmallest(_LISTED_ROWS, "weight")
     labels = [name for name, kind in table.kinds.items() if kind in ("identifiers", "text")][:1]
     cells = table.cells.loc[worst.index, list(dict.fromkeys([*labels, *findings.features[:3], table.target]))]
-    listed = pd.concat([cells, worst.expected.map("{:.5g}".format)], axis=1).rename_axis("row")
+    listed = pd.concat([cells, worst.expected.map("{:.5g}".format)], axis=1).rename_axis("row of the file")
     return _table(
         listed, f"The least trusted, {len(worst)} of {len(corrupt):,}; in rows.csv each has branch −1"
     )
