@@ -266,7 +266,7 @@ page.expect(by_class[0] > 0 > by_class[1], "class weights trade recall for preci
 fits = page.use(viloss_gain_map(synthetic_seeds, length, spreads, corrupted))["fits"]
 cells = pd.DataFrame(
     [
-        (*key, *show.spread(Result(case, "mae", {"protocol": "fair", "weighting": "L2"}).gain()))
+        (*key, *show.spread(Result(case, "mae", {"weighting": "L2"}).gain()))
         for key, case in fits.groupby(["set", "spread", "corrupted"])
     ],
     columns=["set", "spread", "corrupted", "gain", "low", "high"],
@@ -296,7 +296,7 @@ axes.set(
 page.figure(
     figure,
     "gain-map",
-    "The share of MAE that VILoss (L2) removes, under the fair protocol. It follows the corruption, and on clean data "
+    "The share of MAE that VILoss (L2) removes, under the paper's protocol. It follows the corruption, and on clean data "
     "it is nil or negative however skewed the features are. A value in brackets has a 95% interval that includes zero.",
     alt="Two heat maps. The column without corruption is white or pale red, and the others are blue.",
     data=cells,

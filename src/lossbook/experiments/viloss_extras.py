@@ -117,10 +117,7 @@ CONTROLLED, CHOICES = for_each_set(viloss_controls), for_each_set(viloss_choices
 
 @experiment()
 def viloss_gain_map(seeds: int, length: float, spreads: list[float], corrupted: list[float]) -> Tables:
-    """MSE and VILoss (L2) on the synthetic sets for each spread and corrupted share, under the fair protocol.
-
-    That protocol treats each seed alone, so one sweep can hold the whole map.
-    """
+    """MSE and VILoss (L2) on the synthetic sets, for each spread and corrupted share, in one sweep a set."""
     cases = pd.DataFrame(product(spreads, corrupted, range(seeds)), columns=["spread", "corrupted", "seed"])
     frames = []
     for dimensions in (1, 2):
@@ -128,8 +125,8 @@ def viloss_gain_map(seeds: int, length: float, spreads: list[float], corrupted: 
         splits = [
             synthetic.synth(dimensions, seed, spread=s, corrupted=c) for s, c, seed in cases.itertuples(False)
         ]
-        task = replace(_task(name, length, {}), split=splits.__getitem__)
+        task = replace(_task(name, length, {}), split=splits.__getitem__, cases=len(cases) // seeds)
         fits = compare(task, [Rival("MSE"), Rival("MSE", "L2", task.divisions)], len(cases))["fits"]
-        fits = fits.query("protocol == 'fair' and criterion == 'mae'").rename(columns={"seed": "case"})
+        fits = fits.query("criterion == 'mae'").rename(columns={"seed": "case"})
         frames.append(fits.join(cases, on="case").assign(set=name))
     return {"fits": pd.concat(frames)}

@@ -46,7 +46,8 @@ class Task:
     `split` maps a seed to its rows. `divisions` is the paper's lambda and `grid` the gridded columns.
     The test rows are summed in `blocks` of neighbours, for the bootstrap; one block is enough where every
     seed has its own test rows. Errors are in the target's own units unless `scaled`. With `clip`, test
-    features are cut to the range of the training rows.
+    features are cut to the range of the training rows. The seeds form `cases` equal runs, and the paper's
+    protocol chooses for each run apart.
     """
 
     split: Callable[[int], Split]
@@ -58,6 +59,7 @@ class Task:
     clip: bool = False
     classify: bool = False
     grid: Sequence[int] | None = None
+    cases: int = 1
 
     @property
     def baseline(self) -> str:
@@ -149,10 +151,10 @@ def _choose(task: Task, test: np.ndarray, validation: np.ndarray) -> pd.DataFram
         )
         # A setting is ruled out if its training diverges, which takes no test row to see.
         diverged = ~np.isfinite(test).all(axis=(2, 3))
+        by_case = np.where(diverged, np.inf, on_test).reshape(task.cases, seeds // task.cases, -1)
+        overall = np.where(np.isinf(by_case).any(axis=1), np.inf, summary(criterion)(by_case, axis=1))
         choices = {
-            "paper": np.full(
-                seeds, np.argmin(np.where(diverged.any(axis=0), np.inf, summary(criterion)(on_test, axis=0)))
-            ),
+            "paper": np.argmin(overall, axis=1).repeat(seeds // task.cases),
             "fair": np.argmin(np.where(diverged, np.inf, on_validation), axis=1),
         }
         for protocol, choice in choices.items():

@@ -61,8 +61,9 @@ def show_table(
                 f"table {number}: {rows} {columns}".format(**names).replace("\n", " "), row["result"].estimate
             )
     caption += (
-        " Each cell has our value, its 95% interval and the paper's value, under the paper's protocol; the data file"
-        f" has the fair one too. {table.matches.sum()} of {len(table)} printed numbers match ours; † marks the others."
+        " Each cell has our value, its 95% interval and the paper's value, under the paper's protocol;"
+        f" the data file has the fair one too. {table.matches.sum()} of {len(table)} printed numbers match"
+        " ours, and † marks the others."
     )
     shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
     page.table(shown, number, caption, data=table.drop(columns="result"))
