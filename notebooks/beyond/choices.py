@@ -45,7 +45,7 @@ page.expect(set(reversed_.choice) == {"units"}, "only the units reverse a verdic
 
 
 def branch_table(features):
-    """A row per alternative: where log-cosh ends at 60/40, and each claim's verdict."""
+    """A row per alternative with each claim's verdict, and under the first where log-cosh ends at 60/40."""
     verdicts = branch_verdicts[branch_verdicts.claim.str.startswith(f"{features}-D")]
     fits, rows = pick(branch_fits, features=features, loss="log-cosh", share=0.6), []
     for (choice, alternative), case in fits.groupby(["choice", "alternative"], sort=False):
@@ -58,7 +58,8 @@ def branch_table(features):
         if choice == "units":
             page.track(f"{features}-D position with {alternative}", position, 0.01)
         cells = {claim.partition(": ")[2]: word for claim, word in words.items()}
-        rows.append({"Choice": name, "Position at 60/40": f"{position:.2f}".replace(" ", "\n", 1)} | cells)
+        cells[next(iter(cells))] += f"\n{position:.2f}"
+        rows.append({"Choice": name} | cells)
     return pd.DataFrame(rows), verdicts
 
 
@@ -66,8 +67,9 @@ shown, verdicts = branch_table(1)
 page.table(
     shown,
     "choices-branches-1d",
-    "In one dimension, standardising y before the loss is enough to lose the paper's result. The position of the "
-    "log-cosh fit is 0 on the majority's law and 0.4 on the weighted mean. The two other optimisers get twice the steps.",
+    "In one dimension, standardising y before the loss is enough to lose the paper's result. The numbers are the "
+    "position of the log-cosh fit at 60/40: 0 on the majority's law, 0.4 on the weighted mean. So that they finish "
+    "learning, the single layer gets a rate of 0.01 and the two other optimisers get twice the steps.",
     data=verdicts,
 )
 shown, verdicts = branch_table(2)

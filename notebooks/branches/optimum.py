@@ -1,7 +1,7 @@
 # %% [markdown]
-# # When does log-cosh find a law, and when not?
+# # When does log-cosh find the biggest law?
 #
-# It needs three things: a gap several times wider than the scale of the loss, noise well below that gap, and one law
+# When three things hold: a gap several times wider than the scale of the loss, noise well below that gap, and one law
 # with more than half of the rows. All three follow from one equation, which tells where a network will end before it
 # is trained. The paper has none of the experiments on this page.
 
@@ -154,7 +154,7 @@ phase_miss = (phase.position - phase.optimum).abs().max()
 page.figure(
     figure,
     "phase",
-    "Log-cosh has two regimes, and the paper's examples (marked at their widest gaps) fall on opposite sides. The "
+    "Log-cosh has two regimes, split by the dashed line, and the paper's examples (marked at their widest gaps) fall on opposite sides. The "
     f"background is the formula, and each ring is filled with the result of trained networks. They differ by at most {phase_miss:.3f} of the gap.",
     alt="A map that is yellow for small gaps and dark blue for large ones, with rings of matching colour on it.",
     data=phase,
@@ -266,7 +266,7 @@ page.claim(
 #
 # The parallel laws ({py:func}`~lossbook.data.branch_sets.parallel`) are copies of $\sin(3x)/2$ on $[-1, 1]$, with 5,000
 # rows. Network and training are those of [the 1-D chapter](one_dimension.ipynb), for {glue:text}`steps_optimum` steps.
-# Intervals cover 95% over {glue:text}`seeds_optimum` seeds.
+# The 95% intervals are over {glue:text}`seeds_optimum` seeds.
 #
 # ## Rerun it
 #

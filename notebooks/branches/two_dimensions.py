@@ -62,9 +62,9 @@ def space(axes):
         xlabel="x₁", ylabel="x₂", zlabel="y", xticks=ticks, yticks=ticks, zticks=[0, 0.5, 1], zlim=(-0.1, 1.1)
     )
     axes.tick_params(pad=0)
-    axes.xaxis.labelpad = axes.yaxis.labelpad = axes.zaxis.labelpad = -2
+    axes.zaxis.labelpad = -3
     axes.view_init(elev=18, azim=-38)
-    axes.set_box_aspect((4, 4, 3), zoom=0.88)
+    axes.set_box_aspect((4, 4, 3), zoom=0.85)
 
 
 printed, rescaled = (position(fits, scale=scale, share=0.6) for scale in LOSSES)
@@ -194,7 +194,7 @@ layout = {
         "yaxis": {"title": "x₂", "nticks": 3},
         "zaxis": {"title": "y", "range": [-0.15, 1.15]},
         "aspectratio": {"x": 1, "y": 1, "z": 0.75},
-        "camera_eye": {"x": 1.2, "y": -1.6, "z": 0.5},
+        "camera_eye": {"x": 1.4, "y": -1.85, "z": 0.6},
     },
     "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
     "height": 500,
@@ -348,7 +348,7 @@ page.expect(quiet[SMALL].value < rescaled.value / 3, "without noise the offset n
 # | Rows | {glue:text}`rows_2d` |
 # | Noise | Gaussian, with standard deviation {glue:text}`noise_2d:g`; the paper says only that it is large |
 # | Network | ReLU layers of 32 and 32 units |
-# | Training | {glue:text}`steps_2d` steps of 64 rows; Adam, its rate falling from 0.003 to 0 along a cosine |
+# | Training | {glue:text}`steps_2d` steps of 64 rows; Adam, its rate falling from 0.01 to 0 along a cosine |
 # | Units | The network sees standardised $x$ and $y$; the loss is taken in the units of $y$ |
 #
 # The paper prints no numbers for this experiment, so there is no size to compare.

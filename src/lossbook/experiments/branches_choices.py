@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lossbook.data.branch_sets import ONE_DIMENSION, TWO_DIMENSIONS, BranchSet
-from lossbook.experiments.branches_fit import MAE, MSE, Training, train, two
+from lossbook.experiments.branches_fit import MAE, MSE, RATES, Training, train, two
 from lossbook.experiments.store import Tables, experiment
 
 DEFAULT = "default"
@@ -14,14 +14,14 @@ DEFAULT = "default"
 _ALTERNATIVES: dict[int, list[tuple[str, str, dict[str, Any]]]] = {
     1: [
         (DEFAULT, DEFAULT, {}),
-        ("network", "one layer of 64", {"hidden": (64,)}),
+        ("network", "one layer of 64", {"hidden": (64,), "rate": 0.01}),
         ("network", "four layers of 16", {"hidden": (16,) * 4}),
         ("noise", "none", {"noise": 0.0}),
         ("noise", "sd 25", {"noise": 25.0}),
         ("rows", "400", {"rows": 400}),
         ("rows", "20,000", {"rows": 20000}),
         ("units", "loss on standardised y", {"standard_loss": True}),
-        ("optimiser", "Adam at a constant 0.001", {"optimizer": "adam", "rate": 0.001, "longer": 2}),
+        ("optimiser", "Adam, constant 0.001", {"optimizer": "adam", "rate": 0.001, "longer": 2}),
         ("optimiser", "SGD at 0.1", {"optimizer": "sgd", "rate": 0.1, "longer": 2}),
     ],
     2: [
@@ -33,7 +33,7 @@ _ALTERNATIVES: dict[int, list[tuple[str, str, dict[str, Any]]]] = {
         ("domain", "[−6, 6]²", {"reach": 6.0}),
         ("units", "loss on standardised y", {"standard_loss": True}),
         ("units", "loss on 100 y", {"scale": 0.01}),
-        ("optimiser", "Adam at a constant 0.001", {"optimizer": "adam", "rate": 0.001}),
+        ("optimiser", "Adam, constant 0.001", {"optimizer": "adam", "rate": 0.001}),
     ],
 }
 
@@ -59,7 +59,7 @@ def _rerun(
     **changes: Any,
 ) -> pd.DataFrame:
     data = replace(data, **{name: changes.pop(name) for name in list(changes) if hasattr(data, name)})
-    training = Training(steps * longer, **changes)
+    training = replace(Training(steps * longer, rate=RATES[data.features]), **changes)
     log_cosh = ("log-cosh", data.values(data.grid()).std() if standard_loss else scale)
     cases = [(log_cosh, [0.4, 0.6])]
     if data.features == 1:

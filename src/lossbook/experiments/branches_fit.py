@@ -20,6 +20,8 @@ from lossbook.training.sweep import Arm, Problem, Schedule, sweep
 Rival = tuple[str, float]
 MSE, MAE, LOG_COSH = ("MSE", 1.0), ("MAE", 1.0), ("log-cosh", 1.0)
 BATCH = 64
+#: By number of features, the learning rate that fitted a single noise-free law best.
+RATES = {1: 0.003, 2: 0.01}
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Training:
     steps: int
     hidden: Sequence[int] = (32, 32)
     optimizer: Literal["sgd", "adam", "adam-cosine"] = "adam-cosine"
-    rate: float = 0.003  # at 0.01, some fits to a single law lose their steep ends
+    rate: float = RATES[1]
 
 
 def loss_of(rival: Rival, unit: float = 1.0) -> losses.Loss:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lossbook.data.branch_sets import ONE_DIMENSION, TWO_DIMENSIONS
-from lossbook.experiments.branches_fit import LOG_COSH, MAE, MSE, Training, curves, train, two
+from lossbook.experiments.branches_fit import LOG_COSH, MAE, MSE, RATES, Training, curves, train, two
 from lossbook.experiments.store import Tables, experiment
 
 SHARES_1D = (0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
@@ -45,7 +45,8 @@ def branches_slider(steps: int) -> Tables:
 @experiment()
 def branches_two_dimensions(seeds: int, steps: int, rows: int, noise: float, reach: float) -> Tables:
     """Eq. 9 and a rescaled log-cosh at each share, more losses at 60/40, and 60/40 without noise."""
-    data, training = replace(TWO_DIMENSIONS, rows=rows, noise=noise, reach=reach), Training(steps)
+    data = replace(TWO_DIMENSIONS, rows=rows, noise=noise, reach=reach)
+    training = Training(steps, rate=RATES[2])
     fits, on_grid = train(data, two(SHARES_2D), [LOG_COSH, RESCALED], seeds, training)
     between = [("log-cosh", scale) for scale in SCALES_2D[1:-1]]
     others, _ = train(data, two([0.6]), [MSE, MAE, *between], seeds, training)
