@@ -1,6 +1,11 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Verdicts
+    chapters:
+      - file: notebooks/beyond/scorecard
+      - file: notebooks/beyond/choices
+      - file: notebooks/beyond/errata
   - caption: Re-weighting (viloss)
     chapters:
       - file: notebooks/viloss/method
@@ -24,10 +29,10 @@ parts:
       - file: book/manual/analyze
   - caption: Reference
     chapters:
-      - file: notebooks/beyond/choices
       - file: book/items
       - file: book/data
       - file: book/manual/build
       - file: book/api
+      - file: notebooks/beyond/speed
       - file: book/status
       - file: book/bibliography

@@ -188,12 +188,14 @@ for name, grid in lambdas.groupby("set", sort=False):
         }
     )
 page.table(
-    pd.DataFrame(rows), "lambdas", "Whether LD picks the best λ, among 1, 2, 3, 4, 5, 10, 20, 50 and 100."
+    pd.DataFrame(rows),
+    "lambdas",
+    "Whether LD picks the best λ, among 1, 2, 3, 4, 5, 10, 20, 50 and 100. The paper's synthetic tables skip 3 and 4. On KDD no λ makes a difference.",
 )
 words = pd.Series([case.word for case in cases]).value_counts()
 page.claim(
     "viloss-ld-rule",
-    "LD finds a good λ without any training.",
+    "LD finds the best λ without any training.",
     verdicts.overall(cases),
     paper="viloss",
     place="section V",

@@ -244,7 +244,7 @@ slider.update_layout(
 )
 page.interactive(slider)
 
-figure, panels = plt.subplots(2, 3, figsize=(WIDTH, 4.4), sharex=True, sharey="row", height_ratios=[2, 1])
+figure, panels = plt.subplots(2, 3, figsize=(WIDTH, 4.4), sharex=True, height_ratios=[2, 1])
 for (top, bottom), each in zip(panels.T, (1, 10, 100), strict=True):
     w, colours = weights[each], np.where(weights[each] > 0, BLUE, VERMILION)
     top.vlines(edges[each], *y_range, color="#E6E6E6", linewidth=0.6, zorder=0)
@@ -254,7 +254,7 @@ for (top, bottom), each in zip(panels.T, (1, 10, 100), strict=True):
     top.plot(line, fits[each], color=BLUE, label="VILoss")
     top.set(title=f"λ = {each}, LD = {lb.localized_deviation(x, each):.2f}", ylim=y_range)
     bottom.scatter(x, w, 8, colours, alpha=0.6, linewidths=0)
-    bottom.set_xlabel("feature x")
+    bottom.set(xlabel="feature x", ylim=(-0.05 * w.max(), None))
 panels[0, 0].set_ylabel("target y")
 panels[1, 0].set_ylabel("weight")
 figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
