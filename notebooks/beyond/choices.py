@@ -22,7 +22,7 @@ page = Page("beyond/choices")
 # %% [markdown]
 # ## Hidden branches
 #
-# One choice matters: the units in which the loss sees $y$. The paper states no network, optimiser, noise level, number
+# Of the choices below, one matters: the units in which the loss sees $y$. The paper states no network, optimiser, noise level, number
 # of rows or 2-D domain either, but none of the alternatives below reverses a verdict. Of {glue:text}`branches_reruns`
 # verdicts, {glue:text}`branches_reversed` reverse, all through the units, and {glue:text}`branches_blurred` become
 # inconclusive.
@@ -85,8 +85,8 @@ page.expect(
 )
 
 # %% [markdown]
-# The length of training matters for one claim. MAE does swap laws at a tie, but only when trained far longer than in
-# these reruns; [the 1-D chapter](../branches/one_dimension.ipynb) shows both lengths.
+# The length of training also matters, for one claim. MAE does swap laws at a tie, but only when trained far longer than in
+# these reruns. [The 1-D chapter](../branches/one_dimension.ipynb) judges both lengths, hence its verdict of “partly”.
 #
 # ## Rerun it
 #
