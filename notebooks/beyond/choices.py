@@ -2,22 +2,133 @@
 # # Do the open choices change the verdicts?
 #
 # A paper never fixes every detail, so a verdict might reflect our guesses rather than its method. Here we change one
-# guess at a time and judge the claims again.
+# guess at a time and judge the claims again. Most guesses do not matter. For re-weighting, the corruption and the search for
+# a learning rate do; for the branches, the units of the target.
 
 # %% tags=["parameters", "hide-input"]
-seeds = 30  # repetitions of each branches rerun; smoke: 2
+seeds = 30  # repetitions on generated data; smoke: 2
+real_seeds = 10  # and on each real set; smoke: 2
+length = 1.0  # share of each viloss set's epochs to train for; smoke: 0.005
 steps = 2000  # training steps in one dimension, and half of those in two; smoke: 5
 
 # %% tags=["hide-input"]
 import pandas as pd
 
 from lossbook.experiments.branches_choices import DEFAULT, branches_choices
+from lossbook.experiments.viloss_extras import CHOICES
 from lossbook.report.branches_rules import choice_verdicts, from_majority, pick
 from lossbook.report.intervals import estimate
 from lossbook.report.page import Page
 from lossbook.report.verdicts import INCONCLUSIVE, REPRODUCED
+from lossbook.report.viloss_scores import METRIC_TITLES, TITLES, Result, ld_peak, printed_divisions
 
 page = Page("beyond/choices")
+
+# %% [markdown]
+# ## Re-weighting
+#
+# Each row changes one of our guesses and judges again whether VILoss (L2, at the paper's $\lambda$) beats its base loss,
+# by MAPE or F1. The chapters on the [synthetic](../viloss/synthetic.ipynb), [regression](../viloss/regression.ipynb) and
+# [classification](../viloss/classification.ipynb) sets list our defaults. Two choices matter. On the synthetic sets there
+# must be corruption that stands out from the noise. On Boston, one low rate and a short run turn a loss into a gain.
+
+# %% tags=["hide-input"]
+runs = {
+    name: page.use(rerun(seeds if name.startswith("synth") else real_seeds, length))
+    for name, rerun in CHOICES.items()
+}
+PRINTED = printed_divisions()
+
+
+def result(name, reading, weighting="L2", divisions=None):
+    where = {
+        "reading": reading,
+        "weighting": weighting,
+        "divisions": PRINTED[name] if divisions is None else divisions,
+    }
+    return Result(runs[name]["fits"], "f1" if "tp" in runs[name]["fits"] else "mape", where)
+
+
+words = {}
+for name, run in runs.items():
+    rows = []
+    for reading, grid in run["grid"].groupby("reading", sort=False):
+        weighted = result(name, reading)
+        words[name, reading] = weighted.verdict().word
+        rows.append(
+            {
+                TITLES[name]: "Our defaults" if reading == "ours" else reading[0].upper() + reading[1:],
+                f"Base {METRIC_TITLES[weighted.metric]}": f"{result(name, reading, 'none', 0).estimate.value:.3f}",
+                "Gain": weighted.shown_gain().replace(" ", "\n", 1),
+                "Fair gain": weighted.but(protocol="fair").shown_gain().replace(" ", "\n", 1),
+                "Verdict": words[name, reading],
+                "LD's peak": ld_peak(grid),
+            }
+        )
+    model = run["fits"].model.iloc[0]
+    page.table(pd.DataFrame(rows), f"choices-{name}", f"{TITLES[name]} ({model}) under other readings.")
+
+SHORT, SYNTHETIC = "one rate, a short run", ("synth_1d", "synth_2d")
+helped = {key for key, word in words.items() if word == REPRODUCED and key[0] not in SYNTHETIC}
+page.expect(helped == {("boston", SHORT)}, "only a short run on Boston gives a gain on real data")
+page.expect(
+    all(words[name, "no corruption"] != REPRODUCED for name in SYNTHETIC), "the gain needs corruption"
+)
+page.expect(result("kdd", "shuffled split").gain().value < 0.005, "a shuffled KDD shows no gain in F1")
+shifted = result("synth_1d", "corruption by a symmetric shift")
+baselines = [
+    result("synth_1d", reading, "none", 0).estimate.value for reading in (shifted.where["reading"], "ours")
+]
+page.expect(
+    10 * baselines[0] < baselines[1] and shifted.gain().value > 0,
+    "the baseline moves tenfold and the gain stays",
+)
+
+# %% [markdown]
+# ### A short run rewards large weights
+#
+# With one rate for all losses, the weights' mean acts as a second learning rate. Scaling it to 1 removes Boston's gain.
+
+# %% tags=["hide-input"]
+rows = [
+    {
+        "Data set": TITLES[name],
+        "Mean weight": f"{pick(run['grid'], reading=SHORT, divisions=PRINTED[name]).mean_weight.mean():.1f}",
+        "Gain as published": result(name, SHORT).shown_gain(),
+        "Gain at mean 1": result(name, SHORT, "mean 1").shown_gain(),
+    }
+    for name, run in list(runs.items())[:4]
+]
+page.table(
+    pd.DataFrame(rows), "short-run", "Gains in MAPE at a rate of 0.001, after a quarter of the epochs."
+)
+page.expect(
+    result("boston", SHORT, "mean 1").gain().value < 0, "weights of mean 1 lose Boston's short-run gain"
+)
+
+# %% [markdown]
+# ### One cell hurts clean data
+#
+# The paper's Table VI has $\lambda = 1$ doubling the error on Synth-2D, and we find a gain. With one cell, VILoss discounts
+# all extreme targets, so the outcome depends on how many of them are corrupted.
+
+# %% tags=["hide-input"]
+readings = {
+    "no corruption": "None",
+    "corruption by a symmetric shift": "5%, shifted",
+    "ours": "5%, replaced (ours)",
+}
+cases = {label: result("synth_2d", reading, divisions=1) for reading, label in readings.items()}
+rows = [
+    {
+        "Corruption": label,
+        "Gain in MAPE": case.shown_gain(),
+        "Gain in MAE": case.but(metric="mae").shown_gain(),
+    }
+    for label, case in cases.items()
+]
+page.table(pd.DataFrame(rows), "one-cell", "VILoss (L2) with a single cell on Synth-2D.")
+page.expect(cases["None"].but(metric="mae").gain().interval()[1] < 0, "one cell hurts on clean data")
 
 # %% [markdown]
 # ## Hidden branches

@@ -70,6 +70,8 @@ page.table(pd.DataFrame(shown), "errata", "Printed results in which VILoss loses
 #   $\log\cosh \ge 0$.
 # - **Log-cosh has a hidden scale.** It is linear only for errors well above 1 in the target's units. The 2-D targets lie
 #   in $(0, 1)$, where it [acts like squared error](../branches/two_dimensions.ipynb).
+# - **Equation 1** gives $x$ and $y$ the same dimension, and section 3.3 reuses $y$ as an input.
+# - **The switch between laws** is put at 60% of the rows. It is [at 50%](../branches/one_dimension.ipynb).
 # - **The second 1-D law** is called a polynomial, but is defined piecewise.
 # - **"The bigger cluster"** is right for two laws. What these losses learn is
 #   [the median](../branches/optimum.ipynb), which with three laws need not be the biggest.

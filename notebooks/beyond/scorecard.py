@@ -80,7 +80,7 @@ show("branches")
 # %% [markdown]
 # ## How verdicts are reached
 #
-# These rules were fixed before any result.
+# These rules were fixed before any result. A claim's own measure stands with the claim.
 #
 # Direction
 # : An effect gets a paired bootstrap interval over seeds and, on a fixed split, over blocks of test rows. The smallest

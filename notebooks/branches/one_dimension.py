@@ -497,6 +497,10 @@ page.expect(heights[0] > heights[1] > heights[2], "a larger scale moves the fit 
 # | Units | The network sees standardised $x$ and $y$; the loss is taken in the units of $y$ |
 # | Shares | 10% to 90%, with finer steps around 50% |
 #
+# Three choices followed a pilot run: the rate, because at 0.01 some fits to a single law lost their steep ends; the longer
+# training at a tie; and jitter as the measure of steadiness, with its rates and the full batch. The tables give both
+# lengths of training and both measures.
+#
 # The paper prints no numbers for this experiment, so there is no size to compare.
 # [The open choices](../beyond/choices.ipynb) reruns it with the main ones changed.
 #
