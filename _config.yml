@@ -39,6 +39,7 @@ sphinx:
       - sphinx-mathjax-offline
       - lossbook.pipeline.extension
     nitpicky: true  # a link to a function needs its entry in book/api.md
+    nitpick_ignore_regex: [["py:.*", '(?!lossbook\.\w+\.).*']]
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     nb_render_markdown_format: gfm
@@ -47,7 +48,11 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [lossbook.css]
     html_show_copyright: false
-    autodoc_member_order: bysource
+    autodoc_default_options:
+      member-order: bysource
+      exclude-members: set_fit_request, set_predict_request, set_score_request
+    autodoc_inherit_docstrings: false
+    napoleon_use_ivar: true
     autodoc_typehints: none
     viewcode_follow_imported_members: false
     latex_use_xindy: false
