@@ -63,6 +63,7 @@ sphinx:
       extraclassoptions: openany,oneside
       printindex: ""
       fncychap: ""
+      tableofcontents: \renewcommand{\contentsname}{Contents}\setcounter{tocdepth}{0}\sphinxtableofcontents
       preamble: |
         \usepackage{etoolbox}
         \AtBeginEnvironment{longtable}{\footnotesize\setlength{\tabcolsep}{3pt}}

@@ -22,7 +22,7 @@ def test_the_book_has_its_numbers_files_and_generated_pages(project):
     assert "The total is 5." in project.text(FIRST)
     assert "First total: 5." in project.text("book/index")
     assert project.read("_build/html/artifacts/branches/table-1.csv") == "loss\n1\n4\n16\n"
-    assert "Table I Losses of squares. csv viloss/first" in project.text("book/items")
+    assert "Table I Losses of squares. One a row.viloss/first · csv" in project.text("book/items")
     assert "2 of this book’s 2 experiments were rerun" in project.text("book/status")
     download = json.loads(project.read("_build/html/downloads/viloss/first.ipynb"))
     assert download["metadata"]["kernelspec"]["name"] == "python3"

@@ -8,8 +8,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import jupytext
-
 from lossbook.pipeline import Failure
 from lossbook.settings import RECORDED, ROOT
 
@@ -41,6 +39,8 @@ def select(requests: Sequence[str]) -> list[str]:
 
 def parameters(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The defaults in a notebook's `parameters` cell, and the smoke values in its comments."""
+    import jupytext  # an unchanged rebuild does without this slow import
+
     defaults, smoke = {}, {}
     for cell in jupytext.read(source(name), fmt="py:percent").cells:
         if "parameters" not in cell.metadata.get("tags", []):

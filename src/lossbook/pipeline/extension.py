@@ -62,6 +62,8 @@ def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
     for section in list(doctree.findall(nodes.section)):
         if section[0].astext() == "Bibliography":  # LaTeX sets its own heading over the entries
             section.replace_self(section.children[1:])
+        elif section.parent.parent is doctree:  # a section of the front page, which would become a chapter
+            section.replace_self([nodes.rubric("", section[0].astext()), *section.children[1:]])
     for table in doctree.findall(nodes.table):
         _fit_columns(table)
 

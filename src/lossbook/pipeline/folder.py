@@ -28,14 +28,15 @@ def digest(paths: Iterable[Path]) -> str:
     return total.hexdigest()
 
 
+def library() -> list[Path]:
+    """The package's modules, without the notebooks that a wheel carries among them."""
+    return sorted(path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(chapters.NOTEBOOKS))
+
+
 def sources(name: str) -> str:
     """A hash of all that a chapter is made from, apart from options, data and recorded runs."""
-    library = sorted(
-        path
-        for path in PACKAGE.rglob("*.py")
-        if not {"pipeline", "_sources"} & set(path.relative_to(PACKAGE).parts)
-    )
-    return digest([chapters.source(name), *library, PUBLISHED]) + repr(provenance.versions())
+    modules = [path for path in library() if path.parent.name != "pipeline"]
+    return digest([chapters.source(name), *modules, PUBLISHED]) + repr(provenance.versions())
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lossbook.pipeline import Failure, chapters, status
-from lossbook.pipeline.folder import Built, Folder, digest
-from lossbook.settings import PACKAGE, ROOT
+from lossbook.pipeline.folder import Built, Folder, digest, library
+from lossbook.settings import PACKAGE, RECORDED, ROOT
 
 _PREVIEW = """# Part of the book
 
@@ -53,12 +53,11 @@ def _stage(folder: Folder, pages: dict[str, Built]) -> tuple[Path, dict[str, Any
     """Lay the book out as in the checkout, and return the Sphinx options that it needs."""
     stage = folder.work / "stage"
     shutil.rmtree(stage, ignore_errors=True)
-    for tree, place in ((ROOT / "book", "book"), (PACKAGE, "src/lossbook")):
-        for file in tree.rglob("*"):
-            if file.is_file() and not {"recorded", "_sources", "__pycache__"} & set(
-                file.relative_to(tree).parts
-            ):
-                _copy(file, stage / place / file.relative_to(tree))
+    for file in (ROOT / "book").rglob("*"):
+        if file.is_file() and not file.is_relative_to(RECORDED):
+            _copy(file, stage / file.relative_to(ROOT))
+    for file in library():
+        _copy(file, stage / "src" / file.relative_to(PACKAGE.parent))
     for config in ("_config.yml", "_toc.yml"):
         _copy(ROOT / config, stage / config)
     (stage / "artifacts").mkdir()

@@ -32,7 +32,9 @@ def status(pages: dict[str, Built]) -> str:
             *(("Recorded runs", run) for run in runs if run["not_rerun"]),
         ]
     }
-    data = {file: f"`{sha256[:32]}` `{sha256[32:]}`" for run in runs for file, sha256 in run["data"].items()}
+    data = {
+        file: f"`{sha256[:32]}`<br>`{sha256[32:]}`" for run in runs for file, sha256 in run["data"].items()
+    }
     fresh = [run for run in runs if not run["not_rerun"]]
     total = _time({"seconds": sum(run["seconds"] for run in fresh)})
     return "\n".join(
@@ -53,17 +55,12 @@ def items(pages: dict[str, Built]) -> str:
     for name, item in sorted(shown, key=lambda pair: (pair[1]["kind"], pair[1]["number"])):
         paper, stem = name.split("/")[0], f"{item['kind']}-{item['number']}"
         kinds = ("svg", "png", "csv") if item["kind"] == "figure" else ("csv",)
-        rows.setdefault(paper, []).append(
-            [
-                f'<a href="../notebooks/{name}.html#{stem}">{item["label"]}</a>',
-                _text(re.split(r"(?<=\.) (?=[A-Z])", item["caption"])[0]),
-                " ".join(f'<a href="../artifacts/{paper}/{stem}.{kind}">{kind}</a>' for kind in kinds),
-                _text(name),
-            ]
-        )
-    return "\n".join(
-        _table(paper, ["Item", "What it shows", "Files", "Notebook"], rows[paper]) for paper in rows
-    )
+        label = item["label"].replace(" ", "\N{NO-BREAK SPACE}")
+        opening = re.split(r"(?<=.{24}\.) (?=[A-Z])", item["caption"])[0]  # a sentence, or two short ones
+        files = " · ".join(f'<a href="../artifacts/{paper}/{stem}.{kind}">{kind}</a>' for kind in kinds)
+        link = f'<a href="../notebooks/{name}.html#{stem}">{label}</a>'
+        rows.setdefault(paper, []).append([link, f"{_text(opening)}<br>`{name}` · {files}"])
+    return "\n".join(_table(paper, ["Item", "Caption, notebook and files"], rows[paper]) for paper in rows)
 
 
 def summary(pages: dict[str, Built]) -> list[str]:
