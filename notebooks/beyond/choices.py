@@ -49,12 +49,12 @@ def result(name, reading, weighting="L2", divisions=None):
     return Result(runs[name]["fits"], "f1" if "tp" in runs[name]["fits"] else "mape", where)
 
 
-words = {}
+words, peaks = {}, {}
 for name, run in runs.items():
     rows = []
     for reading, grid in run["grid"].groupby("reading", sort=False):
         weighted = result(name, reading)
-        words[name, reading] = weighted.verdict().word
+        words[name, reading], peaks[name, reading] = weighted.verdict().word, ld_peak(grid)
         rows.append(
             {
                 TITLES[name]: "Our defaults" if reading == "ours" else reading[0].upper() + reading[1:],
@@ -62,7 +62,7 @@ for name, run in runs.items():
                 "Gain": weighted.shown_gain().replace(" ", "\n", 1),
                 "Fair gain": weighted.but(protocol="fair").shown_gain().replace(" ", "\n", 1),
                 "Verdict": words[name, reading],
-                "LD's peak": ld_peak(grid),
+                "LD's peak": peaks[name, reading],
             }
         )
     model = run["fits"].model.iloc[0]
@@ -75,6 +75,8 @@ page.expect(
     all(words[name, "no corruption"] != REPRODUCED for name in SYNTHETIC), "the gain needs corruption"
 )
 page.expect(result("kdd", "shuffled split").gain().value < 0.005, "a shuffled KDD shows no gain in F1")
+moved = [peak == PRINTED[name] for (name, _), peak in peaks.items() if name not in SYNTHETIC]
+page.expect(not any(moved), "no reading puts LD's peak on a real set at the printed λ")
 shifted = result("synth_1d", "corruption by a symmetric shift")
 baselines = [
     result("synth_1d", reading, "none", 0).estimate.value for reading in (shifted.where["reading"], "ours")

@@ -87,7 +87,8 @@ show("branches")
 #   effect that counts is 2% of the baseline's error, or 0.005 in accuracy, precision, recall or F1. A claim is
 #   *reproduced* if the 95% interval lies beyond zero and the estimate beyond that effect, *not reproduced* if the interval
 #   excludes such an effect, and *inconclusive* otherwise. It holds *partly* if it is reproduced in some of its cases, or
-#   only under [the paper's protocol](../viloss/protocol.ipynb).
+#   only under [the paper's protocol](../viloss/protocol.ipynb). If no case is reproduced but one is still open, it stays
+#   inconclusive.
 #
 # Size
 # : This is kept apart from direction. A printed number *matches* if it lies within the central 95% of single resampled

@@ -214,7 +214,8 @@ page.claim(
     rule="LD on the training rows peaks at the printed λ.",
     evidence="It peaks at " + ", ".join(f"{peaks[name]} on {TITLES[name]}" for name in real) + ".",
     cause="The peak depends on the rows, the gridded features and the candidates, which the paper gives only in part. "
-    "[The reruns](../beyond/choices.html) show it under each other reading.",
+    "[The reruns](../beyond/choices.html) move it on KDD, but to the printed λ on no set, so we do not know "
+    "what the authors gridded.",
 )
 page.say(
     finest=f"{1 - gain('synth_2d', 'L2', 100):.1f}",

@@ -2,8 +2,8 @@
 # # Does VILoss help on the synthetic sets?
 #
 # Yes. With squared error as its base, VILoss (L2) removes {glue:text}`gain_synth_1d` of the test MAPE on Synth-1D and
-# {glue:text}`gain_synth_2d` on Synth-2D, and the gain survives a fair choice of settings. The printed numbers themselves
-# mostly differ from ours, because they depend on details of the data that the paper leaves open.
+# {glue:text}`gain_synth_2d` on Synth-2D, and the gain survives a fair choice of settings. Many of the printed numbers
+# differ from ours, because they depend on details of the data that the paper leaves open.
 
 # %% tags=["parameters", "hide-input"]
 seeds = 30  # repetitions, each with fresh data; smoke: 2
@@ -140,24 +140,25 @@ page.claim(
     f"{headline['synth_1d'].but(metric='mae').shown_gain(**over_l1['synth_1d'])} at λ = 2.",
 )
 
-drops, sizes = {}, []
 for name, result in headline.items():
     printed = rows(name, "loss == 'MSE' and metric == 'mape'").set_index("weighting").paper
-    drops[name] = best(name, "none").estimate - result.estimate
-    margin = printed["none"] - printed["L2"]
-    sizes.append(verdicts.within(drops[name], 0.9 * margin, 1.1 * margin))
-page.claim(
-    "viloss-size",
-    "VILoss lowers MAPE by 7.4 points on Synth-1D and by 11.9 on Synth-2D.",
-    verdicts.overall(sizes),
-    paper="viloss",
-    place="abstract, section VI-B",
-    rule="The 95% interval of each drop lies within 10% of the printed one.",
-    evidence=f"The drops are {drops['synth_1d'] * 100:.1f} and {drops['synth_2d'] * 100:.1f} points.",
-    cause="A drop in points scales with the baseline's MAPE, and that depends on how near 0 the scaled targets come, "
-    "which our guesses decide. The [reruns](../beyond/choices.html) move the baseline more than tenfold while the "
-    "relative gain stays positive.",
-)
+    drop, margin = (
+        (best(name, "none").estimate - result.estimate) * 100,
+        (printed["none"] - printed["L2"]) * 100,
+    )
+    page.claim(
+        f"viloss-size-{name[-2:]}",
+        f"VILoss lowers MAPE by {margin:.1f} points on {TITLES[name]}.",
+        verdicts.within(drop, 0.9 * margin, 1.1 * margin),
+        paper="viloss",
+        place="abstract, section VI-B",
+        rule="The 95% interval of the drop lies within 10% of the printed one.",
+        evidence=f"The drop is {drop:.1f} points, or {result.shown_gain()} of the error; the printed drop is "
+        f"{margin / printed['none']:.0f}% of the error.",
+        cause="A drop in points scales with the baseline's MAPE, and that depends on how near 0 the scaled targets "
+        "come, which our guesses decide. The [reruns](../beyond/choices.html) move the baseline more than tenfold "
+        "while the relative gain stays positive.",
+    )
 
 # %% [markdown]
 # ## Does LD find the best λ?
@@ -207,25 +208,21 @@ for number, (name, run) in zip((3, 4), runs.items(), strict=True):
     )
 
 # %% tags=["hide-input"]
-at_peak = {name: {"weighting": "L2", "divisions": peak} for name, peak in peaks.items()}
-rivals = {
-    name: [best(name, "L2", each) for each in PRINTED_DIVISIONS if each != peaks[name]] for name in runs
-}
-strongest = {name: min(results, key=lambda result: result.estimate.value) for name, results in rivals.items()}
-page.claim(
-    "viloss-ld-synthetic",
-    "On the synthetic sets, the λ with the largest LD gives the lowest error.",
-    verdicts.overall(verdicts.none_of(r.direction(**at_peak[name]) for r in rivals[name]) for name in runs),
-    paper="viloss",
-    place="section V, Figures 3 and 4",
-    rule="On each set, no other λ lowers the MAPE of the L2 form by 2% or more.",
-    evidence=" ".join(
-        f"{TITLES[name]}: λ = {result.where['divisions']} gains {result.shown_gain(**at_peak[name])} over the peak."
-        for name, result in strongest.items()
-    ),
-    cause="LD sees only the features, while the gain comes from the targets, as [the controls](controls.html) show. "
-    "In one dimension LD and the error are both nearly flat, so no λ stands out.",
-)
+for number, (name, peak) in enumerate(peaks.items(), start=3):
+    at_peak = {"weighting": "L2", "divisions": peak}
+    rivals = [best(name, "L2", each) for each in PRINTED_DIVISIONS if each != peak]
+    strongest = min(rivals, key=lambda result: result.estimate.value)
+    page.claim(
+        f"viloss-ld-{name[-2:]}",
+        f"On {TITLES[name]}, the λ with the largest LD gives the lowest error.",
+        verdicts.none_of(rival.direction(**at_peak) for rival in rivals),
+        paper="viloss",
+        place=f"section V, Figure {number}",
+        rule="No other λ lowers the MAPE of the L2 form by 2% or more.",
+        evidence=f"The strongest rival, λ = {strongest.where['divisions']}, gains {strongest.shown_gain(**at_peak)} over the peak.",
+        cause="LD sees only the features, while the gain comes from the targets, as [the controls](controls.html) "
+        "show. So its peak marks a good grid, but need not mark the best.",
+    )
 every = [best("synth_1d", form, each) for form in ("L1", "L2") for each in PRINTED_DIVISIONS[1:]]
 page.claim(
     "viloss-every-lambda",
@@ -260,7 +257,8 @@ page.claim(
     rule=f"{show.ERROR_RULE} Squared error is compared with the L2 form, by MAPE.",
     evidence=f"VILoss gains {single.shown_gain()}.",
     cause="One cell discounts every extreme target, true or corrupted. With our corruption the gain outweighs the harm; "
-    "[without corruption](../beyond/choices.html#table-one-cell) only the harm is left.",
+    "[without corruption](../beyond/choices.html#table-one-cell) only the harm is left, though it is far "
+    "smaller than the paper's.",
 )
 
 # %% [markdown]
