@@ -21,11 +21,17 @@ parts:
       - file: notebooks/branches/two_dimensions
       - file: notebooks/branches/optimum
   - caption: Finding the laws
-    chapters: []  # notebooks/beyond/laws_*
+    chapters:
+      - file: notebooks/beyond/laws_peeling
+      - file: notebooks/beyond/laws_mending
+      - file: notebooks/beyond/laws_compared
+      - file: notebooks/beyond/laws_penguins
+      - file: notebooks/beyond/laws_missing
   - caption: Your own data
     chapters:
       - file: notebooks/beyond/weights_compared
       - file: book/manual/weights
+      - file: book/manual/branches
       - file: book/manual/analyze
   - caption: Reference
     chapters:
