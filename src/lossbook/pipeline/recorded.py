@@ -11,13 +11,15 @@ import numpy as np
 from lossbook.experiments.store import read_run
 from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.folder import Folder
-from lossbook.settings import RECORDED
+from lossbook.settings import PACKAGE, RECORDED
 
 _OF_ONE_BUILD = ("folder", "not_rerun", "needs")
 
 
 def record(names: Sequence[str], folder: Folder) -> list[str]:
     """Copy these chapters' manifests and fresh runs, and return the runs' names. Bad pages change nothing."""
+    if RECORDED.is_relative_to(PACKAGE):
+        raise Failure("Only a checkout can be recorded into, and this lossbook is an installed copy.")
     manifests, runs = {}, dict[str, str]()
     for name in names:
         page = folder.built(name)
