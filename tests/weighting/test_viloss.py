@@ -144,3 +144,9 @@ def test_lambda_is_the_peak_of_ld(table):
 def test_bad_input_is_named(X, y, options, message):
     with pytest.raises(ValueError, match=message):
         lb.vi_weights(X, y, **options)
+
+
+def test_a_large_cell_of_equal_rows_has_no_spread():
+    X = np.r_[np.full(300_000, 0.1), 0, 0.9, 1]
+    weights = lb.vi_weights(X, X, divisions=20, as_published=True)
+    np.testing.assert_array_equal(weights, 1)

@@ -12,7 +12,7 @@ from lossbook.inputs import Floats
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
-def _blocks(rows: int, size: int = 16384) -> Iterator[slice]:
+def _blocks(rows: int, size: int = 32768) -> Iterator[slice]:
     """Runs of rows that stay in the CPU's cache through several operations."""
     return (slice(start, start + size) for start in range(0, rows, size))
 
@@ -45,22 +45,20 @@ class Cells:
 
     def __init__(self, features: UnitColumns, divisions: int) -> None:
         rows = features.values.shape[1]
-        key, keys = np.zeros(rows, dtype=np.int64), 1
+        key, keys = np.zeros(rows), 1  # whole numbers, kept as floats because those multiply faster
         for column, rounding in zip(features.values, features.rounding, strict=True):
-            if keys * divisions >= 2**63:
-                key, sizes = _renumber(key, keys)
-                if (keys := len(sizes)) == rows:  # every row is alone already
+            if keys * divisions > 2**53:
+                index, sizes = _renumber(key, keys)
+                key, keys = index.astype(float), len(sizes)
+                if keys == rows:  # every row is alone already
                     break
             for block in _blocks(rows):
                 # A value on an edge belongs to the upper cell, whichever way its units rounded it.
-                part = (column[block] + rounding) * divisions
-                key[block] *= divisions
-                key[block] += part.clip(0, divisions - 1, out=part).astype(np.int32)
+                part, so_far = (column[block] + rounding) * divisions, key[block]
+                so_far *= divisions
+                so_far += np.floor(part.clip(0, divisions - 1, out=part), out=part)
             keys *= divisions
         self.index, self.sizes = _renumber(key, keys)
-        self._member = np.empty(len(self.sizes), dtype=np.int64)
-        for block in _blocks(rows):
-            self._member[self.index[block]] = np.arange(*block.indices(rows))
 
     def mean(self, values: Floats) -> Floats:
         """Each cell's mean of a value per row."""
@@ -68,28 +66,31 @@ class Cells:
         np.add.at(sums, self.index, values)
         return sums / self.sizes
 
-    def spread(self, columns: UnitColumns) -> Floats:
-        """Each cell's root mean squared distance from its centre (eq. 2 and 6); 0 if that is rounding."""
-        variance, distance = np.zeros(len(self.sizes)), np.zeros(len(self.index))
+    def spread(self, columns: UnitColumns, norm: int = 2) -> tuple[Floats, Floats]:
+        """Each cell's root mean squared distance from its centre (eq. 2 and 6), which is 0 if it is mere
+        rounding; and each row's own distance, as the L1 norm or the squared L2 norm."""
+        squares, rounding = np.zeros(len(self.index)), np.full(len(self.sizes), np.sum(columns.rounding**2))
+        distances = squares if norm == 2 else np.zeros(len(self.index))
         if len(self.sizes) == len(self.index):
-            return variance
+            return np.zeros(len(self.sizes)), distances
         for column in columns.values:
-            # Measuring from one of the cell's own rows avoids cancellation, and gives equal rows an exact 0.
-            origin, shift = column.take(self._member), np.zeros(len(self.sizes))
+            centres = self.mean(column)
+            rounding += (_ROUNDING * self.sizes * centres) ** 2  # the most that a long sum can be off
             for block in _blocks(len(column)):
-                offset = origin.take(self.index[block])
+                offset = centres.take(self.index[block])
                 offset -= column[block]
-                np.add.at(shift, self.index[block], offset)
-                distance[block] += np.square(offset, out=offset)
-            variance -= (shift / self.sizes) ** 2
-        variance += self.mean(distance)
-        return np.sqrt(np.where(variance > np.sum(columns.rounding**2), variance, 0))
+                if norm == 1:
+                    distances[block] += np.abs(offset)
+                squares[block] += np.square(offset, out=offset)
+        variance = self.mean(squares)
+        return np.sqrt(np.where(variance > rounding, variance, 0)), distances
 
 
-def _renumber(key: NDArray[np.int64], keys: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _renumber(key: Floats, keys: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Number the distinct values of `key`, which lie in range(keys), and count each."""
+    whole = key.astype(np.int64)
     if keys > len(key):  # too many for a table, so hash them
-        index = pd.factorize(key)[0]
+        index = pd.factorize(whole)[0]
         return index, np.bincount(index)
-    counts = np.bincount(key)
-    return (np.cumsum(counts > 0) - 1).take(key), counts[counts > 0]
+    counts = np.bincount(whole)
+    return (np.cumsum(counts > 0) - 1).take(whole), counts[counts > 0]

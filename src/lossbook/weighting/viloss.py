@@ -1,7 +1,6 @@
 """The weights of Wu, He and Lin (2021), equations 2-9 and 15."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from numbers import Integral
 from typing import Any, Literal
 
@@ -11,14 +10,14 @@ from lossbook.inputs import Floats, as_matrix
 from lossbook.weighting.cells import Cells, UnitColumns
 
 CANDIDATES = (1, 2, 3, 4, 5, 10, 20, 50, 100)
-MAX_DIVISIONS = 10**9
+MAX_DIVISIONS = 10**6
 
 Features = Sequence[int | str] | None
 
 
 def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
     """Each row's mu (eq. 3-5): its cell's feature variance, relative to the average cell's."""
-    sigma_x = cells.spread(features)
+    sigma_x, _ = cells.spread(features)
     if not sigma_x.any():
         return np.ones(len(cells.index))
     return (sigma_x**2 / sigma_x.mean() ** 2).take(cells.index)
@@ -26,10 +25,9 @@ def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
 
 def abnormality(cells: Cells, targets: UnitColumns, norm: int) -> Floats:
     """Each row's gamma (eq. 7 or 8): how far its target lies from its cell's mean, in the cell's spreads."""
-    sigma_y = cells.spread(targets)
-    offsets = (cells.mean(column).take(cells.index) - column for column in targets.values)
-    distance = reduce(np.add, (abs(offset) if norm == 1 else offset**2 for offset in offsets))
-    return distance / np.where(sigma_y > 0, sigma_y**norm, np.inf).take(cells.index)
+    sigma_y, distance = cells.spread(targets, norm)
+    distance /= np.where(sigma_y > 0, sigma_y**norm, np.inf).take(cells.index)
+    return distance
 
 
 def vi_weights(
@@ -46,7 +44,7 @@ def vi_weights(
     Args:
         X: Features, (n,) or (n, m). Each is min-max scaled, so units do not matter.
         y: Targets, (n,) or (n, v), scaled likewise.
-        divisions: The paper's lambda, or "auto" for :func:`choose_divisions`.
+        divisions: The paper's lambda, up to a million, or "auto" for :func:`choose_divisions`.
         norm: 1 or 2, the form of the abnormality.
         features: Names or positions of the columns that span the grid; all by default.
         as_published: Follow eq. 9 to the letter: a row alone in its cell gets weight 0, and the weights
@@ -60,13 +58,14 @@ def vi_weights(
         raise ValueError(f"X has {grid.values.shape[1]} rows but y has {targets.values.shape[1]}")
     cells = Cells(grid, _peak(grid, CANDIDATES) if divisions == "auto" else _checked(divisions))
     mu, gamma = uniqueness(cells, grid), abnormality(cells, targets, norm)
+    one_plus_gamma = np.add(gamma, 1, out=gamma)
     if as_published:
-        return mu / (1 + gamma)
+        return np.divide(mu, one_plus_gamma, out=mu)
     # Cells without spread count as average ones. Left in eq. 4's mean, many of them would shrink it, and the
     # few other cells would take nearly all the weight.
     has_spread = mu > 0
     share_with_spread = cells.mean(has_spread.astype(float)).mean()
-    weights = np.where(has_spread, mu * share_with_spread**2, 1) / (1 + gamma)
+    weights = np.where(has_spread, mu * share_with_spread**2, 1) / one_plus_gamma
     return weights / weights.mean()
 
 
@@ -81,7 +80,7 @@ def choose_divisions(X: Any, *, candidates: Iterable[int] = CANDIDATES, features
 
 
 def _deviation(grid: UnitColumns, divisions: int) -> float:
-    return float(Cells(grid, _checked(divisions)).spread(grid).sum())
+    return float(Cells(grid, _checked(divisions)).spread(grid)[0].sum())
 
 
 def _peak(grid: UnitColumns, candidates: Iterable[int]) -> int:
