@@ -86,8 +86,9 @@ def by_family(fits, name, caption):
 # ## The contest
 #
 # Each family plants known laws. The score is the share of *separable* rows that get their own law's label: the rows more than
-# 4 standard deviations from every other law. A surplus branch, or an outlier label, counts as wrong. Ours was developed on
-# these families, so they flatter it, but with other seeds. Six unseen families follow below.
+# 4 standard deviations from every other law. A surplus branch, or an outlier label, counts as wrong. The seeds are fresh, but
+# ours was developed on these families, so they flatter it. Six unseen families follow below. The paper's 1-D and 2-D laws
+# have noise 5 and 0.05 here.
 
 # %% tags=["hide-input"]
 flat = [name for name, family in (SEVERAL_LAWS | ONE_LAW).items() if family.features == 1]
@@ -151,7 +152,7 @@ page.expect(min(seconds[peer].value for peer in PEERS) < seconds["ours"].value, 
 # Ours takes {glue:text}`to_one_start` times as long as one start of the network, and {glue:text}`to_three_starts` times as
 # long as three. The network fits one model; we fit and compare dozens, to settle the number of laws and every crossing.
 #
-# That number is right in {glue:text}`right_several` fits. On the {glue:text}`single_count` families with a single law,
+# Ours finds the right number of laws in {glue:text}`right_several` fits. On the {glue:text}`single_count` families with a single law,
 # ours finds exactly one in {glue:text}`right_one` fits, and peeling in {glue:text}`right_one_peeling`.
 
 # %% tags=["hide-input"]
@@ -189,7 +190,7 @@ page.expect(
 
 # %% [markdown]
 # At 50/50, only smoothness says which way the two surfaces cross, and few rows lie near the crossings. At 90/10, the rare law
-# has about a dozen separable rows. Calling them outliers costs less evidence than a second surface does, so ours usually
+# has very few separable rows. Calling them outliers costs less evidence than a second surface does, so ours usually
 # reports one law. If you know the number of laws, pass it as `n_branches`.
 #
 # Some peer beats ours by over a point on {glue:text}`beaten:.0%` of all the small tables. On average, ours mislabels

@@ -3,7 +3,7 @@
 #
 # {cite:t}`moshagen2021` describe a loop: fit a network with log-cosh, set aside the rows near it, and fit the rest
 # again. They run only its first fit. Here the whole loop runs. On the paper's 1-D data it labels
-# {glue:text}`peel_1d` of the rows rightly, but it needs one law to outnumber all the others: on four laws of
+# {glue:text}`peel_1d` of the rows rightly where the laws are apart, but it needs one law to outnumber all the others: on four laws of
 # similar size it gets {glue:text}`peel_four`.
 
 # %% tags=["parameters", "hide-input"]
