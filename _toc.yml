@@ -4,32 +4,51 @@ parts:
   - caption: Verdicts
     chapters:
       - file: notebooks/beyond/scorecard
+        title: Scorecard
       - file: notebooks/beyond/choices
+        title: Open choices
       - file: notebooks/beyond/errata
+        title: Errata
   - caption: Re-weighting (viloss)
     chapters:
       - file: notebooks/viloss/method
+        title: The method
       - file: notebooks/viloss/protocol
+        title: Data and protocols
       - file: notebooks/viloss/synthetic
+        title: Synthetic sets
       - file: notebooks/viloss/regression
+        title: Boston and Parking
       - file: notebooks/viloss/classification
+        title: KDD and CalIt2
       - file: notebooks/viloss/controls
+        title: Why it works, and when
   - caption: Hidden branches (branches)
     chapters:
       - file: notebooks/branches/losses
+        title: The method
       - file: notebooks/branches/one_dimension
+        title: One dimension
       - file: notebooks/branches/two_dimensions
+        title: Two dimensions
       - file: notebooks/branches/optimum
+        title: What each loss learns
   - caption: Finding the laws
     chapters:
       - file: notebooks/beyond/laws_peeling
+        title: The paper's loop
       - file: notebooks/beyond/laws_mending
+        title: Mending its failures
       - file: notebooks/beyond/laws_compared
+        title: Against other methods
       - file: notebooks/beyond/laws_penguins
+        title: A real case
       - file: notebooks/beyond/laws_missing
+        title: Is a feature missing?
   - caption: Your own data
     chapters:
       - file: notebooks/beyond/weights_compared
+        title: Which weights to use
       - file: book/manual/weights
       - file: book/manual/branches
       - file: book/manual/analyze
@@ -40,5 +59,6 @@ parts:
       - file: book/manual/build
       - file: book/api
       - file: notebooks/beyond/speed
+        title: Speed
       - file: book/status
       - file: book/bibliography

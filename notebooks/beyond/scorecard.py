@@ -98,7 +98,8 @@ show("branches")
 # : A verdict is clear if the 99% intervals give the same one. `lossbook check` fails when a clear verdict flips.
 #
 # Seeds
-# : The share of seeds on the claim's side, averaged over its cases.
+# : The share of seeds on the claim's side, averaged over its cases. For a claim that nothing beats a choice, it is the
+#   share against the strongest rival.
 #
 # ## Rerun it
 #

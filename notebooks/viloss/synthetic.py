@@ -13,6 +13,7 @@ corrupted = 0.05  # share of training targets that are replaced
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from lossbook.experiments.viloss_tables import PRINTED_DIVISIONS, TABLES
@@ -149,11 +150,12 @@ for name, result in headline.items():
     page.claim(
         f"viloss-size-{name[-2:]}",
         f"VILoss lowers MAPE by {margin:.1f} points on {TITLES[name]}.",
-        verdicts.within(drop, 0.9 * margin, 1.1 * margin),
+        verdicts.matches(margin, drop.value, drop.per_seed),
         paper="viloss",
         place="abstract, section VI-B",
-        rule="The 95% interval of the drop lies within 10% of the printed one.",
-        evidence=f"The drop is {drop:.1f} points, or {result.shown_gain()} of the error; the printed drop is "
+        rule="The printed drop is within 10% of ours, or within the central 95% of single runs.",
+        evidence=f"Single runs go from {np.quantile(drop.per_seed, 0.025):.1f} to {np.quantile(drop.per_seed, 0.975):.1f} "
+        f"points, so this is a weak test. Our drop is {drop:.1f} points, or {result.shown_gain()} of the error; the printed drop is "
         f"{margin / printed['none']:.0f}% of the error.",
         cause="A drop in points scales with the baseline's MAPE, and that depends on how near 0 the scaled targets "
         "come, which our guesses decide. The [reruns](../beyond/choices.html) move the baseline more than tenfold "
@@ -263,6 +265,9 @@ page.claim(
 
 # %% [markdown]
 # ## Every model at every λ
+#
+# A printed number *matches* if one of our single runs could have given it. One test target near 0 can multiply a run's
+# MAPE many times, so here a number can match and still be far from our median.
 
 # %% tags=["hide-input"]
 for number, (name, results) in zip((5, 6), full.items(), strict=True):

@@ -30,6 +30,13 @@ def test_within():
     assert words == ["reproduced", "inconclusive", "not reproduced"]
 
 
+def test_a_printed_number_matches_if_near_or_like_a_single_run():
+    words = [
+        verdicts.matches(printed, 1.0, np.linspace(1, 2, 101)).word for printed in (0.85, 0.91, 1.9, 2.1)
+    ]
+    assert words == ["not reproduced", "reproduced", "reproduced", "not reproduced"]
+
+
 def test_combining():
     yes, no, unsure = verdicts.exact(True), verdicts.exact(False), Verdict("inconclusive", "inconclusive")
     words = [verdicts.overall(cases).word for cases in [[yes, yes], [yes, no], [no, no], [no, unsure]]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lossbook.inputs import Floats
 from lossbook.report.intervals import Estimate
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, INCONCLUSIVE = "reproduced", "partly", "not reproduced", "inconclusive"
@@ -49,6 +50,17 @@ def within(value: Estimate, low: float, high: float) -> Verdict:
     return Verdict(at(0.95), at(0.99), float(np.mean((low <= value.per_seed) & (value.per_seed <= high))))
 
 
+def matches(printed: float, value: float, single_runs: Floats, near: float | None = None) -> Verdict:
+    """Judge a printed number: it must be `near` our value (by default 10%), or could be one of our runs."""
+
+    def at(level: float) -> str:
+        low, high = np.quantile(single_runs, [(1 - level) / 2, (1 + level) / 2])
+        is_near = abs(printed - value) <= (0.1 * abs(value) if near is None else near)
+        return REPRODUCED if is_near or low <= printed <= high else NOT_REPRODUCED
+
+    return Verdict(at(0.95), at(0.99))
+
+
 def exact(holds: bool) -> Verdict:
     """Judge a claim that involves no chance, such as a limit of a formula."""
     word = REPRODUCED if holds else NOT_REPRODUCED
@@ -70,10 +82,11 @@ def overall(cases: Iterable[Verdict]) -> Verdict:
 
 
 def none_of(cases: Iterable[Verdict]) -> Verdict:
-    """Judge the claim that none of these cases holds."""
-    some = overall(cases)
+    """Judge the claim that none of these cases holds. Its share of seeds is that of the worst case."""
+    cases = list(cases)
+    some, shares = overall(cases), [1 - case.seeds for case in cases if case.seeds is not None]
     opposite = {NOT_REPRODUCED: REPRODUCED, INCONCLUSIVE: INCONCLUSIVE}
-    seeds = None if some.seeds is None else 1 - some.seeds
+    seeds = min(shares, default=None)
     return Verdict(opposite.get(some.word, NOT_REPRODUCED), opposite.get(some.at_99, NOT_REPRODUCED), seeds)
 
 

@@ -81,9 +81,10 @@ class Result:
 
     def matches(self, printed: float) -> bool:
         """Whether a printed number is near ours, or could be a single run of ours."""
-        value = self.estimate.value
-        low, high = np.quantile(self._resampled()[1][:, 0], [0.025, 0.975])
-        return bool(low <= printed <= high or abs(printed - value) <= _NEAR.get(self.metric, 0.1 * value))
+        size = verdicts.matches(
+            printed, self.estimate.value, self._resampled()[1][:, 0], _NEAR.get(self.metric)
+        )
+        return size.word == verdicts.REPRODUCED
 
     def shown_gain(self, **baseline: Any) -> str:
         gain = self.gain(**baseline)

@@ -16,7 +16,7 @@ Features = Sequence[int | str] | None
 
 
 def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
-    """Each row's mu (eq. 3-5): its cell's feature variance, relative to the average cell's."""
+    """Each row's mu (eq. 3-5): its cell's spread over the average cell's, squared."""
     sigma_x, _ = cells.spread(features)
     if not sigma_x.any():
         return np.ones(len(cells.index))
@@ -24,7 +24,7 @@ def uniqueness(cells: Cells, features: UnitColumns) -> Floats:
 
 
 def abnormality(cells: Cells, targets: UnitColumns, norm: int) -> Floats:
-    """Each row's gamma (eq. 7 or 8): how far its target lies from its cell's mean, in the cell's spreads."""
+    """Each row's gamma (eq. 7 or 8): its target's distance from the cell's mean."""
     sigma_y, distance = cells.spread(targets, norm)
     distance /= np.where(sigma_y > 0, sigma_y**norm, np.inf).take(cells.index)
     return distance
