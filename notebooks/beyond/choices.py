@@ -31,6 +31,7 @@ page = Page("beyond/choices")
 # by MAPE or F1. The chapters on the [synthetic](../viloss/synthetic.ipynb), [regression](../viloss/regression.ipynb) and
 # [classification](../viloss/classification.ipynb) sets list our defaults. Two choices matter. On the synthetic sets there
 # must be corruption that stands out from the noise. On Boston, one low rate and a short run turn a loss into a gain.
+# On Synth-1D, whose MAPE is noisy, some other readings leave the gain inconclusive.
 
 # %% tags=["hide-input"]
 runs = {
@@ -77,6 +78,10 @@ page.expect(
 page.expect(result("kdd", "shuffled split").gain().value < 0.005, "a shuffled KDD shows no gain in F1")
 moved = [peak == PRINTED[name] for (name, _), peak in peaks.items() if name not in SYNTHETIC]
 page.expect(not any(moved), "no reading puts LD's peak on a real set at the printed λ")
+page.expect(
+    INCONCLUSIVE in [word for (name, _), word in words.items() if name == "synth_1d"],
+    "some readings blur Synth-1D",
+)
 shifted = result("synth_1d", "corruption by a symmetric shift")
 baselines = [
     result("synth_1d", reading, "none", 0).estimate.value for reading in (shifted.where["reading"], "ours")

@@ -2,7 +2,7 @@
 # # What should a reader of the papers correct?
 #
 # A few slips in each, and some places where the viloss paper's text claims more than its own tables show. None of them
-# breaks either method. Everything here follows from the printed text and numbers alone.
+# breaks either method.
 
 # %% tags=["parameters", "hide-input"]
 tables = [2, 3, 5, 6]  # the printed tables of errors to search for losses

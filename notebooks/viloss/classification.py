@@ -73,13 +73,18 @@ show.bar_legend(figure)
 page.figure(
     figure,
     7,
-    "On KDD all three losses are nearly perfect. On CalIt2, VILoss raises precision and lowers recall. Lines are 95% "
+    "On KDD all three losses are nearly perfect, and on CalIt2 VILoss raises precision and lowers recall. Lines are 95% "
     "intervals, and crosses the printed values.",
     alt="Two bar charts of accuracy, precision, recall and F1 for cross-entropy and the two forms of VILoss.",
     data=table.drop(columns="result"),
 )
 show.show_table(
-    page, 4, table, "Test scores at a probability threshold of one half.", "{metric}", "{label}\n{set}"
+    page,
+    4,
+    table,
+    "Test scores on KDD and CalIt2, at a probability threshold of one half.",
+    "{metric}",
+    "{label}\n{set}",
 )
 
 # %% tags=["hide-input"]

@@ -217,6 +217,11 @@ page.claim(
     "[The reruns](../beyond/choices.html) move it on KDD, but to the printed λ on no set, so we do not know "
     "what the authors gridded.",
 )
+page.say(**{f"coarse_{name}": result(name, "L2", 2).but(metric="mape").shown_gain() for name in real[:2]})
+page.expect(
+    peaks["boston"] == 2 and gain("boston", "L2", 2) > gain("boston"),
+    "LD peaks at 2 on Boston, which does better",
+)
 page.say(
     finest=f"{1 - gain('synth_2d', 'L2', 100):.1f}",
     finest_kept=f"{1 - gain('synth_2d', 'default', 100):.2f}",
@@ -230,6 +235,10 @@ page.expect(
 # This explains the last block of the paper's Table VI. At $\lambda = 100$, Synth-2D loses {glue:text}`finest_dropped` of
 # its rows, and the error is {glue:text}`finest` times that of squared loss. The library's default keeps them, and the
 # factor is {glue:text}`finest_kept`.
+#
+# The figure also shows the method at its best on real regression data. With $\lambda = 2$, which is where LD peaks on
+# Boston, few rows are dropped. The gain in MAPE is then {glue:text}`coarse_boston` on Boston and
+# {glue:text}`coarse_parking` on Parking, for which we picked that $\lambda$ with hindsight.
 #
 # ## On CalIt2, it is a class weight
 #

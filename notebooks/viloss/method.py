@@ -100,7 +100,7 @@ axes.set(xlabel="feature x", ylabel="target y", xlim=(-0.02, 1.02))
 page.figure(
     figure,
     2,
-    "Each dot's area is its weight. The crowded cell's rows count little, and so do the two abnormal rows. The "
+    "The crowded cell's rows count little, and so do the two abnormal rows. Each dot's area is its weight. The "
     "paper's figure is an illustration; this is our own, from generated data and the real weights.",
     alt="Two cells. The left holds a tight cluster of small dots, the right a spread of large dots and two small outliers.",
     data=parts,

@@ -1,10 +1,11 @@
 # %% [markdown]
 # # Does VILoss help on real regression data?
 #
-# Not in our runs. At the paper's $\lambda$ it changes Boston's MAPE by {glue:text}`change_boston` and that of Parking's
+# Not at the paper's $\lambda$, in our runs. It changes Boston's MAPE by {glue:text}`change_boston` and that of Parking's
 # one-layer LSTM by {glue:text}`change_parking`, where the paper reports clear drops. The published weights drop
 # {glue:text}`dropped_boston` and {glue:text}`dropped_parking` of the training rows. On Boston they also lengthen the
 # steps of gradient descent, which looks like a gain if training is stopped early.
+# [A coarser grid](controls.ipynb) keeps more rows and does better.
 
 # %% tags=["parameters", "hide-input"]
 seeds = 10  # repetitions on each real set; smoke: 2
@@ -19,6 +20,7 @@ synthetic_epochs = 200.0  # smoke: 1.0
 import matplotlib.pyplot as plt
 import pandas as pd
 
+from lossbook.data.synthetic import CORRUPTED, NOISE
 from lossbook.experiments.viloss_tables import TABLES
 from lossbook.report import verdicts
 from lossbook.report import viloss_pages as show
@@ -81,7 +83,7 @@ page.figure(
     data=pd.concat(plotted),
 )
 page.expect(pd.concat(plotted).gain.median() < 0, "our gains are mostly negative")
-caption = "Test errors. MAE is in $1000s on Boston and in spaces on Parking."
+caption = "Test errors on Boston and Parking. MAE is in $1000s on Boston and in spaces on Parking."
 show.show_table(page, 3, table, caption, "{set}\n{model}\n{metric}")
 
 # %% tags=["hide-input"]
@@ -155,7 +157,8 @@ page.expect(lowest.mape["L2"] >= lowest.mape["none"], "squared error at its best
 
 # %% tags=["hide-input"]
 synthetic = {
-    name: page.use(TABLES[name](synthetic_seeds, synthetic_epochs)) for name in ("synth_1d", "synth_2d")
+    name: page.use(TABLES[name](synthetic_seeds, synthetic_epochs, noise=NOISE, corrupted=CORRUPTED))
+    for name in ("synth_1d", "synth_2d")
 }
 together = pd.concat([show.recomputed(2, synthetic), table]).query("metric == 'mape'")
 figure, panels = plt.subplot_mosaic("aaabbb;ccddee", figsize=(WIDTH, 5.4))

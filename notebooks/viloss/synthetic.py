@@ -32,8 +32,8 @@ runs = {
 table = show.recomputed(2, runs)
 used = runs["synth_1d"].parameters
 page.say(
-    noise=used["noise"],
-    corrupted=f"{used['corrupted']:.0%}",
+    noise=used["options"]["noise"],
+    corrupted=f"{used['options']['corrupted']:.0%}",
     seeds=used["seeds"],
     epochs=f"{used['epochs']:g}",
 )
@@ -88,7 +88,13 @@ page.figure(
     data=pd.concat(plotted),
 )
 page.expect((pd.concat(plotted).gain > 0).all(), "every variant gains on average")
-show.show_table(page, 2, table, "Test errors of the best polynomial, at λ = 2 and 10.", "{set}\n{metric}")
+show.show_table(
+    page,
+    2,
+    table,
+    "Test errors of the best polynomial on the synthetic sets, at λ = 2 and 10.",
+    "{set}\n{metric}",
+)
 page.expect(table.matches.mean() < 0.75, "many printed numbers differ from ours")
 
 # %% tags=["hide-input"]

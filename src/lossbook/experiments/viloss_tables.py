@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from lossbook.data.synthetic import CORRUPTED, NOISE
 from lossbook.experiments.store import Tables
 from lossbook.experiments.viloss_grids import grid_statistics
 from lossbook.experiments.viloss_protocol import Rival, compare
@@ -13,16 +12,10 @@ PRINTED_DIVISIONS = (1, 2, 5, 10, 20, 50, 100)
 
 
 def viloss_table(
-    name: str,
-    seeds: int,
-    epochs: float,
-    divisions: int | None = None,
-    noise: float = NOISE,
-    corrupted: float = CORRUPTED,
+    name: str, seeds: int, epochs: float, divisions: int | None = None, **options: float
 ) -> Tables:
-    """Every rival that the paper prints for a set. `noise` and `corrupted` apply to the synthetic sets."""
-    is_synthetic = name.startswith("synth")
-    task = TASKS[name](epochs, **({"noise": noise, "corrupted": corrupted} if is_synthetic else {}))
+    """Every rival that the paper prints for a set. `options`, such as `noise`, go to the task."""
+    task, is_synthetic = TASKS[name](epochs, **options), name.startswith("synth")
     if divisions is not None:
         task = replace(task, divisions=divisions)
     rivals = []
