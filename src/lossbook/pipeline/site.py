@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,8 @@ def _render(stage: Path, builder: str, options: dict[str, Any]) -> Path:
     """Always from scratch: an incremental Sphinx build keeps stale glued numbers and forgets warnings."""
     from jupyter_book.sphinx import build_sphinx
 
+    # That extension inspects every live object, and some of torch's warn when they are looked at.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="sphinx_external_toc")
     target = stage / "_build" / builder
     outcome = build_sphinx(
         stage,
