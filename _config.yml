@@ -57,7 +57,7 @@ sphinx:
     viewcode_follow_imported_members: false
     latex_use_xindy: false
     latex_domain_indices: false
-    latex_table_style: [booktabs]
+    latex_table_style: [booktabs, colorrows]
     latex_elements:
       papersize: a4paper
       extraclassoptions: openany,oneside
