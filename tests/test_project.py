@@ -1,6 +1,7 @@
 """The files that describe the project agree with each other."""
 
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ from packaging.utils import canonicalize_name
 import lossbook
 from lossbook.pipeline import chapters
 from lossbook.pipeline.cli import app
+from lossbook.report.scorecard import collect
 from lossbook.settings import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -68,6 +70,28 @@ def test_every_option_of_build_is_in_the_manual():
     manual = (ROOT / "book/manual/build.md").read_text()
     options = [option.opts[0] for option in typer.main.get_command(app).commands["build"].params[1:]]
     assert sorted(re.findall(r"(?m)^\| `(-[\w-]+)", manual)) == sorted(options)
+
+
+def test_every_documented_build_names_real_notebooks_and_parameters():
+    pages = [ROOT / "README.md", *ROOT.glob("book/**/*.md"), *ROOT.glob("notebooks/*/*.py")]
+    lines = [
+        line for page in pages for line in re.findall(r"(?m)^(?:# )?lossbook build (.+)", page.read_text())
+    ]
+    assert len(lines) > 20
+    build = typer.main.get_command(app).commands["build"]
+    for line in lines:
+        options = build.make_context("build", shlex.split(line, comments=True)).params
+        chapters.overrides(chapters.select(options["notebooks"] or []), options["parameter"] or [])
+
+
+def test_the_readme_sums_up_the_recorded_scorecard(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    for paper, claims in collect(tmp_path).groupby("paper"):
+        counts = [
+            (claims.verdict == word).sum()
+            for word in ("reproduced", "partly", "not reproduced", "inconclusive")
+        ]
+        assert f"| {paper} | {' | '.join(map(str, counts))} |" in readme
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -21,7 +21,7 @@ jobs:
     timeout-minutes: 60
     env:
       # The CPU build of torch, in place of 3 GB of CUDA.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      UV_TORCH_BACKEND: cpu
     steps:
       - uses: actions/checkout@v5
         with:
@@ -31,8 +31,9 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - name: Install actionlint
+      - name: Install uv and actionlint
         run: |
+          pipx install uv
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - name: Lint and test

@@ -6,10 +6,10 @@
 # and ours is not. Ours is not the fastest, and on small tables it can miss a rare law or misread a crossing.
 
 # %% tags=["parameters", "hide-input"]
-seeds = 15  # tables of each family; twice as many for single laws
-rows = 2000  # rows in a table
-few_rows = 300  # rows in a small table
-sizes = [2000, 20000, 200000]  # rows in the tables that are timed
+seeds = 15  # tables of each family; twice as many for single laws; smoke: 1
+rows = 2000  # rows in a table; smoke: 150
+few_rows = 300  # rows in a small table; smoke: 60
+sizes = [2000, 20000, 200000]  # rows in the tables that are timed; smoke: [200, 400]
 
 # %% tags=["hide-input"]
 import warnings

@@ -7,10 +7,10 @@
 # family. It can show that a feature is missing, but never that none is.
 
 # %% tags=["parameters", "hide-input"]
-rows = 2000  # rows in a table of the study
-few_rows = 300  # rows in one of its small tables
-sets = 200  # tables of each single law in the study
-gaps = [3, 4, 5, 6]  # distances between laws in the study, in standard deviations of the noise
+rows = 2000  # rows in a table of the study; smoke: 100
+few_rows = 300  # rows in one of its small tables; smoke: 60
+sets = 200  # tables of each single law in the study; smoke: 10
+gaps = [3, 4, 5, 6]  # distances between laws in the study, in standard deviations of the noise; smoke: [6]
 example_rows = 1500  # rows in each of the three examples; smoke: 100
 
 # %% tags=["hide-input"]

@@ -70,7 +70,7 @@ def experiment(
             # The recorded run cannot stand in for one with the user's own parameters.
             asked_for = bool(settings.overrides) and parameters != recorded_parameters(name)
             if settings.recorded:
-                return _recorded(name, "This build was made with --recorded.")
+                return _recorded(name, "This build was made with `--recorded`.")
             if study and not (settings.studies or asked_for):
                 return _recorded(name, "It is a long study; `lossbook build --studies` reruns it.")
             needs = {"files": files, "packages": packages}

@@ -74,10 +74,8 @@ def _write_report(file: Path, reading: dict[str, Any], out: Path) -> list[str]:
     from lossbook.settings import PACKAGE, ROOT
 
     out.mkdir(parents=True, exist_ok=True)
-    # The models are small, and on a busy machine threads that wait for each other cost more than they save.
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     parameters = {"file": str(file), **reading, "rows_file": str(out / ROWS)}
-    notebook = execute(ROOT / "notebooks" / "analyze.py", parameters, threads)
+    notebook = execute(ROOT / "notebooks" / "analyze.py", parameters)
     for cell in notebook.cells:
         if cell.cell_type == "code":  # a library's warning is not for the report's reader
             cell.outputs = [output for output in cell.outputs if output.output_type == "display_data"]

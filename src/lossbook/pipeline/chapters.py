@@ -21,12 +21,12 @@ def source(name: str) -> Path:
 
 
 def in_book() -> list[str]:
-    """The chapters that _toc.yml lists, by names such as "viloss/boston"."""
+    """The chapters that _toc.yml lists, by names such as "viloss/synthetic"."""
     return re.findall(r"(?m)^ *- file: notebooks/([\w/-]+)", (ROOT / "_toc.yml").read_text("utf-8"))
 
 
 def select(requests: Sequence[str]) -> list[str]:
-    """The chapters meant by names, file paths, folders ("viloss") or last parts ("boston"); all if none."""
+    """The chapters meant by names, file paths, folders ("viloss") or last parts ("errata"); all if none."""
     known = sorted(f"{path.parent.name}/{path.stem}" for path in NOTEBOOKS.glob("*/*.py"))
     names = []
     for request in requests or in_book():

@@ -27,7 +27,7 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _JOBS = min(os.cpu_count() or 1, 4)  # a kernel may take 1 GB
 Notebooks = Annotated[
     list[str] | None,
-    typer.Argument(metavar="NOTEBOOK", help="Such as viloss/boston, or a folder. Default: all."),
+    typer.Argument(metavar="NOTEBOOK", help="Such as viloss/synthetic, or a folder. Default: all."),
 ]
 Out = Annotated[Path, typer.Option(file_okay=False, metavar="DIR", help="The output folder.")]
 

@@ -209,9 +209,7 @@ def _show(html: str, markdown: str) -> None:
 
 
 def _notice(title: str, text: str) -> None:
-    html = (
-        f'<div class="admonition warning"><p class="admonition-title">{title}</p><p>{_inline(text)}</p></div>'
-    )
+    html = f'<p class="lb-notice" role="note"><strong>{title}.</strong> {_inline(text)}</p>'
     _show(html, f"**{title}.** {_markdown(text)}")
 
 
@@ -252,5 +250,6 @@ def _data_cell(text: str) -> str:
 
 
 def _listed(parameters: dict[str, Any]) -> str:
-    pairs = (f"{name}={value!r}".replace("`", r"\x60") for name, value in parameters.items())
+    given = {name: value for name, value in parameters.items() if value not in (None, {})}
+    pairs = (f"{name}={value!r}".replace("`", r"\x60") for name, value in given.items())
     return ", ".join(f"`{pair}`" for pair in pairs)
