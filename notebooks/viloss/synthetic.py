@@ -13,7 +13,6 @@ corrupted = 0.05  # share of training targets that are replaced
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
 from lossbook.experiments.viloss_tables import PRINTED_DIVISIONS, TABLES
@@ -100,6 +99,8 @@ page.expect(table.matches.mean() < 0.75, "many printed numbers differ from ours"
 # %% tags=["hide-input"]
 for name in runs:
     cases = rows(name, "loss == 'MSE' and weighting != 'none'")
+    printed = rows(name, "loss == 'MSE' and metric == 'mape'").set_index("weighting").paper
+    drop = (best(name, "none").estimate - headline[name].estimate) * 100
     page.claim(
         f"viloss-{name.replace('_', '-')}",
         f"VILoss lowers the error of squared loss on {TITLES[name]}.",
@@ -108,7 +109,9 @@ for name in runs:
         place="section VI-B, Table II",
         rule=f"{show.ERROR_RULE} Cases: both forms, MAPE and MAE.",
         evidence=show.gains(cases[cases.weighting == "L2"].result),
-        size=show.size_of(cases),
+        size=f"{show.size_of(cases)} The paper's headline drop is {100 * (printed['none'] - printed['L2']):.1f} points of "
+        f"MAPE, or {1 - printed['L2'] / printed['none']:.0%} of the error. Ours is {drop:.1f} points. Points scale with the "
+        "baseline, which [our other readings](../beyond/choices.html) move more than tenfold.",
         cause="MAPE is noisy here, because scaled targets come near 0. The gain in MAE, which has no such division, "
         "is the control.",
     )
@@ -146,27 +149,6 @@ page.claim(
     f"{best('synth_1d', 'L2', 10).but(metric='mae').shown_gain(weighting='L1', divisions=10)}, against "
     f"{headline['synth_1d'].but(metric='mae').shown_gain(**over_l1['synth_1d'])} at λ = 2.",
 )
-
-for name, result in headline.items():
-    printed = rows(name, "loss == 'MSE' and metric == 'mape'").set_index("weighting").paper
-    drop, margin = (
-        (best(name, "none").estimate - result.estimate) * 100,
-        (printed["none"] - printed["L2"]) * 100,
-    )
-    page.claim(
-        f"viloss-size-{name[-2:]}",
-        f"VILoss lowers MAPE by {margin:.1f} points on {TITLES[name]}.",
-        verdicts.matches(margin, drop.value, drop.per_seed),
-        paper="viloss",
-        place="abstract, section VI-B",
-        rule="The printed drop is within 10% of ours, or within the central 95% of single runs.",
-        evidence=f"Single runs go from {np.quantile(drop.per_seed, 0.025):.1f} to {np.quantile(drop.per_seed, 0.975):.1f} "
-        f"points, so this is a weak test. Our drop is {drop:.1f} points, or {result.shown_gain()} of the error; the printed drop is "
-        f"{margin / printed['none']:.0f}% of the error.",
-        cause="A drop in points scales with the baseline's MAPE, and that depends on how near 0 the scaled targets "
-        "come, which our guesses decide. The [reruns](../beyond/choices.html) move the baseline more than tenfold "
-        "while the relative gain stays positive.",
-    )
 
 # %% [markdown]
 # ## Does LD find the best λ?

@@ -31,10 +31,8 @@ def test_within():
 
 
 def test_a_printed_number_matches_if_near_or_like_a_single_run():
-    words = [
-        verdicts.matches(printed, 1.0, np.linspace(1, 2, 101)).word for printed in (0.85, 0.91, 1.9, 2.1)
-    ]
-    assert words == ["not reproduced", "reproduced", "reproduced", "not reproduced"]
+    found = [verdicts.matches(printed, 1.0, np.linspace(1, 2, 101)) for printed in (0.85, 0.91, 1.9, 2.1)]
+    assert found == [False, True, True, False]
 
 
 def test_combining():

@@ -50,15 +50,10 @@ def within(value: Estimate, low: float, high: float) -> Verdict:
     return Verdict(at(0.95), at(0.99), float(np.mean((low <= value.per_seed) & (value.per_seed <= high))))
 
 
-def matches(printed: float, value: float, single_runs: Floats, near: float | None = None) -> Verdict:
-    """Judge a printed number: it must be `near` our value (by default 10%), or could be one of our runs."""
-
-    def at(level: float) -> str:
-        low, high = np.quantile(single_runs, [(1 - level) / 2, (1 + level) / 2])
-        is_near = abs(printed - value) <= (0.1 * abs(value) if near is None else near)
-        return REPRODUCED if is_near or low <= printed <= high else NOT_REPRODUCED
-
-    return Verdict(at(0.95), at(0.99))
+def matches(printed: float, value: float, single_runs: Floats, near: float | None = None) -> bool:
+    """Whether a printed number is `near` our value (by default 10%), or could be one of our runs."""
+    low, high = np.quantile(single_runs, [0.025, 0.975])
+    return bool(low <= printed <= high or abs(printed - value) <= (near or 0.1 * abs(value)))
 
 
 def exact(holds: bool) -> Verdict:

@@ -81,10 +81,9 @@ class Result:
 
     def matches(self, printed: float) -> bool:
         """Whether a printed number is near ours, or could be a single run of ours."""
-        size = verdicts.matches(
+        return verdicts.matches(
             printed, self.estimate.value, self._resampled()[1][:, 0], _NEAR.get(self.metric)
         )
-        return size.word == verdicts.REPRODUCED
 
     def shown_gain(self, **baseline: Any) -> str:
         gain = self.gain(**baseline)

@@ -5,9 +5,9 @@ A layer is one matrix [W_ih, W_hh, b_ih, b_hh] in torch.nn's order, applied to [
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from itertools import zip_longest
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -20,8 +20,8 @@ from lossbook.training.models import Network, product, uniform
 _through_sigmoid, _through_tanh = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
 
 
-def _tanh(values: Tensor, out: Tensor) -> None:
-    np.tanh(values.numpy(), out=out.numpy())  # up to ten times faster than torch.tanh on a CPU
+def _tanh(values: Tensor) -> Tensor:
+    return torch.from_numpy(np.tanh(values.numpy()))  # up to ten times faster than torch.tanh on a CPU
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,13 @@ class _Recurrent(Network, ABC):
         shapes = [(self.gates * self.hidden, width + self.hidden + 2) for width in widths]
         return [uniform(rng, self.hidden, shape) for shape in [*shapes, (outputs, self.hidden + 1)]]
 
-    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Any]]:
+        saved = self._unroll(parameters, x)
+        return self.as_predictions(product(parameters[-1], saved[-1]), len(x)), saved
+
+    @torch.inference_mode()  # hundreds of small operations, each cheaper without autograd's bookkeeping
+    def _unroll(self, parameters: list[Tensor], x: Tensor) -> list[Any]:
+        """Each layer's columns and kept values, then the read-out's input."""
         seeds, batch, steps, _ = x.shape
         sequence, saved = x.permute(2, 0, 3, 1).contiguous()[:, :, None], []
         for weight in parameters[:-1]:
@@ -46,45 +52,41 @@ class _Recurrent(Network, ABC):
             columns[:, :, -2:] = 1
             states = columns[:, :, -self.hidden - 2 : -2]
             states[0] = 0
-            saved += [columns, *self._run(weight, columns[:-1], states[1:])]
+            kept: list[Any] = [None]
+            for column, state in zip(columns, states[1:], strict=False):
+                kept.append(self._step(product(weight, column), state, kept[-1]))
+            saved.append((columns[:-1], kept[1:]))
             sequence = states[1:].unflatten(1, (seeds, -1))
-        last = columns[-1, :, -self.hidden - 2 : -1]
-        return self.as_predictions(product(parameters[-1], last), seeds), [*saved, last]
+        return [*saved, columns[-1, :, -self.hidden - 2 : -1]]
 
-    def backward(
-        self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
-    ) -> None:
+    @torch.inference_mode()
+    def backward(self, parameters: list[Tensor], saved: list[Any], slope: Tensor, into: list[Tensor]) -> None:
         slope = self.as_activations(slope)
-        at_end = product(parameters[-1][:, :, :-1].mT, slope)
-        into[-1].baddbmm_(slope, saved[-1].mT)
-        from_above: list[Tensor | None] = [at_end]  # the slope of each step's state, last step first
-        per_layer = (len(saved) - 1) // self.layers
+        # The slopes that reach each step's state from the layer above, last step first.
+        from_above = [product(parameters[-1][:, :, :-1].mT, slope)]
+        into[-1] += product(slope, saved[-1].mT)
         for layer in reversed(range(self.layers)):
-            columns, *kept = saved[layer * per_layer : (layer + 1) * per_layer]
-            steps = len(columns) - 1
-            from_above += [None] * (steps - len(from_above))
+            columns, kept = saved[layer]
             # The first layer needs no slope for its input.
-            back = parameters[layer][:, :, 0 if layer else -self.hidden - 2 : -2].mT.clone()
-            state_slope, to_below = torch.empty_like(at_end), []
-            gate_slopes, from_later = self._gate_slopes(kept, state_slope), torch.zeros_like(at_end)
-            for column, above in zip(reversed(columns[:-1].mT.unbind()), from_above, strict=True):
-                state_slope.copy_(from_later) if above is None else torch.add(
-                    from_later, above, out=state_slope
-                )
-                gate_slope = next(gate_slopes)
-                into[layer].baddbmm_(gate_slope, column)
-                both = product(back, gate_slope)
-                from_later = both[:, -self.hidden :]
+            back = parameters[layer][:, :, 0 if layer else -self.hidden - 2 : -2].mT
+            state_slope, carried = from_above[0], torch.zeros_like(from_above[0])
+            gate_slopes, to_below = [], []
+            for step, above in zip_longest(reversed(kept), from_above[1:]):
+                gate_slopes.append(self._step_back(step, state_slope, carried))
+                both = product(back, gate_slopes[-1])
+                state_slope = both[:, -self.hidden :] if above is None else both[:, -self.hidden :] + above
                 to_below.append(both[:, : self.hidden])
-            from_above = list(to_below)
+            # One product over all steps is faster than one for each.
+            into[layer] += product(torch.cat(gate_slopes[::-1], dim=2), torch.cat(columns.unbind(), dim=2).mT)
+            from_above = to_below
 
     @abstractmethod
-    def _run(self, weight: Tensor, columns: Tensor, states: Tensor) -> list[Tensor]:
-        """Fill `states` step by step, and return what `_gate_slopes` needs."""
+    def _step(self, gates: Tensor, state: Tensor, before: Any) -> Any:
+        """Fill `state` from the gates' inputs; return what the next step and `_step_back` need."""
 
     @abstractmethod
-    def _gate_slopes(self, kept: list[Tensor], state_slope: Tensor) -> Iterator[Tensor]:
-        """Yield the slope of each step's pre-activations, last step first. Reads `state_slope` anew."""
+    def _step_back(self, kept: Any, state_slope: Tensor, carried: Tensor) -> Tensor:
+        """Return the slope of the gates' inputs, and update the slope that is `carried` beside the state."""
 
 
 @dataclass(frozen=True)
@@ -93,14 +95,11 @@ class RNN(_Recurrent):
 
     gates: ClassVar[int] = 1
 
-    def _run(self, weight: Tensor, columns: Tensor, states: Tensor) -> list[Tensor]:
-        for column, state in zip(columns, states, strict=True):
-            _tanh(product(weight, column), state)
-        return [states]
+    def _step(self, gates: Tensor, state: Tensor, before: Any) -> Any:
+        return state.copy_(_tanh(gates))
 
-    def _gate_slopes(self, kept: list[Tensor], state_slope: Tensor) -> Iterator[Tensor]:
-        for state in reversed(kept[0].unbind()):
-            yield _through_tanh(state_slope, state)
+    def _step_back(self, kept: Any, state_slope: Tensor, carried: Tensor) -> Tensor:
+        return _through_tanh(state_slope, kept)
 
 
 @dataclass(frozen=True)
@@ -109,34 +108,25 @@ class LSTM(_Recurrent):
 
     gates: ClassVar[int] = 4
 
-    def _run(self, weight: Tensor, columns: Tensor, states: Tensor) -> list[Tensor]:
-        kept, cell = [], states.new_zeros(states.shape[1:])
-        for column, state in zip(columns, states, strict=True):
-            gates, candidate, squashed = (
-                product(weight, column),
-                torch.empty_like(cell),
-                torch.empty_like(cell),
-            )
-            enter, forget, raw_candidate, leave = gates.chunk(4, dim=1)
-            _tanh(raw_candidate, candidate)
-            gates.sigmoid_()
-            kept += [gates, candidate, cell, squashed]
-            cell = (forget * cell).addcmul_(enter, candidate)
-            _tanh(cell, squashed)
-            torch.mul(leave, squashed, out=state)
-        return kept
+    def _step(self, gates: Tensor, state: Tensor, before: Any) -> Any:
+        enter, forget, raw_candidate, leave = gates.chunk(4, dim=1)
+        candidate = _tanh(raw_candidate)
+        gates.sigmoid_()
+        cell_before = before[-1] if before else torch.zeros_like(candidate)
+        cell = (enter * candidate).addcmul_(forget, cell_before)
+        squashed = _tanh(cell)
+        torch.mul(leave, squashed, out=state)
+        return gates, enter, forget, candidate, leave, squashed, cell_before, cell
 
-    def _gate_slopes(self, kept: list[Tensor], state_slope: Tensor) -> Iterator[Tensor]:
-        slopes, cell_slope = torch.empty_like(kept[0]), torch.zeros_like(state_slope)
+    def _step_back(self, kept: Any, state_slope: Tensor, carried: Tensor) -> Tensor:
+        gates, enter, forget, candidate, leave, squashed, cell_before, _ = kept
+        slopes = torch.empty_like(gates)
         of_enter, of_forget, of_candidate, of_leave = slopes.chunk(4, dim=1)
-        for start in reversed(range(0, len(kept), 4)):
-            gates, candidate, cell_before, squashed = kept[start : start + 4]
-            enter, forget, _, leave = gates.chunk(4, dim=1)
-            cell_slope.addcmul_(state_slope, _through_tanh(leave, squashed))
-            torch.mul(cell_slope, candidate, out=of_enter)
-            torch.mul(cell_slope, cell_before, out=of_forget)
-            torch.mul(state_slope, squashed, out=of_leave)
-            _through_sigmoid.grad_input(slopes, gates, grad_input=slopes)
-            _through_tanh.grad_input(cell_slope * enter, candidate, grad_input=of_candidate)
-            cell_slope *= forget
-            yield slopes
+        cell_slope = carried.addcmul_(state_slope, _through_tanh(leave, squashed))
+        torch.mul(cell_slope, candidate, out=of_enter)
+        torch.mul(cell_slope, cell_before, out=of_forget)
+        torch.mul(state_slope, squashed, out=of_leave)
+        _through_sigmoid.grad_input(slopes, gates, grad_input=slopes)
+        _through_tanh.grad_input(cell_slope * enter, candidate, grad_input=of_candidate)
+        carried *= forget
+        return slopes
