@@ -59,10 +59,10 @@ for name, run in runs.items():
         rows.append(
             {
                 TITLES[name]: "Our defaults" if reading == "ours" else reading[0].upper() + reading[1:],
+                "Verdict": words[name, reading],
                 f"Base {METRIC_TITLES[weighted.metric]}": f"{result(name, reading, 'none', 0).estimate.value:.3f}",
                 "Gain": weighted.shown_gain().replace(" ", "\n", 1),
                 "Fair gain": weighted.but(protocol="fair").shown_gain().replace(" ", "\n", 1),
-                "Verdict": words[name, reading],
                 "LD's peak": peaks[name, reading],
             }
         )

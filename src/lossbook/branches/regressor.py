@@ -33,12 +33,11 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
     random_state : int, numpy Generator or None
         Seeds the starts of the search.
 
-    Attributes
-    ----------
-    n_branches_ : int
-    labels_ : (rows,) the branch of each training row; 0 is the largest, -1 an outlier.
-    shares_ : (branches,) each branch's share of the rows that are not outliers.
-    noise_ : (branches,) the scale of each branch's noise, in the units of y.
+    Notes
+    -----
+    `fit` sets ``n_branches_``; ``labels_``, each training row's branch (0 is the largest, -1 an outlier);
+    ``shares_``, each branch's share of the rows that are not outliers; and ``noise_``, the scale of each
+    branch's noise in the units of y.
     """
 
     def __init__(

@@ -60,10 +60,11 @@ def show_table(
             page.track(
                 f"table {number}: {rows} {columns}".format(**names).replace("\n", " "), row["result"].estimate
             )
+    near = (table.paper - table.ours).abs() <= 0.1 * table.ours
     caption += (
         " Each cell has our value, its 95% interval and the paper's value, under the paper's protocol;"
         f" the data file has the fair one too. {table.matches.sum()} of {len(table)} printed numbers match"
-        " ours, and † marks the others."
+        f" ours, and † marks the others; {near.sum()} are within 10% of our value."
     )
     shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
     page.table(shown, number, caption, data=table.drop(columns="result"))
