@@ -99,3 +99,14 @@ def test_other_peoples_files_are_never_replaced(project):
 
 def test_options_that_contradict_each_other_are_refused(project):
     assert "--recorded trains nothing" in project.run("build", "--recorded", "-p", "rows", "4", fails=True)
+
+
+def test_a_closed_pipe_ends_the_build_and_a_rerun_finishes_it(project):
+    project.edit("src/lossbook/toy_loss.py", "**2", "**3")
+    with project.start("build") as process:
+        process.stdout.close()
+        try:
+            eventually(lambda: process.poll() is not None)
+        finally:
+            process.kill()
+    assert "The book is at" in project.run("build")

@@ -25,28 +25,31 @@ def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: 
     columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     running: list[str] = []
 
-    def update(name: str) -> Failure | None:
+    def update(name: str) -> tuple[str, Failure | None]:
+        """What to tell the user, and the failure if there is one."""
         running.append(name)
         progress.update(bar, description=", ".join(running))
         start = time.perf_counter()
         try:
-            if _update(name, plan[name], folder):
-                console.print(f"ran     {name} ({time.perf_counter() - start:.0f} s)")
+            ran = _update(name, plan[name], folder)
+            return f"ran     {name} ({time.perf_counter() - start:.0f} s)" if ran else "", None
         except Failure as failure:
-            console.print(f"failed  {name}")
-            return failure
+            return f"failed  {name}", failure
         finally:
             running.remove(name)
             progress.update(bar, advance=1, description=", ".join(running))
-        return None
 
+    failures: list[Failure] = []
     # Threads only wait for kernels. As children of this process, those end with it, even after kill -9.
     with Progress(*columns, console=console, transient=True) as progress, ThreadPool(jobs) as pool:
         bar = progress.add_task("", total=len(plan))
         first = chapters.longest_first([name for name in plan if name != chapters.SCORECARD])
-        failures = [failure for failure in pool.imap(update, first) if failure]
-        if chapters.SCORECARD in plan and not failures:
-            failures = [failure for failure in pool.imap(update, [chapters.SCORECARD]) if failure]
+        for names in (first, plan.keys() & {chapters.SCORECARD}):
+            for line, failure in pool.imap_unordered(update, () if failures else names):
+                if line:  # printed here: a closed pipe raises SystemExit, which would hang a pool's thread
+                    console.print(line)
+                if failure:
+                    failures.append(failure)
     if failures:
         raise Failure("\n".join(map(str, failures)), details=failures[0].details)
 

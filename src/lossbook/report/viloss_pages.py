@@ -64,8 +64,10 @@ def show_table(
     caption += (
         " Each cell has our value, its 95% interval and the paper's value, under the paper's protocol;"
         f" the data file has the fair one too. {table.matches.sum()} of {len(table)} printed numbers match"
-        f" ours, and † marks the others; {near.sum()} are within 10% of our value."
+        " ours, and † marks the others."
     )
+    if table.result.iloc[0].is_error:
+        caption += f" Of all {len(table)}, {near.sum()} are within 10% of our value."
     shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
     page.table(shown, number, caption, data=table.drop(columns="result"))
 
