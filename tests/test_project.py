@@ -13,10 +13,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import lossbook
-from lossbook.pipeline import chapters
+from lossbook.data import files
+from lossbook.pipeline import Failure, chapters
+from lossbook.pipeline.build import make_plan
 from lossbook.pipeline.cli import app
+from lossbook.pipeline.folder import Folder
 from lossbook.report.scorecard import collect
-from lossbook.settings import ROOT
+from lossbook.settings import ROOT, Settings
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 CONDA_NAMES = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch"}
@@ -98,3 +101,14 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, lossbook.pipeline.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"torch", "numpy", "pandas", "matplotlib", "sphinx", "papermill"} & set(loaded.split())
+
+
+def test_a_strict_build_names_every_missing_file_at_once(tmp_path, monkeypatch):
+    def nothing(name):
+        raise files.MissingInput(name)
+
+    monkeypatch.setattr(files, "fetch", nothing)
+    with pytest.raises(Failure) as failure:
+        make_plan([], [], Settings(strict=True), Folder(tmp_path))
+    needed = ["CalIt2.data", "CalIt2.events", "dataset.csv", "housing.data", "kddcup.data_10_percent.gz"]
+    assert sorted(str(failure.value).split()) == needed

@@ -63,9 +63,19 @@ def make_plan(
     if settings.scheduler:
         _reach(settings.scheduler)
     overrides = chapters.overrides(chapters.select(requests), pairs)
+    if settings.strict:
+        _require_files(list(overrides), settings.studies)
     if chapters.SCORECARD in folder.stamped() and chapters.source(chapters.SCORECARD).is_file():
         overrides.setdefault(chapters.SCORECARD, {})
     return {name: replace(settings, overrides=values) for name, values in overrides.items()}
+
+
+def _require_files(names: Sequence[str], studies: bool) -> None:
+    """Name at once every missing file of these chapters' recorded runs; a notebook stops at its first."""
+    runs = [run for name in names for run in (chapters.recorded_page(name) or {"runs": []})["runs"]]
+    files = dict.fromkeys(file for run in runs if studies or not run.get("study") for file in run["data"])
+    if missing := [problem for file in files if (problem := missing_inputs((file,)))]:
+        raise Failure("\n".join(missing))
 
 
 def _reach(scheduler: str) -> None:
