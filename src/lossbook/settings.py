@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,11 @@ RECORDED = ROOT / "book" / "recorded"
 PUBLISHED = ROOT / "book" / "published"
 
 _VARIABLE = "LOSSBOOK_RUN"
+
+
+def in_book() -> list[str]:
+    """The chapters that _toc.yml lists, by names such as "viloss/synthetic"."""
+    return re.findall(r"(?m)^ *- file: notebooks/([\w/-]+)", (ROOT / "_toc.yml").read_text("utf-8"))
 
 
 @dataclass(frozen=True)

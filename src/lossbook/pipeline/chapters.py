@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lossbook.pipeline import Failure
-from lossbook.settings import RECORDED, ROOT
+from lossbook.settings import RECORDED, ROOT, in_book
 
 NOTEBOOKS = ROOT / "notebooks"
 #: This chapter sums up the others, so it runs after them.
@@ -18,11 +18,6 @@ SCORECARD = "beyond/scorecard"
 
 def source(name: str) -> Path:
     return NOTEBOOKS / f"{name}.py"
-
-
-def in_book() -> list[str]:
-    """The chapters that _toc.yml lists, by names such as "viloss/synthetic"."""
-    return re.findall(r"(?m)^ *- file: notebooks/([\w/-]+)", (ROOT / "_toc.yml").read_text("utf-8"))
 
 
 def select(requests: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lossbook.settings import RECORDED, ROOT
+from lossbook.settings import RECORDED, in_book
 
 
 def collect(out: Path) -> pd.DataFrame:
@@ -14,5 +14,4 @@ def collect(out: Path) -> pd.DataFrame:
         json.loads(path.read_bytes()) for folder in (RECORDED, out) for path in folder.glob("pages/*/*.json")
     ]
     claims = {manifest["notebook"]: manifest["claims"] for manifest in manifests}
-    order = [word.removeprefix("notebooks/") for word in (ROOT / "_toc.yml").read_text("utf-8").split()]
-    return pd.DataFrame([claim for name in order for claim in claims.get(name, [])])
+    return pd.DataFrame([claim for name in in_book() for claim in claims.get(name, [])])
