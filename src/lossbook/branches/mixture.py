@@ -13,6 +13,7 @@ from lossbook.inputs import Floats
 
 TAILS = (3.0, 6.0, 15.0, 100.0)  # degrees of freedom that the Student-t noise may take
 TAME = 8.0  # in standard deviations of y
+USUAL_OUTLIERS = 0.005  # the mean of an exponential prior on the share of outliers
 LEAST_NOISE = 1e-3  # in standard deviations of y, so that a law without noise has a finite likelihood
 
 
@@ -103,7 +104,8 @@ class Mixture:
 
     def _price(self, n_rows: int) -> float:
         noise_and_share = len(self) * log(n_rows)  # two parameters a branch, as in BIC
-        return sum(curve.price for curve in self.curves) + self.shares.price + noise_and_share
+        strays = self.outliers / USUAL_OUTLIERS  # or calling a rare law's rows outliers would cost nothing
+        return sum(curve.price for curve in self.curves) + self.shares.price + noise_and_share + strays
 
     def _expect(self, data: Sample, residuals: Floats) -> tuple[Floats, float]:
         joint = np.exp(self.log_densities(data, residuals).clip(-40))

@@ -76,9 +76,10 @@ class Search:
     def _race(self, smaller: Mixture) -> Mixture:
         """Give every start a few rounds on some of the rows, and the leading two more rounds on all."""
         some, heats = self.data[: HEAT_ROWS * (len(self.data.x) - 1)], []
+        to_beat = smaller.refined(some, 0).evidence
         for start in starts(smaller, self.mean.curves[0], some, self.rng):
             heats.append(start.refined(some, 6))
-            if heats[-1].explains(self.data):
+            if heats[-1].evidence > to_beat and heats[-1].explains(self.data):
                 return heats[-1].refined(self.data, 4)
         heats.sort(key=lambda model: -model.evidence)
         return _likeliest(model.refined(self.data, 12) for model in heats[:2])
@@ -91,11 +92,10 @@ class Search:
         for _ in range(len(model)):
             before = model
             for pair in (pair for pair, pvalue in separations(model, self.data).items() if pvalue < 0.2):
-                # The evidence of a network varies with its random start, so smoothness gets a vote too.
                 offers = [
-                    (self._swapped(model, pair, rows), gain) for rows, gain in swaps(model, pair, self.data)
+                    (self._swapped(model, pair, rows), start) for rows, start in swaps(model, pair, self.data)
                 ]
-                model = max([(model, LEAST_GAIN), *offers], key=lambda offer: offer[0].evidence + offer[1])[0]
+                model = max([(model, 0.0), *offers], key=lambda offer: offer[0].evidence + offer[1])[0]
             if model is before:
                 break
         return model
@@ -104,7 +104,7 @@ class Search:
         membership, curves = model.membership(self.data), list(model.curves)
         membership[list(pair)] = np.where(rows, membership[list(pair[::-1])], membership[list(pair)])
         for k in pair:
-            curves[k] = self._best_curve(membership[k])
+            curves[k] = self._best_curve(membership[k], curves[k])
         return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
     def _merged(self, model: Mixture, pair: tuple[int, int]) -> Mixture:
@@ -131,12 +131,13 @@ class Search:
         curves = [self._best_curve(weight) for weight in membership]
         return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
-    def _best_curve(self, weight: Floats) -> Curve:
-        """Fit a line and curves of growing detail to weighted rows; return the one with most evidence."""
+    def _best_curve(self, weight: Floats, *known: Curve) -> Curve:
+        """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
         rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
         data, weight = self.data[rows], weight[rows]
         curves = [Curve.straight(data.x), *(Curve.bendable(data.x, detail, self.rng) for detail in range(3))]
         fits = [least_squares(curve, data, weight, steps=8 if curve.outer.size else 2) for curve in curves]
+        fits += [least_squares(curve, data, weight, steps=3) for curve in known]
         return min(fits, key=lambda fit: weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price)[0]
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:

@@ -79,7 +79,7 @@ def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
     shares, pvalues = model.shares(data.terms), {}
     # A curve with few rows to each parameter can thread its way through any scatter.
-    rows_per_parameter = min((len(data.x) - 1) / 2, 4)
+    rows_per_parameter = np.clip((len(data.x) - 1) / 2, 1.5, 4)
     supported = membership.sum(axis=1) > rows_per_parameter * np.array(
         [curve.freedom for curve in model.curves]
     )
@@ -104,4 +104,5 @@ def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
     _, neighbours = KDTree(points).query(points, k=3)  # one of the three is the row itself
     differ = np.sum(in_first[neighbours] != in_first[:, None]) / 2
     least = min(0.3 + 0.1 * points.shape[1], 0.75)  # more features: more neighbours straddle a mere jump
-    return differ > max(least * np.sum(2 * chance * (1 - chance)), 4 + len(points) / 200)
+    expected = np.sum(2 * chance * (1 - chance))  # next to nothing if x alone tells the branch
+    return differ > least * expected and min(differ, expected) > 4 + len(points) / 200
