@@ -27,6 +27,12 @@ def test_adding_the_hidden_feature_ends_the_alarm():
     assert hidden_feature_test(np.c_[table.X, table.labels], table.y).pvalue > 0.05
 
 
+def test_branches_are_found_beside_a_category_with_many_levels():
+    table, kinds = draw("two laws, 50/50", 400, seed=0), np.random.default_rng(0).integers(40, size=400)
+    y = table.y + 1.4 * table.labels
+    assert hidden_feature_test(np.c_[table.X, np.eye(40)[kinds]], y).pvalue < 0.001
+
+
 def test_the_seed_fixes_the_result():
     table = draw("two laws, 50/50", 100, seed=0)
     first, again, other = (hidden_feature_test(table.X, table.y, random_state=seed) for seed in (1, 1, 2))

@@ -12,6 +12,7 @@ from lossbook.branches.mixture import log_student
 from lossbook.branches.peel import LOSS_SCALE, peel
 from lossbook.branches.sample import Sample, spread_ties
 from lossbook.branches.shares import RIDGE, Shares, share_terms
+from lossbook.branches.smoothness import Waves, readings
 from lossbook.branches.valley import Valley
 from lossbook.losses import log_cosh
 
@@ -35,6 +36,25 @@ def test_a_curve_learns_its_law_and_ignores_idle_features():
     nudged = X + 1e-6 * np.eye(5)[:, [1]]
     assert curve.slopes(X)[1] == pytest.approx(np.sqrt(np.mean((curve(nudged) - curve(X)) ** 2)) / 1e-6, 1e-4)
     assert curve.slopes(X)[2:].max() < 0.02
+
+
+def test_the_smoother_is_a_gaussian_process():
+    kernel, y = np.exp(-(np.subtract.outer(X[1], X[1]) ** 2) / 2), np.sin(2 * X[1]) + 0.3 * NOISE
+    power, shapes = np.linalg.eigh(kernel)
+    fit, _, price, _ = Waves(shapes[:, -25:], power[-25:, None]).smooth(y[:, None], 2.0, 0.09)
+    covariance = 2 * kernel + 0.09 * np.eye(300)
+    np.testing.assert_allclose(fit[:, 0], 2 * kernel @ np.linalg.solve(covariance, y), atol=1e-6)
+    exact = stats.multivariate_normal(cov=covariance).logpdf(y)
+    assert stats.norm.logpdf(y, fit[:, 0], 0.3).sum() - price[0] == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize("half", [X[1], np.hypot(X[1], 0.4)], ids=["cross", "pass"])
+def test_smoothness_tells_laws_that_cross_from_laws_that_pass(half):
+    y = np.where(X[2] > 0, half, -half) + 0.05 * NOISE
+    signs = np.array([X[0], np.sign(X[1])]).T
+    halves, evidence = readings(X[1:2].T, y, np.array([abs(half), -abs(half)]), signs, 0.05**2)
+    best = halves[:, evidence.argmax()]
+    assert min(np.abs(best - half).mean(), np.abs(best + half).mean()) < 0.03
 
 
 def test_varying_shares_are_a_logistic_regression():

@@ -54,6 +54,30 @@ def test_one_law_is_one_branch(family):
     assert BranchRegressor().fit(table.X, table.y).n_branches_ == 1
 
 
+@pytest.mark.parametrize("family", ["paper 2-D, 50/50", "paper 2-D, 90/10"])
+def test_small_tables_with_crossings_or_a_rare_law_are_mostly_read_right(family):
+    tables = [draw(family, 300, seed) for seed in range(11)]
+    scores = [label_accuracy(table, BranchRegressor().fit(table.X, table.y).labels_) for table in tables]
+    assert np.median(scores) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shares", [[0.5] * 4, [0.2, 0.8, 0.2, 0.8]])
+def test_laws_keep_their_order_across_categories(seed, shares):
+    rng = np.random.default_rng(seed)
+    kind, x = rng.integers(4, size=600), rng.uniform(-1, 1, 600)
+    upper = rng.random(600) < np.take(shares, kind)
+    y = np.sin(3 * x) + rng.normal(size=4)[kind] + 2 * upper + 0.1 * rng.normal(size=600)
+    agree = np.mean(BranchRegressor().fit(np.c_[x, np.eye(4)[kind]], y).labels_ == upper)
+    assert max(agree, 1 - agree) > 0.99
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_the_sides_of_a_curved_jump_are_one_law(seed):
+    table = draw("curved jump", 300, seed)
+    assert BranchRegressor().fit(table.X, table.y).n_branches_ == 1
+
+
 def test_attributes_describe_the_planted_laws(model):
     grid = np.linspace(-0.9, 0.9, 20)[:, None]
     np.testing.assert_array_equal(model.labels_, UPPER)

@@ -13,8 +13,8 @@ from lossbook.branches.valley import LEAST_SHARE, apart, places
 from lossbook.inputs import Floats
 
 MOST_REGIONS = 10
-GAUGE_ROWS = 350  # smoothness is judged on this many rows
-VOTE = 3.0  # on the same rows, the weight of smoothness against a network's evidence, which varies by start
+GAUGE_ROWS = 400  # smoothness is judged on this many rows; on twice as many with several features
+VOTE = 3.0  # the weight of smoothness against a network's evidence, which varies by start
 TIE = 6.0  # a smaller difference in the evidence leaves the choice open
 
 
@@ -24,15 +24,16 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
     laws, noise = values[list(pair)].astype(float), model.noise[list(pair)]
     in_first, in_second = model.membership(data)[list(pair)]
     both = model.shares(data.terms)[list(pair)].min(axis=0) > LEAST_SHARE
-    own, clear = np.flatnonzero(both & (in_first + in_second > 0.5)), both & apart(model, pair, values)
-    few, gap = own[:GAUGE_ROWS], laws[0] - laws[1]
+    few = np.flatnonzero(both & (in_first + in_second > 0.5))[: GAUGE_ROWS * min(len(data.x) - 1, 2)]
+    gap, clear = laws[0] - laws[1], both & apart(model, pair, values)
     if clear[few].sum() < 20 + len(few) / 20:
         return  # the curves are nowhere apart
 
-    # Curves can change order without meeting, from one category to the next. Then a tie goes to one order.
+    # Curves can change order without meeting, from one category to the next. Smoothness cannot judge that,
+    # so we prefer laws that keep their order, even at the price of shares that vary.
     reversed_rows = gap * gap[clear].sum() < 0
-    if np.sum(reversed_rows & clear) > 5 * np.sum(both & ~clear):
-        yield reversed_rows, TIE
+    if np.sum(reversed_rows & clear) > 20 * np.sum(both & ~clear):
+        yield reversed_rows, TIE + len(data.terms) * np.log(len(data)) / 2
     if np.abs(gap[both]).min() > max(2 * noise.sum(), 0.4 * np.abs(gap[both]).max()):
         return  # they never meet
 
@@ -56,7 +57,7 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
     weight = np.abs(gap) * clear
     differs = np.abs(flips @ weight / weight.sum() - 0.5) < 0.44  # swapping all rows changes nothing
     best = np.where(differs, evidence, -np.inf).argmax()
-    gain = VOTE * len(few) / len(own) * (evidence[best] - evidence[~differs].max(initial=evidence[0]))
+    gain = VOTE * (evidence[best] - evidence[~differs].max(initial=evidence[0]))
     if differs[best] and gain > -TIE:
         yield flips[best], float(gain) - TIE
 

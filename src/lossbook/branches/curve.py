@@ -14,6 +14,7 @@ from lossbook.inputs import Floats
 MOST_BENT_FEATURES = 12  # the tanh layer sees this many leading features; the line sees them all
 LINE_VARIANCE = 4.0  # prior variance of the line's coefficients, on standardised data
 UNUSED_VARIANCE = 1e-3  # a feature whose prior variance falls below this leaves the tanh layer
+BEND_PRICE = 2.0  # for the learnt variances, without which a nearly straight network would tie with a line
 LAYERS = {  # by the number of features: (units, steepness) at each level of detail
     1: ((6, 0.6), (10, 1.7), (28, 5.0)),
     2: ((8, 0.6), (16, 1.2), (26, 2.0)),
@@ -142,6 +143,7 @@ class Curve:
         used = (variances[1:] > UNUSED_VARIANCE) | self.anchor.any(axis=1)
         return replace(
             priced,
+            price=price + BEND_PRICE,
             inner=self.inner[used],
             anchor=self.anchor[used],
             inputs=self.inputs[used],

@@ -16,7 +16,8 @@ from lossbook.inputs import Floats
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
 HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
-VALLEY_LEVEL = 0.01
+RARE = 0.2  # chance supplies a branch below this share more easily, so its valley must be clearer
+VALLEY_LEVEL, RARE_VALLEY_LEVEL = 0.03, 0.01
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 
 
@@ -91,9 +92,9 @@ class Search:
         """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in (pair for pair, pvalue in separations(model, self.data).items() if pvalue < 0.2):
+            for pair in (pair for pair, pvalue in self._separations(model).items() if pvalue < 0.2):
                 offers = [
-                    (self._swapped(model, pair, rows), start) for rows, start in swaps(model, pair, self.data)
+                    (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
                 ]
                 model = max([(model, 0.0), *offers], key=lambda offer: offer[0].evidence + offer[1])[0]
             if model is before:
@@ -135,15 +136,33 @@ class Search:
         """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
         rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
         data, weight = self.data[rows], weight[rows]
-        curves = [Curve.straight(data.x), *(Curve.bendable(data.x, detail, self.rng) for detail in range(3))]
-        fits = [least_squares(curve, data, weight, steps=8 if curve.outer.size else 2) for curve in curves]
-        fits += [least_squares(curve, data, weight, steps=3) for curve in known]
-        return min(fits, key=lambda fit: weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price)[0]
+
+        def cost(fit: tuple[Curve, float]) -> float:
+            return weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price
+
+        fresh = [Curve.bendable(data.x, detail, self.rng) for detail in range(3)]
+        fits = sorted((least_squares(curve, data, weight, 3) for curve in fresh), key=cost)
+        if len(data.x) <= 3:  # with more features a curve learns too slowly to be judged so early
+            fits = fits[:1]
+        fits = [least_squares(curve, data, weight, 5) for curve, _ in fits]
+        fits += [least_squares(curve, data, weight, 5) for curve in known]
+        fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
+        return min(fits, key=cost)[0]
+
+    def _separations(self, model: Mixture) -> dict[tuple[int, int], float]:
+        """The valleys' p-values. A curve with few rows to a parameter can thread any scatter, and gets 1."""
+        needed = np.clip((len(self.data.x) - 1) / 2, 1.5, 4) * np.array([c.freedom for c in model.curves])
+        supported = model.membership(self.data).sum(axis=1) > needed
+        return {
+            pair: pvalue if supported[list(pair)].all() else 1.0
+            for pair, pvalue in separations(model, self.data).items()
+        }
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
-        pvalues = separations(model, self.data)
+        pvalues = self._separations(model)
         worst = max(pvalues, key=pvalues.__getitem__, default=None)
-        return worst if worst and pvalues[worst] > VALLEY_LEVEL else None
+        level = RARE_VALLEY_LEVEL if model.shares.overall.min() < RARE else VALLEY_LEVEL
+        return worst if worst and pvalues[worst] > level else None
 
 
 def _likeliest(models: Iterable[Mixture]) -> Mixture:

@@ -78,11 +78,6 @@ def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
     """For each pair of branches, the p-value of its valley; 1 if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
     shares, pvalues = model.shares(data.terms), {}
-    # A curve with few rows to each parameter can thread its way through any scatter.
-    rows_per_parameter = np.clip((len(data.x) - 1) / 2, 1.5, 4)
-    supported = membership.sum(axis=1) > rows_per_parameter * np.array(
-        [curve.freedom for curve in model.curves]
-    )
     for a, b in combinations(range(len(model)), 2):
         rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
         in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
@@ -91,18 +86,21 @@ def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
         for c in set(range(len(model))) - {a, b}:
             away = apart(model, (a, c), values) & apart(model, (b, c), values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
-        pvalues[a, b] = (
-            count_valley(model, (a, b), data[clear]).pvalue if mingled and supported[[a, b]].all() else 1.0
-        )
+        pvalues[a, b] = count_valley(model, (a, b), data[clear]).pvalue if mingled else 1.0
     return pvalues
 
 
 def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
-    """Do neighbouring rows differ in branch anywhere near as often as independent draws would?"""
+    """Do neighbouring rows differ in branch about as often as independent draws, and as farther rows, do?
+
+    Across a jump in one law, the closer two rows are, the less often they differ.
+    """
     if len(points) < 3:
         return False
-    _, neighbours = KDTree(points).query(points, k=3)  # one of the three is the row itself
-    differ = np.sum(in_first[neighbours] != in_first[:, None]) / 2
+    points = points + np.linspace(0, 1e-6, len(points))[:, None]  # or equal points share their neighbours
+    _, neighbours = KDTree(points).query(points[:1000], k=max(3, min(len(points) // 8, 20)))
+    differ = np.mean(in_first[neighbours] != in_first[:1000, None], axis=0) * len(points)
+    near = differ[:3].sum() / 2  # one of the three is the row itself
     least = min(0.3 + 0.1 * points.shape[1], 0.75)  # more features: more neighbours straddle a mere jump
-    expected = np.sum(2 * chance * (1 - chance))  # next to nothing if x alone tells the branch
-    return differ > least * expected and min(differ, expected) > 4 + len(points) / 200
+    expected = max(np.sum(2 * chance * (1 - chance)), differ[-5:].mean())
+    return bool(near > max(least * expected, 4 + len(points) / 200))

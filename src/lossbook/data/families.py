@@ -125,6 +125,7 @@ ONE_LAW = {
         [lambda x: np.exp(0.5 + x[0])], observe=lambda rng, mean: rng.poisson(mean).astype(float)
     ),
     "one law, 10 features": Family([_surface], features=10),
+    "curved jump": Family([lambda x: (x[0] ** 2 + x[1] > 0.3) + x[0]], sd=0.05, features=2),
 }
 
 SIX_SD_GAP = {
