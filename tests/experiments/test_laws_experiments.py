@@ -15,7 +15,7 @@ def test_the_contest_scores_and_times_every_method():
     fits = laws_studies._contest(["circle", next(iter(ONE_LAW))], rows=150, seeds=1)
     assert fits.groupby("family", sort=False).size().tolist() == [7, 2]
     assert fits.query("method == 'ours'")[["laws", "found"]].to_numpy().tolist() == [[2, 2], [1, 1]]
-    assert fits.seconds.ge(0).all() and fits.seed.eq(1000).all()
+    assert fits.seconds.ge(0).all() and fits.seed.eq(2000).all()
 
 
 @pytest.mark.parametrize(("mend", "family"), [("valley", "skewed noise"), ("unrounding", "counts")])

@@ -84,6 +84,16 @@ def _shifted(law: Law, by: float) -> Law:
     return lambda x: law(x) + by
 
 
+def _elbow(x: Floats, side: int) -> Floats:
+    """The shoulder angle that puts the tip of a two-link arm at a given point, with the elbow up or down."""
+    tip = 1.1 + 0.6 * (x[0] + 1j * x[1])
+    return np.angle(tip) + side * np.arccos(np.abs(tip) / 2)
+
+
+def _uptake(ceiling: float, half: float) -> Law:
+    return lambda x: ceiling * (x[0] + 1) / (x[0] + 1 + half)
+
+
 _THREE: list[Law] = [_wave, lambda x: 2 + x[0] ** 2, lambda x: -2 + 0.5 * x[0]]
 _PAPER_1D = Family(ONE_DIMENSION.laws, sd=5, reach=6)
 _PAPER_2D = Family(TWO_DIMENSIONS.laws, sd=0.05, features=2, reach=2)
@@ -110,44 +120,6 @@ SEVERAL_LAWS = {
     "two laws, outliers": Family([_wave, lambda x: 1.5 - x[0] ** 2], (3, 2), outliers=0.05),
     "5 features": Family([_surface, lambda x: 2.5 + x[0] - x[3] ** 2 + 0.5 * x[4]], (3, 2), features=5),
     "10 features, 7 idle": Family([_surface, lambda x: 1 + np.cos(2 * x[1]) - x[0]], (3, 2), features=10),
-}
-
-ONE_LAW = {
-    "Gaussian noise": Family([_wave]),
-    "heavy tails": Family([_wave], noise=lambda rng, x: rng.standard_t(2, len(x.T))),
-    "skewed noise": Family([_wave], noise=lambda rng, x: rng.lognormal(0, 0.8, len(x.T))),
-    "growing noise": Family([_wave], noise=lambda rng, x: (2.2 + 2 * x[0]) * gaussian(rng, x)),
-    "steps": Family([lambda x: np.floor(2.5 * x[0]) % 3]),
-    "fast wiggles": Family([lambda x: np.sin(25 * x[0])]),
-    "gross outliers": Family([_wave], outliers=0.1),
-    "rounded to 1 sd": Family([_wave], sd=0.3, step=0.3),
-    "counts": Family(
-        [lambda x: np.exp(0.5 + x[0])], observe=lambda rng, mean: rng.poisson(mean).astype(float)
-    ),
-    "one law, 10 features": Family([_surface], features=10),
-    "curved jump": Family([lambda x: (x[0] ** 2 + x[1] > 0.3) + x[0]], sd=0.05, features=2),
-}
-
-SIX_SD_GAP = {
-    "two laws, 50/50": Family([_wave, _shifted(_wave, 0.6)], (1, 1)),
-    "two laws, 90/10": Family([_wave, _shifted(_wave, 0.6)], (9, 1)),
-    "three equal laws": Family([_shifted(_wave, 0.6 * k) for k in range(3)], (1, 1, 1)),
-    "two laws, 5 features": Family([_surface, _shifted(_surface, 0.6)], (3, 2), features=5),
-}
-
-
-def _elbow(x: Floats, side: int) -> Floats:
-    """The shoulder angle that puts the tip of a two-link arm at a given point, with the elbow up or down."""
-    tip = 1.1 + 0.6 * (x[0] + 1j * x[1])
-    return np.angle(tip) + side * np.arccos(np.abs(tip) / 2)
-
-
-def _uptake(ceiling: float, half: float) -> Law:
-    return lambda x: ceiling * (x[0] + 1) / (x[0] + 1 + half)
-
-
-#: Written after the method was finished, and never used to change it.
-HELD_OUT = {
     "hysteresis loop": Family(
         [lambda x: np.tanh(6 * (x[0] - 0.3)), lambda x: np.tanh(6 * (x[0] + 0.3))], (1, 1), sd=0.08
     ),
@@ -169,11 +141,78 @@ HELD_OUT = {
         sd=(0.08, 0.12, 0.05),
         features=4,
     ),
+}
+
+ONE_LAW = {
+    "Gaussian noise": Family([_wave]),
+    "heavy tails": Family([_wave], noise=lambda rng, x: rng.standard_t(2, len(x.T))),
+    "skewed noise": Family([_wave], noise=lambda rng, x: rng.lognormal(0, 0.8, len(x.T))),
+    "growing noise": Family([_wave], noise=lambda rng, x: (2.2 + 2 * x[0]) * gaussian(rng, x)),
+    "steps": Family([lambda x: np.floor(2.5 * x[0]) % 3]),
+    "fast wiggles": Family([lambda x: np.sin(25 * x[0])]),
+    "gross outliers": Family([_wave], outliers=0.1),
+    "rounded to 1 sd": Family([_wave], sd=0.3, step=0.3),
+    "counts": Family(
+        [lambda x: np.exp(0.5 + x[0])], observe=lambda rng, mean: rng.poisson(mean).astype(float)
+    ),
+    "one law, 10 features": Family([_surface], features=10),
+    "curved jump": Family([lambda x: (x[0] ** 2 + x[1] > 0.3) + x[0]], sd=0.05, features=2),
     "one sawtooth, 2 features": Family(
         [lambda x: (1.5 * x[0] + x[1] ** 2) % 1],
         sd=0.04,
         features=2,
         noise=lambda rng, x: rng.laplace(size=len(x.T)),
+    ),
+}
+
+SIX_SD_GAP = {
+    "two laws, 50/50": Family([_wave, _shifted(_wave, 0.6)], (1, 1)),
+    "two laws, 90/10": Family([_wave, _shifted(_wave, 0.6)], (9, 1)),
+    "three equal laws": Family([_shifted(_wave, 0.6 * k) for k in range(3)], (1, 1, 1)),
+    "two laws, 5 features": Family([_surface, _shifted(_surface, 0.6)], (3, 2), features=5),
+}
+
+
+def _resonance(peak: float, width: float) -> Law:
+    return lambda x: 1 / np.hypot(1, (x[0] - peak) / width)
+
+
+def _throw(x: Floats, side: int) -> Floats:
+    """The steep or the flat launch angle that hits a target at a given distance and height."""
+    distance, height = 0.5 + 0.4 * x[0], 0.2 * x[1]
+    slack = 1 - distance**2 - 2 * height
+    return np.arctan((1 + side * np.sqrt(slack.clip(0))) / distance)
+
+
+def _tariff(base: float, rate: float) -> Law:
+    """A price that grows with use, x[0], and has a surcharge in each of three zones, read from x[1]."""
+    return lambda x: base + rate * x[0] + np.array([0, 0.9, 0.4])[np.digitize(x[1], [-0.3, 0.4])]
+
+
+#: Written after the method was finished, and never used to change it.
+HELD_OUT = {
+    "three resonances": Family(
+        [_resonance(-0.5, 0.15), _resonance(0.1, 0.25), _resonance(0.55, 0.1)], (4, 3, 3), sd=0.025
+    ),
+    "damped swings": Family(
+        [lambda x: np.exp(-x[0]) * np.cos(6 * x[0]), lambda x: np.exp(-0.5 * x[0]) * np.sin(9 * x[0])],
+        (1, 1),
+        sd=0.08,
+        noise=lambda rng, x: rng.standard_t(5, len(x.T)),
+    ),
+    "two launch angles": Family([lambda x: _throw(x, 1), lambda x: _throw(x, -1)], (1, 3), 0.03, features=2),
+    "ripple and slope": Family(
+        [lambda x: np.cos(5 * np.hypot(x[0], x[1])), lambda x: 0.6 * x[0] - 0.3 * x[1]],
+        (1, 1),
+        sd=0.06,
+        features=2,
+        outliers=0.02,
+    ),
+    "tariffs in zones, 4 features": Family([_tariff(0, 1), _tariff(0.8, 0.4)], (7, 3), sd=0.06, features=4),
+    "one law, clipped at zero": Family(
+        [lambda x: x[0] + x[1] * x[2] + 0.3],
+        features=3,
+        observe=lambda rng, mean: rng.normal(mean, 0.25).clip(0),
     ),
 }
 

@@ -7,8 +7,8 @@ from lossbook.data.families import Table
 
 
 def fresh_seeds(count: int) -> range:
-    """The seeds on which results are reported. The method was developed on seeds below 1000."""
-    return range(1000, 1000 + max(count, 1))
+    """The seeds on which results are reported. The method was developed on seeds below 2000."""
+    return range(2000, 2000 + max(count, 1))
 
 
 def matched(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:

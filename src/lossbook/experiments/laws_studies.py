@@ -20,12 +20,16 @@ from lossbook.experiments.store import Tables, experiment
 
 @experiment(study=True)
 def laws_suite(seeds: int, rows: int, few_rows: int) -> Tables:
-    """Every method on every family; those with one or two features also on `few_rows` rows."""
+    """Every method on every family; those with one or two features also on `few_rows` rows.
+
+    A small table's score is often all or half, so ours gets four times as many of them for its median.
+    """
     small = [name for name, family in SEVERAL_LAWS.items() if family.features <= 2]
     return {
         "several": _contest(list(SEVERAL_LAWS), rows, seeds),
         "one": _contest(list(ONE_LAW), rows, 2 * seeds),
         "small": _contest(small, few_rows, seeds),
+        "small_ours": _contest(small, few_rows, 4 * seeds, only="ours"),
     }
 
 
