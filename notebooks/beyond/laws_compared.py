@@ -30,7 +30,8 @@ page = Page("beyond/laws_compared")
 suite = page.use(laws_suite(seeds, rows, few_rows))
 held_out = page.use(laws_held_out(seeds, rows))["fits"]
 scaling = page.use(laws_scaling(sizes))["fits"]
-several, one, small = suite["several"], suite["one"], suite["small"]
+several, one = suite["several"], suite["one"]
+small = pd.concat([suite["small_ours"], suite["small"].query("method != 'ours'")], ignore_index=True)
 METHODS = list(several.method.unique())
 PEERS = [method for method in METHODS if method not in ("ours", "peeling")]
 
@@ -71,6 +72,7 @@ def by_family(fits, name, caption):
         "Family": middle.index,
         "Right number of laws": [right_count(own) for _, own in ours],
         "Ours": [f"{own.accuracy.median():.3f}\nworst {own.accuracy.min():.2f}" for _, own in ours],
+        "Misread": [f"{(own.accuracy < 0.9).sum()} of {len(own)}" for _, own in ours],
         "Peeling": middle.peeling.map("{:.3f}".format).to_numpy(),
         "Best peer": [
             f"{row.max():.3f}\n{row.idxmax() if (row > row.max() - 5e-4).sum() == 1 else 'several'}"
@@ -79,7 +81,7 @@ def by_family(fits, name, caption):
             for _, row in middle[PEERS].iterrows()
         ],
     }
-    page.table(pd.DataFrame(shown), name, caption, data=fits)
+    page.table(pd.DataFrame(shown), name, f"{caption} Misread: tables on which ours is under 0.9.", data=fits)
 
 
 # %% [markdown]
@@ -168,33 +170,40 @@ by_family(
 #
 # ## Where ours loses
 #
-# Where a spline mixture suffices, it is as accurate as ours and several times faster. And ours needs rows. The table lists
-# every family in which our median falls under 0.99 on tables of {glue:text}`few_rows` rows.
+# Where a spline mixture suffices, it is as accurate as ours and faster. A smooth curve cannot follow a jump that bends through
+# two features: on the curved jump, ours labels {glue:text}`jump_outliers:.0%` of the rows as outliers.
+#
+# And ours needs rows. We ran the families with one or two features again on {glue:text}`few_rows` rows. Our lowest median is
+# then {glue:text}`small_median:.3f`, but a median hides the tables that go wrong.
 
 # %% tags=["hide-input"]
-middle = medians(small)
-hard = middle.index[middle.ours < 0.99]
+ours_small = of(small, "ours")
+misread = (ours_small.accuracy < 0.9).groupby(ours_small.family).mean()
+hard = misread.index[misread > 0.05]
 if len(hard):
-    by_family(small[small.family.isin(hard)], "laws-small", "Median label accuracy on small tables.")
-small_errors = {method: error(of(small, method)) for method in METHODS}
-page.say(few_rows=suite.parameters["few_rows"], small_error=f"{small_errors['ours']:.1%}")
+    by_family(
+        small[small.family.isin(hard)],
+        "laws-small",
+        "Median label accuracy on small tables, for the families in which ours misreads over 5% of them. "
+        "The other methods saw a quarter of these tables.",
+    )
+small_errors = {method: error(of(suite["small"], method)) for method in METHODS}
+page.say(few_rows=suite.parameters["few_rows"], small_median=medians(small).ours.min())
+page.say(small_error=f"{small_errors['ours']:.1%}")
 page.say(small_peer_error=f"{min((small_errors[peer] for peer in PEERS), key=lambda value: value.value):.1%}")
-beaten = small.pivot(index=["family", "seed"], columns="method", values="accuracy")
+beaten = suite["small"].pivot(index=["family", "seed"], columns="method", values="accuracy")
 page.say(beaten=np.mean(beaten.ours < beaten[PEERS].max(axis=1) - 0.01))
-page.expect(
-    set(hard) <= {name for name in middle.index if "2-D" in name}, "only the 2-D families are hard when small"
-)
-page.expect(
-    seconds["spline mixture"].value < seconds["ours"].value / 2, "a spline mixture is several times faster"
-)
+page.say(jump_outliers=1 - medians(one).ours["curved jump"])
+page.expect(all("2-D" in name for name in hard), "only the 2-D families are hard when small")
+page.expect(seconds["spline mixture"].value < seconds["ours"].value, "a spline mixture is faster")
 
 # %% [markdown]
-# At 50/50, only smoothness says which way the two surfaces cross, and few rows lie near the crossings. At 90/10, the rare law
-# has very few separable rows. Calling them outliers costs less evidence than a second surface does, so ours usually
-# reports one law. If you know the number of laws, pass it as `n_branches`.
+# With nearly equal shares, little but smoothness says which way the two surfaces cross, and few rows lie near the crossings.
+# At 90/10, the rare law has about a dozen separable rows, which are often too few to show a valley. Ours then reports one
+# law and calls them outliers. If you know the number of laws, pass it as `n_branches`.
 #
-# Some peer beats ours by over a point on {glue:text}`beaten:.0%` of all the small tables. On average, ours mislabels
-# {glue:text}`small_error` of their rows, and the best peer {glue:text}`small_peer_error`.
+# Some peer beats ours by over a point on {glue:text}`beaten:.0%` of the small tables that all methods saw. On average, ours
+# mislabels {glue:text}`small_error` of their rows, and the best peer {glue:text}`small_peer_error`.
 #
 # ## Six unseen families
 #
@@ -203,17 +212,15 @@ page.expect(
 # %% tags=["hide-input"]
 gallery(
     [name for name in HELD_OUT if FAMILIES[name].features == 1],
-    3,
+    2,
     "laws-unseen",
-    "The three unseen families that have one feature.",
-    "A hysteresis loop, three curves that rise from one point, and an ever faster wave that crosses a line.",
+    "The two unseen families that have one feature.",
+    "Three peaks whose flanks cross, and two fading waves that cross several times.",
 )
 by_family(held_out, "laws-unseen", "Median label accuracy on the unseen families.")
-unseen, sawtooth = held_out[held_out.laws > 1], of(held_out[held_out.laws == 1], "ours")
-page.say(sawtooth_outliers=1 - sawtooth.accuracy.median(), sawtooth_seconds=sawtooth.seconds.max())
-page.expect(
-    sawtooth.accuracy.median() < 0.99 and (sawtooth.found == 1).all(), "the sawtooth is one law, badly fitted"
-)
+unseen = held_out[held_out.laws > 1]
+missed = set(of(held_out, "ours").query("accuracy < 0.9").family)
+page.expect(missed == {"three resonances", "damped swings"}, "the misses are the resonances and the swings")
 page.say(
     unseen_error=f"{error(of(unseen, 'ours')).value:.2%}",
     unseen_right=right_count(of(held_out, "ours")),
@@ -226,9 +233,9 @@ page.say(
 # Here ours finds the right number of laws in {glue:text}`unseen_right` fits. Where there are several, it mislabels
 # {glue:text}`unseen_error` of the rows, and the best peer {glue:text}`unseen_peer_error`.
 #
-# The sawtooth is a miss. Ours does report one law, but its smooth curve cannot follow cliffs that bend through two features,
-# and it labels {glue:text}`sawtooth_outliers:.0%` of the rows as outliers. Trying further laws for those rows, and rejecting
-# them, takes up to {glue:text}`sawtooth_seconds:.1f` seconds.
+# That is well above its error on the families that it was developed on. The misses are the resonances and the swings. In both,
+# two laws cross at a shallow angle and stay within the noise of each other for a stretch, and ours sometimes has them touch
+# and turn back.
 #
 # ## Large tables
 #

@@ -70,8 +70,17 @@ before_and_after(
 # ## Crossings: try the other way through
 #
 # Two laws that cross fit the same rows as two that touch and turn back. EM cannot get from one reading to the other in
-# small steps. So we cut the domain into regions where the curves meet, let the two laws trade places in some regions,
-# and refit. The reading with smoother curves and steadier shares wins.
+# small steps. So we cut the domain into regions where the curves meet. Each choice of regions in which the two laws trade
+# places is a *reading*, and the one with the smoothest curves and the steadiest shares should win.
+#
+# There can be hundreds of readings, too many to refit. So we write the pair as a middle and half a gap,
+#
+# $$
+# y = m(x) + s\, h(x) + \text{noise}, \qquad s = \pm 1,
+# $$
+#
+# and let $m$ and $h$ be Gaussian processes. A reading only changes the rows' signs $s$, so one smoother serves them all.
+# The best rival is then refitted in full, and takes over if it beats the present reading on both counts together.
 
 # %% tags=["hide-input"]
 before_and_after(
@@ -100,7 +109,10 @@ before_and_after(
 # How many laws are there? We add one at a time while the *evidence* rises: the likelihood, less a price for every bend
 # that a curve needs {cite:p}`mackay1992`. That price also keeps a law straight when a line will do. But evidence alone is
 # not enough, since two bells fit skewed noise better than one. A law therefore counts only if its rows occur at the same x
-# as those of the others, with a thinly populated *valley* in between.
+# as those of the others, with a thinly populated *valley* in between. The two sides of a jump in one law have a valley too,
+# but they do not mingle: the closer two rows are, the less often they lie on different sides.
+#
+# Outliers have a price as well. Without one, it would be cheaper to call a rare law's rows outliers than to pay for its curve.
 
 # %% tags=["hide-input"]
 before_and_after(

@@ -43,7 +43,8 @@ study = page.use(laws_alarms(sets, rows, few_rows, gaps))
 #
 # With a single peak, the middle window cannot be the least likely of the three. A binomial test says whether it holds
 # significantly fewer rows than both others. The counted rows had no say in where the windows lie, so a curve that chases
-# noise gains nothing.
+# noise gains nothing. The two sides of a jump in one law would also leave the middle window empty, so a proposal stands
+# only if its rows mingle in x. That check is a heuristic, and the families below include jumps to try it.
 
 # %% tags=["hide-input"]
 tests = examples["tests"].set_index("case")
