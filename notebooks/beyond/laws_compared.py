@@ -3,7 +3,8 @@
 #
 # On {glue:text}`family_count` generated families with several laws, `BranchRegressor` mislabels {glue:text}`our_error` of the
 # separable rows. The best of four other methods mislabels {glue:text}`peer_error`, although they are told the number of laws
-# and ours is not. Ours is not the fastest, and on small tables it can miss a rare law or misread a crossing.
+# and ours is not. On families that played no part in its design, the figures are {glue:text}`unseen_error` and
+# {glue:text}`unseen_peer_error`. Ours is not the fastest. It can misread a crossing, and on small tables it can miss a rare law.
 
 # %% tags=["parameters", "hide-input"]
 seeds = 15  # tables of each family; twice as many for single laws; smoke: 1
@@ -42,6 +43,10 @@ def of(fits, method):
 
 def error(fits):
     return over_seeds(fits, 1 - fits.accuracy)
+
+
+def best_peer_error(fits):
+    return min((error(of(fits, peer)) for peer in PEERS), key=lambda estimate: estimate.value)
 
 
 def right_count(fits):
@@ -138,16 +143,14 @@ page.figure(
     alt="Two bar charts. Ours has by far the shortest bar for error, and a middling bar for time.",
     data=several,
 )
-best_peer = min(PEERS, key=lambda method: errors[method].value)
-page.say(our_error=f"{errors['ours'].value:.1%}", peer_error=f"{errors[best_peer].value:.1%}")
+peer_error = best_peer_error(several).value
+page.say(our_error=f"{errors['ours'].value:.1%}", peer_error=f"{peer_error:.1%}")
 page.say(to_one_start=f"{seconds['ours'] / seconds['MDN']:.2f}")
 page.say(to_three_starts=f"{seconds['ours'] / seconds['MDN, 3 starts']:.2f}")
 page.say(right_several=right_count(of(several, "ours")), right_one=right_count(of(one, "ours")))
 page.say(right_one_peeling=right_count(of(one, "peeling")), single_count=one.family.nunique())
 page.track("our error", errors["ours"], 0.005)
-page.expect(
-    errors["ours"].value < errors[best_peer].value / 2, "ours makes under half the errors of the best peer"
-)
+page.expect(errors["ours"].value < peer_error / 2, "ours makes under half the errors of the best peer")
 page.expect(min(seconds[peer].value for peer in PEERS) < seconds["ours"].value, "ours is not the fastest")
 
 # %% [markdown]
@@ -187,10 +190,9 @@ if len(hard):
         "Median label accuracy on small tables, for the families in which ours misreads over 5% of them. "
         "The other methods saw a quarter of these tables.",
     )
-small_errors = {method: error(of(suite["small"], method)) for method in METHODS}
 page.say(few_rows=suite.parameters["few_rows"], small_median=medians(small).ours.min())
-page.say(small_error=f"{small_errors['ours']:.1%}")
-page.say(small_peer_error=f"{min((small_errors[peer] for peer in PEERS), key=lambda value: value.value):.1%}")
+page.say(small_error=f"{error(of(suite['small'], 'ours')):.1%}")
+page.say(small_peer_error=f"{best_peer_error(suite['small']):.1%}")
 beaten = suite["small"].pivot(index=["family", "seed"], columns="method", values="accuracy")
 page.say(beaten=np.mean(beaten.ours < beaten[PEERS].max(axis=1) - 0.01))
 page.say(jump_outliers=1 - medians(one).ours["curved jump"])
@@ -221,13 +223,8 @@ by_family(held_out, "laws-unseen", "Median label accuracy on the unseen families
 unseen = held_out[held_out.laws > 1]
 missed = set(of(held_out, "ours").query("accuracy < 0.9").family)
 page.expect(missed == {"three resonances", "damped swings"}, "the misses are the resonances and the swings")
-page.say(
-    unseen_error=f"{error(of(unseen, 'ours')).value:.2%}",
-    unseen_right=right_count(of(held_out, "ours")),
-)
-page.say(
-    unseen_peer_error=f"{min((error(of(unseen, peer)) for peer in PEERS), key=lambda value: value.value):.1%}"
-)
+page.say(unseen_right=right_count(of(held_out, "ours")), unseen_error=f"{error(of(unseen, 'ours')):.1%}")
+page.say(unseen_peer_error=f"{best_peer_error(unseen):.1%}")
 
 # %% [markdown]
 # Here ours finds the right number of laws in {glue:text}`unseen_right` fits. Where there are several, it mislabels

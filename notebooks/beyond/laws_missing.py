@@ -103,8 +103,9 @@ page.say(false_alarms=one.alarm.sum(), null_tables=len(one))
 page.track("false alarms", one.alarm.mean(), 0.01)
 
 # %% [markdown]
-# The test is conservative: its false alarms stay well under its level. It would reach that level only for noise with a
-# perfectly flat top, where the middle window is as likely as the outer ones.
+# The test is conservative: its false alarms stay well under its level. On a smooth law it would reach that level only for
+# noise with a perfectly flat top, where the middle window is as likely as the outer ones. Jumps are its weak spot: now and
+# then their two sides pass for branches.
 #
 # ## Power
 #

@@ -57,7 +57,8 @@ page.figure(
 # ## Ask for the laws
 #
 # ```python
-# model = lb.BranchRegressor().fit(penguins[["bill_length_mm"]], penguins["bill_depth_mm"])
+# X, y = penguins[["bill_length_mm"]], penguins["bill_depth_mm"]
+# model = lb.BranchRegressor().fit(X, y)
 # ```
 #
 # Nothing tells the method how many laws to look for. The birds on its branches have slopes of {glue:text}`branch_slopes`:
@@ -77,7 +78,7 @@ page.figure(
     figure,
     "penguins-laws",
     "The laws, each drawn where it exists. Rings mark the birds whose branch has a probability under 90%.",
-    alt="The same points in two colours, an upper group with a level, wavy curve and a lower one with a rising line.",
+    alt="The same points in two colours, an upper group with a nearly level line and a lower one with a rising line.",
     data=birds[["x", "y", "branch", "probability"]],
 )
 
@@ -89,7 +90,8 @@ page.figure(
 # ## The hidden column
 #
 # The table also records each bird's species. The smaller branch is the Gentoo penguins: "Gentoo or not" agrees with the
-# branch for {glue:text}`gentoo_agreement:.1%` of the birds.
+# branch for {glue:text}`gentoo_agreement:.1%` of the birds. The method errs on the right, where birds are few: it ends the lower
+# law too early, and gives the longest-billed Gentoos to the upper one.
 
 # %% tags=["hide-input"]
 figure, axes = canvas()
@@ -111,6 +113,8 @@ page.table(counts, "penguins", "Birds by species and by branch.")
 agreement = np.mean((birds.branch == 1) == (birds.species == "Gentoo"))
 page.track("agreement with Gentoo", agreement, 0.02)
 page.expect(agreement > 0.9, "the smaller branch is the Gentoo penguins")
+longest = birds[birds.species == "Gentoo"].nlargest(3, "x")
+page.expect((longest.branch == 0).all(), "the longest-billed Gentoos go to the upper law")
 page.expect(tests.given.min() > 0.05, "the test is silent once the species is given")
 page.say(gentoo_agreement=agreement, bird_splits=len(tests), bird_p_given=tests.given.min())
 page.say(bird_p_low=tests.hidden.min(), bird_p_high=tests.hidden.max(), bird_p=tests.hidden.median())
@@ -119,7 +123,7 @@ page.say(bird_p_low=tests.hidden.min(), bird_p_high=tests.hidden.max(), bird_p=t
 # With the species among the features, the test finds nothing more (its smallest p-value is {glue:text}`bird_p_given:.1g`).
 #
 # There are three species but two laws. Adélie and Chinstrap penguins differ in bill length, so they lie side by side along
-# x, and one wavy curve serves both. Branches are different values of y at the *same* x. To find groups that differ in x, use
+# x, and one line serves both. Branches are different values of y at the *same* x. To find groups that differ in x, use
 # clustering.
 #
 # ## Rerun it
