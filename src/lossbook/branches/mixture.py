@@ -17,7 +17,7 @@ USUAL_OUTLIERS = 0.005  # the mean of an exponential prior on the share of outli
 LEAST_NOISE = 1e-3  # in standard deviations of y, so that a law without noise has a finite likelihood
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mixture:
     """p(y | x) = (1 - outliers) sum_k share_k(x) t((y - curve_k(x)) / noise_k) + outliers / span."""
 

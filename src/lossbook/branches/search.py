@@ -1,6 +1,7 @@
 """The search for the branches: add one at a time, from several starts, for as long as the evidence rises."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Search:
 
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
+        self._separations = cache(partial(_supported_separations, data=data))  # several steps ask for them
         everything = np.ones((1, len(data)))
         self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
 
@@ -149,20 +151,21 @@ class Search:
         fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
         return min(fits, key=cost)[0]
 
-    def _separations(self, model: Mixture) -> dict[tuple[int, int], float]:
-        """The valleys' p-values. A curve with few rows to a parameter can thread any scatter, and gets 1."""
-        needed = np.clip((len(self.data.x) - 1) / 2, 1.5, 4) * np.array([c.freedom for c in model.curves])
-        supported = model.membership(self.data).sum(axis=1) > needed
-        return {
-            pair: pvalue if supported[list(pair)].all() else 1.0
-            for pair, pvalue in separations(model, self.data).items()
-        }
-
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
         pvalues = self._separations(model)
         worst = max(pvalues, key=pvalues.__getitem__, default=None)
         level = RARE_VALLEY_LEVEL if model.shares.overall.min() < RARE else VALLEY_LEVEL
         return worst if worst and pvalues[worst] > level else None
+
+
+def _supported_separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
+    """The valleys' p-values. A curve with few rows to a parameter can thread any scatter, and gets 1."""
+    needed = np.clip((len(data.x) - 1) / 2, 1.5, 4) * np.array([c.freedom for c in model.curves])
+    supported = model.membership(data).sum(axis=1) > needed
+    return {
+        pair: pvalue if supported[list(pair)].all() else 1.0
+        for pair, pvalue in separations(model, data).items()
+    }
 
 
 def _likeliest(models: Iterable[Mixture]) -> Mixture:
