@@ -50,10 +50,15 @@ def within(value: Estimate, low: float, high: float) -> Verdict:
     return Verdict(at(0.95), at(0.99), float(np.mean((low <= value.per_seed) & (value.per_seed <= high))))
 
 
+def is_near(printed: float, value: float, near: float | None = None) -> bool:
+    """Whether a printed number is within `near` of our value, by default 10% of it."""
+    return bool(abs(printed - value) <= (near or 0.1 * abs(value)))
+
+
 def matches(printed: float, value: float, single_runs: Floats, near: float | None = None) -> bool:
-    """Whether a printed number is `near` our value (by default 10%), or could be one of our runs."""
+    """Whether a printed number is `near` our value, or could be one of our runs."""
     low, high = np.quantile(single_runs, [0.025, 0.975])
-    return bool(low <= printed <= high or abs(printed - value) <= (near or 0.1 * abs(value)))
+    return bool(low <= printed <= high) or is_near(printed, value, near)
 
 
 def exact(holds: bool) -> Verdict:

@@ -12,6 +12,7 @@ from lossbook.experiments.store import Run
 from lossbook.report.intervals import Estimate
 from lossbook.report.page import Page
 from lossbook.report.style import COLOURS, INK
+from lossbook.report.verdicts import is_near
 from lossbook.report.viloss_scores import METRIC_TITLES, TITLES, Result, published
 
 GAIN_RULE = "The gain's 95% interval is above zero and the gain is at least {}, under both protocols."
@@ -60,14 +61,14 @@ def show_table(
             page.track(
                 f"table {number}: {rows} {columns}".format(**names).replace("\n", " "), row["result"].estimate
             )
-    near = (table.paper - table.ours).abs() <= 0.1 * table.ours
     caption += (
         " Each cell has our value, its 95% interval and the paper's value, under the paper's protocol;"
         f" the data file has the fair one too. {table.matches.sum()} of {len(table)} printed numbers match"
         " ours, and † marks the others."
     )
     if table.result.iloc[0].is_error:
-        caption += f" Of all {len(table)}, {near.sum()} are within 10% of our value."
+        near = sum(map(is_near, table.paper, table.ours))
+        caption += f" Of all {len(table)}, {near} are within 10% of our value."
     shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
     page.table(shown, number, caption, data=table.drop(columns="result"))
 
