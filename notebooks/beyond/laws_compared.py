@@ -34,6 +34,7 @@ scaling = page.use(laws_scaling(sizes))["fits"]
 several, one = suite["several"], suite["one"]
 small = pd.concat([suite["small_ours"], suite["small"].query("method != 'ours'")], ignore_index=True)
 METHODS = list(several.method.unique())
+MISREAD = 0.9  # a table with a lower accuracy counts as misread
 PEERS = [method for method in METHODS if method not in ("ours", "peeling")]
 
 
@@ -77,7 +78,7 @@ def by_family(fits, name, caption):
         "Family": middle.index,
         "Right number of laws": [right_count(own) for _, own in ours],
         "Ours": [f"{own.accuracy.median():.3f}\nworst {own.accuracy.min():.2f}" for _, own in ours],
-        "Misread": [f"{(own.accuracy < 0.9).sum()} of {len(own)}" for _, own in ours],
+        "Misread": [f"{(own.accuracy < MISREAD).sum()} of {len(own)}" for _, own in ours],
         "Peeling": middle.peeling.map("{:.3f}".format).to_numpy(),
         "Best peer": [
             f"{row.max():.3f}\n{row.idxmax() if (row > row.max() - 5e-4).sum() == 1 else 'several'}"
@@ -86,7 +87,9 @@ def by_family(fits, name, caption):
             for _, row in middle[PEERS].iterrows()
         ],
     }
-    page.table(pd.DataFrame(shown), name, f"{caption} Misread: tables on which ours is under 0.9.", data=fits)
+    page.table(
+        pd.DataFrame(shown), name, f"{caption} Misread: tables on which ours is under {MISREAD}.", data=fits
+    )
 
 
 # %% [markdown]
@@ -173,15 +176,15 @@ by_family(
 #
 # ## Where ours loses
 #
-# Where a spline mixture suffices, it is as accurate as ours and faster. A smooth curve cannot follow a jump that bends through
-# two features: on the curved jump, ours labels {glue:text}`jump_outliers:.0%` of the rows as outliers.
+# Where a spline mixture suffices, it is as accurate as ours and over twice as fast. A smooth curve cannot follow a jump that
+# bends through two features: on the curved jump, ours labels {glue:text}`jump_outliers:.0%` of the rows as outliers.
 #
 # And ours needs rows. We ran the families with one or two features again on {glue:text}`few_rows` rows. Our lowest median is
 # then {glue:text}`small_median:.3f`, but a median hides the tables that go wrong.
 
 # %% tags=["hide-input"]
 ours_small = of(small, "ours")
-misread = (ours_small.accuracy < 0.9).groupby(ours_small.family).mean()
+misread = (ours_small.accuracy < MISREAD).groupby(ours_small.family).mean()
 hard = misread.index[misread > 0.05]
 if len(hard):
     by_family(
@@ -197,7 +200,9 @@ beaten = suite["small"].pivot(index=["family", "seed"], columns="method", values
 page.say(beaten=np.mean(beaten.ours < beaten[PEERS].max(axis=1) - 0.01))
 page.say(jump_outliers=1 - medians(one).ours["curved jump"])
 page.expect(all("2-D" in name for name in hard), "only the 2-D families are hard when small")
-page.expect(seconds["spline mixture"].value < seconds["ours"].value, "a spline mixture is faster")
+page.expect(
+    seconds["spline mixture"].value < seconds["ours"].value / 2, "a spline mixture is over twice as fast"
+)
 
 # %% [markdown]
 # With nearly equal shares, little but smoothness says which way the two surfaces cross, and few rows lie near the crossings.
@@ -221,7 +226,7 @@ gallery(
 )
 by_family(held_out, "laws-unseen", "Median label accuracy on the unseen families.")
 unseen = held_out[held_out.laws > 1]
-missed = set(of(held_out, "ours").query("accuracy < 0.9").family)
+missed = set(of(held_out, "ours").query("accuracy < @MISREAD").family)
 page.expect(missed == {"three resonances", "damped swings"}, "the misses are the resonances and the swings")
 page.say(unseen_right=right_count(of(held_out, "ours")), unseen_error=f"{error(of(unseen, 'ours')):.1%}")
 page.say(unseen_peer_error=f"{best_peer_error(unseen):.1%}")
