@@ -1,16 +1,20 @@
+import pickle
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from joblib import parallel_config
+from torch import nn
 
 from lossbook import losses
-from lossbook.experiments.speed_peers import plain_loop, vmap_ensemble
+from lossbook.peers.training import plain_loop
 from lossbook.training import sweep as sweep_module
-from lossbook.training.models import MLP, Linear, Polynomial
+from lossbook.training.models import MLP, Linear, Model, Polynomial
+from lossbook.training.modules import ModuleStack
 from lossbook.training.recurrent import LSTM, RNN
-from lossbook.training.sweep import Arm, Problem, Schedule, sweep
+from lossbook.training.sweep import Arm, Problem, Schedule, sweep, trained
 
 
 def make_problem(seed, shape=(3,), outputs=2, rows=23):
@@ -59,9 +63,9 @@ def test_a_diverging_replica_harms_no_other(model):
 def test_more_seeds_make_more_chunks_not_larger_ones(monkeypatch):
     problems, schedule = [make_problem(seed) for seed in range(20)], Schedule("sgd", 5, [0.01, 0.1], [1])
     whole = sweep(Linear(), problems, [Arm(losses.squared)], schedule, torch.float64)
-    sizes, train = [], sweep_module._train
+    sizes, train = [], sweep_module._observe
     monkeypatch.setattr(Linear, "capacity", 4)
-    monkeypatch.setattr(sweep_module, "_train", lambda *args: sizes.append(len(args[1])) or train(*args))
+    monkeypatch.setattr(sweep_module, "_observe", lambda *args: sizes.append(len(args[1])) or train(*args))
     np.testing.assert_allclose(
         sweep(Linear(), problems, [Arm(losses.squared)], schedule, torch.float64), whole
     )
@@ -77,18 +81,6 @@ def test_global_state_is_neither_used_nor_changed():
         assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
         torch.manual_seed(2)
         np.testing.assert_array_equal(first, sweep(*arguments))
-
-
-@pytest.mark.parametrize("grad_inside", [True, False])
-@pytest.mark.parametrize(
-    ("model", "schedule"),
-    [(Polynomial(2), Schedule("sgd", 5, [0.01, 0.1], [2])), (MLP((4, 4)), Schedule("adam", 5, [0.01], [2]))],
-)
-def test_the_benchmarks_vmap_rival_does_the_same_work(model, schedule, grad_inside):
-    arguments = model, [make_problem(0), make_problem(1)], [Arm(losses.squared, "w")] * 2, schedule
-    np.testing.assert_allclose(
-        vmap_ensemble(*arguments, grad_inside), sweep(*arguments)[:, :, :, 0], atol=1e-5
-    )
 
 
 def test_polynomials_hold_powers_or_all_monomials():
@@ -110,3 +102,133 @@ def test_seeds_must_have_equal_shapes():
     with pytest.raises(ValueError, match="seed 1"):
         problems = [make_problem(0), make_problem(1, rows=9)]
         sweep(Linear(), problems, [Arm(losses.squared)], Schedule("sgd", 5, [0.1], [1]))
+
+
+class Recurrent(nn.Module):
+    """vmap has no rule for nn.LSTM."""
+
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.core, self.head = nn.LSTM(1, 3, batch_first=True), nn.Linear(3, outputs)
+
+    def forward(self, x):
+        return self.head(self.core(x[..., None])[0][:, -1])
+
+
+class Odd(nn.Module):
+    """Random features that are no buffer, a buffer that is replaced, a frozen and an unused parameter."""
+
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.mix, self.head = torch.randn(inputs, 4), nn.Linear(4, outputs)
+        self.frozen, self.unused = nn.Parameter(torch.randn(4), False), nn.Parameter(torch.ones(1))
+        self.register_buffer("centre", torch.zeros(4))
+
+    def forward(self, x):
+        x = x @ self.mix.to(x) + self.frozen
+        if self.training:
+            self.centre = (self.centre + x.mean(0)) / 2
+        return self.head(x - self.centre)
+
+
+def with_layer(layer):
+    return lambda i, o: nn.Sequential(nn.Linear(i, 5, bias=False), layer(), nn.Tanh(), nn.LazyLinear(o))
+
+
+MODULES = {
+    "plain": with_layer(nn.Identity),
+    "batch norm": with_layer(partial(nn.BatchNorm1d, 5)),
+    "dropout": with_layer(partial(nn.Dropout, 0.3)),
+    "lstm": Recurrent,
+    "odd": Odd,
+}
+ARMS = [Arm(losses.squared), Arm(losses.huber, "w"), Arm(losses.squared, "w")]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize("name", MODULES)
+def test_a_users_module_trains_as_in_a_plain_loop(name, optimizer):
+    problems, schedule = [make_problem(0), make_problem(1)], Schedule(optimizer, 10, [0.01, 0.1], [1, 2])
+    state = torch.get_rng_state()
+    result = sweep(MODULES[name], problems, ARMS, schedule, torch.float64)
+    assert torch.equal(state, torch.get_rng_state())
+    for p, a, r in [(0, 0, 0), (1, 1, 1), (1, 2, 0)]:
+        expected = plain_loop(MODULES[name], problems[p], ARMS[a], schedule, schedule.rates[r], torch.float64)
+        np.testing.assert_allclose(result[p, a, r], expected, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize(("name", "calls"), [("plain", 1), ("batch norm", 1), ("dropout", 2), ("odd", 6)])
+def test_modules_run_together_where_they_can(name, calls):
+    built = [sweep_module.initial_module(MODULES[name], make_problem(seed), torch.float32) for seed in (0, 1)]
+    x = torch.linspace(0, 1, 48).view(2, 8, 3)
+    assert len(ModuleStack.fastest(built, 3, x).groups) == calls
+
+
+@pytest.mark.parametrize(
+    "model", [Linear(), Polynomial(3, True), MLP([4]), RNN(3), LSTM(3, 2), *MODULES.values()]
+)
+def test_trained_returns_the_fit_that_was_observed(model):
+    problems = [make_problem(seed, (4, 3) if isinstance(model, LSTM | RNN) else (3,)) for seed in (0, 1)]
+    arguments = model, problems, ARMS, Schedule("adam-cosine", 10, [0.01, 0.1], [1, 2])
+    state = torch.get_rng_state()
+    module = trained(*arguments, problem=1, arm=2, rate=-1, checkpoint=0)
+    assert not module.training and torch.equal(state, torch.get_rng_state())
+    if isinstance(model, Model):
+        module = pickle.loads(pickle.dumps(module))
+    predicted = module(torch.tensor(problems[1].probe, dtype=torch.float32)).detach()
+    np.testing.assert_allclose(predicted, sweep(*arguments)[1, 2, 1, 0], atol=1e-5)
+
+
+def test_one_target_may_come_without_its_axis():
+    arguments = [make_problem(0, outputs=1)], ARMS, Schedule("sgd", 10, [0.1], [1])
+
+    def flat(inputs, outputs):
+        return nn.Sequential(nn.Linear(inputs, 1), nn.Flatten(0))
+
+    np.testing.assert_array_equal(sweep(flat, *arguments), sweep(nn.Linear, *arguments))
+    assert trained(flat, *arguments, problem=0, arm=0, rate=0, checkpoint=0)(torch.ones(7, 3)).shape == (7, 1)
+
+
+@pytest.mark.parametrize(("jobs", "epochs", "calls"), [(1, 4, 20), (1, 0.01, 2), (2, 4, 2)])
+def test_progress_sums_to_one_and_workers_change_nothing(jobs, epochs, calls):
+    arguments = MODULES["dropout"], [make_problem(0)], ARMS, Schedule("sgd", 5, [0.1], [epochs])
+    shares = []
+    with parallel_config("threading", n_jobs=jobs):
+        result = sweep(*arguments, progress=shares.append)
+    assert sum(shares) == pytest.approx(1) and len(shares) >= calls
+    np.testing.assert_array_equal(result, sweep(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("model", "loss", "message"),
+    [
+        (nn.Linear(3, 2), losses.squared, "function that makes a new module"),
+        (MLP, losses.squared, "call it"),
+        (LSTM(), losses.squared, "rows, steps, features"),
+        (lambda i, o: None, losses.squared, "returned None"),
+        (lambda i, o: nn.Linear(i, 1), losses.squared, r"\(3, 2\).*returned \(3, 1\)"),
+        (lambda i, o: nn.LSTM(i, o), losses.squared, "returned tuple"),
+        (Linear(), nn.MSELoss(), "each element"),
+        (Linear(), lambda p, y: (p - y) ** 2 / y.mean(), "each element"),
+        (Linear(), lambda p, y: (p > y).float(), "not differentiable"),
+        (Linear(), lambda p, y: (p - y).sign(), "not differentiable"),
+        (Linear(), lambda p, y: np.abs(p - y), "differentiable"),
+    ],
+)
+def test_bad_models_and_losses_are_named(model, loss, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        sweep(model, [make_problem(0)], [Arm(loss)], Schedule("sgd", 5, [0.1], [1]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "name"),
+    [
+        (Polynomial, [0], "degree"),
+        (MLP, [32], "hidden"),
+        (MLP, [(4, 2.5)], "width"),
+        (LSTM, [3, 0], "layers"),
+    ],
+)
+def test_models_check_their_arguments(kind, arguments, name):
+    with pytest.raises(ValueError, match=name):
+        kind(*arguments)

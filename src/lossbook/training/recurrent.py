@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lossbook.inputs import Floats
-from lossbook.training.models import Network, product, uniform
+from lossbook.training.models import Network, dense, product, require_count, uniform
 
 # Each takes (slope, the function's output) and returns slope * derivative.
 _through_sigmoid, _through_tanh = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
@@ -24,12 +24,36 @@ def _tanh(values: Tensor) -> Tensor:
     return torch.from_numpy(np.tanh(values.numpy()))  # up to ten times faster than torch.tanh on a CPU
 
 
+class LastState(nn.Module):
+    """A recurrent network's last state, read out by a linear layer."""
+
+    def __init__(self, core: nn.Module, head: nn.Module) -> None:
+        super().__init__()
+        self.core, self.head = core, head
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.core(x)[0][:, -1])
+
+
 @dataclass(frozen=True)
 class _Recurrent(Network, ABC):
     hidden: int = 10
     layers: int = 1
     capacity: ClassVar[int] = 192
+    axes: ClassVar[tuple[str, ...]] = ("rows", "steps", "features")
     gates: ClassVar[int]
+    core: ClassVar[type[nn.RNN | nn.LSTM]]
+
+    def __post_init__(self) -> None:
+        require_count("hidden", self.hidden)
+        require_count("layers", self.layers)
+
+    def module(self, matrices: list[Tensor], features: int) -> nn.Module:
+        core = self.core(features, int(self.hidden), self.layers, batch_first=True, device="meta")
+        state = -self.hidden - 2
+        parts = [part for m in matrices[:-1] for part in (m[:, :state], m[:, state:-2], m[:, -2], m[:, -1])]
+        core.load_state_dict(dict(zip(core.state_dict(), map(torch.clone, parts), strict=True)), assign=True)
+        return LastState(core, dense(matrices[-1]))
 
     def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
         widths = [inputs] + [self.hidden] * (self.layers - 1)
@@ -94,6 +118,7 @@ class RNN(_Recurrent):
     """Elman's network with tanh, as torch.nn.RNN."""
 
     gates: ClassVar[int] = 1
+    core = nn.RNN
 
     def _step(self, gates: Tensor, state: Tensor, before: Any) -> Any:
         return state.copy_(_tanh(gates))
@@ -107,6 +132,7 @@ class LSTM(_Recurrent):
     """Long short-term memory, as torch.nn.LSTM: input, forget, candidate and output gates."""
 
     gates: ClassVar[int] = 4
+    core = nn.LSTM
 
     def _step(self, gates: Tensor, state: Tensor, before: Any) -> Any:
         enter, forget, raw_candidate, leave = gates.chunk(4, dim=1)
