@@ -1,5 +1,6 @@
 """The boundary: arrays, data frames and tensors become checked float64 matrices here, once."""
 
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -9,14 +10,25 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+MOST_SPARSE_CELLS = 10**8  # written out in full, they take 800 MB
+
 
 def as_matrix(values: Any, name: str) -> Floats:
     """Return `values` as finite numbers of shape (rows, columns); a vector becomes one column.
 
-    Rows go by position, never by a frame's index. An error names the column and its first bad row.
+    Rows go by position, never by a frame's index. A masked value counts as NaN. An error names the column and
+    its first bad row.
     """
     if hasattr(values, "detach"):  # a tensor, recognised without importing torch
         values = values.detach().cpu().double().numpy()
+    if hasattr(values, "toarray"):  # a sparse matrix, as a one-hot encoder returns
+        if values.shape[0] * values.shape[-1] > MOST_SPARSE_CELLS:
+            raise ValueError(
+                f"{name} has shape {values.shape}, over {MOST_SPARSE_CELLS:,} cells: drop columns"
+            )
+        values = values.toarray()
+    if np.ma.isMaskedArray(values):
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
     if not isinstance(values, pd.DataFrame | pd.Series):
         values = np.asarray(values)
     if values.ndim not in (1, 2):
@@ -33,23 +45,35 @@ def as_matrix(values: Any, name: str) -> Floats:
         row, column = np.argwhere(~finite)[0]
         raise ValueError(
             f"{name}, column {frame.columns.tolist()[column]!r}, row {row}: found {matrix[row, column]}, "
-            "but NaN and inf are not allowed; drop or fill such rows"
+            "but NaN, inf and masked values are not allowed; drop or fill such rows"
         )
     return matrix
 
 
 def as_pair(X: Any, y: Any) -> tuple[Floats, Floats]:
     """Return features and targets as two checked matrices with equally many rows."""
+    require_same_order(X, y)
     features, targets = as_matrix(X, "X"), as_matrix(y, "y")
     if len(features) != len(targets):
         raise ValueError(f"X has {len(features)} rows but y has {len(targets)}")
     return features, targets
 
 
+def require_same_order(X: Any, y: Any) -> None:
+    """Refuse pandas objects whose indexes hold the same rows in two orders: either pairing may be meant."""
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if len(X) == len(y) and set(X.index) == set(y.index):
+        raise ValueError(
+            "the index of y holds the rows of X in another order; "
+            "pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position"
+        )
+
+
 def _require_numbers(column: pd.Series, where: str) -> None:
     """Let an object column of plain numbers pass; refuse text, categories and dates."""
     if column.dtype == object:
-        bad = [not isinstance(value, Real | np.bool_ | None) for value in column]
+        bad = [not isinstance(value, Real | Decimal | np.bool_ | None) for value in column]
     else:
         unreadable = pd.to_numeric(column.astype(str), errors="coerce").isna() & column.notna()
         bad = list(unreadable) if unreadable.any() else [True]

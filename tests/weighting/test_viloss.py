@@ -1,4 +1,5 @@
 from collections import defaultdict
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import lossbook as lb
 from lossbook.experiments.speed_peers import groupby_weights
@@ -150,3 +152,20 @@ def test_a_large_cell_of_equal_rows_has_no_spread():
     X = np.r_[np.full(300_000, 0.1), 0, 0.9, 1]
     weights = lb.vi_weights(X, X, divisions=20, as_published=True)
     np.testing.assert_array_equal(weights, 1)
+
+
+def test_decimals_and_sparse_matrices_are_numbers(table):
+    X, y = table
+    decimals = pd.Series([Decimal(str(value)) for value in y])
+    np.testing.assert_array_equal(lb.vi_weights(sparse.csr_array(X), decimals), lb.vi_weights(X, y))
+
+
+def test_masked_values_and_a_reordered_index_are_refused(table):
+    X, y = table
+    np.testing.assert_array_equal(lb.vi_weights(X, np.ma.array(y)), lb.vi_weights(X, y))
+    with pytest.raises(ValueError, match=r"row 7.*masked"):
+        lb.vi_weights(X, np.ma.array(y, mask=np.arange(200) == 7))
+    with pytest.raises(ValueError, match="index of y"):
+        lb.vi_weights(pd.DataFrame(X), pd.Series(y).sort_values())
+    with pytest.raises(ValueError, match="drop columns"):
+        lb.vi_weights(sparse.eye_array(20_000), np.ones(20_000))

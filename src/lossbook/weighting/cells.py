@@ -67,23 +67,29 @@ class Cells:
         return sums / self.sizes
 
     def spread(self, columns: UnitColumns, norm: int = 2) -> tuple[Floats, Floats]:
-        """Each cell's root mean squared distance from its centre (eq. 2 and 6), which is 0 if it is mere
-        rounding; and each row's own distance, as the L1 norm or the squared L2 norm."""
-        squares, rounding = np.zeros(len(self.index)), np.full(len(self.sizes), np.sum(columns.rounding**2))
-        distances = squares if norm == 2 else np.zeros(len(self.index))
-        if len(self.sizes) == len(self.index):
-            return np.zeros(len(self.sizes)), distances
-        for column in columns.values:
-            centres = self.mean(column)
-            rounding += (_ROUNDING * self.sizes * centres) ** 2  # the most that a long sum can be off
-            for block in _blocks(len(column)):
-                offset = centres.take(self.index[block])
-                offset -= column[block]
-                if norm == 1:
-                    distances[block] += np.abs(offset)
-                squares[block] += np.square(offset, out=offset)
+        """Each cell's sigma, and each row's distance from its cell's centre (L1, or squared L2).
+
+        Eq. 2 for features and eq. 6 for targets: sigma = sqrt(mean over the cell of |row - centre|^2).
+        """
+        if len(self.sizes) == len(self.index):  # every row is alone in its cell
+            return np.zeros(len(self.sizes)), np.zeros(len(self.index))
+        centres = [self.mean(column) for column in columns.values]
+        squares = self._distances(columns, centres, np.square)
         variance = self.mean(squares)
-        return np.sqrt(np.where(variance > rounding, variance, 0)), distances
+        # A cell of equal rows must have no spread, though scaling and a long sum leave rounding errors.
+        rounding = np.sum(columns.rounding**2) + sum((_ROUNDING * self.sizes * c) ** 2 for c in centres)
+        sigma = np.sqrt(np.where(variance > rounding, variance, 0))
+        return sigma, squares if norm == 2 else self._distances(columns, centres, np.abs)
+
+    def _distances(self, columns: UnitColumns, centres: list[Floats], size: np.ufunc) -> Floats:
+        """For each row, the sum over the columns of size(value - its cell's centre)."""
+        total = np.zeros(len(self.index))
+        for column, centre in zip(columns.values, centres, strict=True):
+            for block in _blocks(len(column)):
+                offset = centre.take(self.index[block])
+                offset -= column[block]
+                total[block] += size(offset, out=offset)
+        return total
 
 
 def _renumber(key: Floats, keys: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

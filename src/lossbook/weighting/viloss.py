@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lossbook.inputs import Floats, as_matrix
+from lossbook.inputs import Floats, as_matrix, require_same_order
 from lossbook.weighting.cells import Cells, UnitColumns
 
 CANDIDATES = (1, 2, 3, 4, 5, 10, 20, 50, 100)
@@ -53,6 +53,7 @@ def vi_weights(
     """
     if norm not in (1, 2):
         raise ValueError(f"norm must be 1 or 2, but it is {norm!r}")
+    require_same_order(X, y)
     grid, targets = _grid_columns(X, features), UnitColumns.of(as_matrix(y, "y"))
     if grid.values.shape[1] != targets.values.shape[1]:
         raise ValueError(f"X has {grid.values.shape[1]} rows but y has {targets.values.shape[1]}")
