@@ -2,7 +2,7 @@
 PYTHON ?= python3
 READY := .venv/.installed
 
-.PHONY: book pdf test lint install constraints
+.PHONY: book pdf test lint install constraints python
 
 book: $(READY)
 	.venv/bin/lossbook build $(OPTIONS)
@@ -11,7 +11,7 @@ pdf: $(READY)
 	.venv/bin/lossbook build --pdf $(OPTIONS)
 
 test: $(READY)
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(READY)
 	.venv/bin/ruff check .
@@ -20,14 +20,21 @@ lint: $(READY)
 
 install: $(READY)
 
-# Lock the versions that are installed in .venv, without build tags such as +cpu.
+# Lock one version of each package for every Python and system, keeping those locked already. This needs uv.
+# The CUDA libraries are left to whichever build of torch is installed.
 constraints:
-	.venv/bin/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
-		| sed 's/+.*//' > constraints.txt
+	uv pip compile pyproject.toml --quiet --all-extras --universal --fork-strategy fewest --python-version 3.11.0 \
+		--no-annotate --no-header --output-file constraints.txt
+	sed -E -i.bak '/^(cuda-|nvidia-|triton=)/d; s/ ;.*//' constraints.txt && rm constraints.txt.bak
 
-$(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "lossbook needs Python 3.11 or newer. Name one like this: make PYTHON=python3.11"; exit 1; }
+# An existing .venv is judged by its own Python. 3.14.1 has a fault that breaks networkx, which torch imports.
+python:
+	@$(or $(wildcard .venv/bin/python),$(PYTHON)) -c \
+		'import sys; v = sys.version_info[:3]; sys.exit(not (3, 11) <= v < (3, 15) or v == (3, 14, 1))' || \
+		{ echo "The locked packages need Python 3.11 to 3.14, but not 3.14.1. Delete any .venv, and name one:"; \
+		  echo "    make PYTHON=python3.13"; exit 1; }
+
+$(READY): pyproject.toml constraints.txt | python
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dask,peers,dev]'
 	touch $@

@@ -34,6 +34,7 @@ dependencies:
       - python-calamine==0.12.0
       - sphinx-mathjax-offline==0.0.2
       - threadpoolctl==3.8.0
+      - tqdm==4.70.2
       - typer==0.35.0
       - webencodings==0.6.1
       - --editable .

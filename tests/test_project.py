@@ -1,5 +1,6 @@
 """The files that describe the project agree with each other."""
 
+import importlib.metadata
 import re
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import typer
 import yaml
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 import lossbook
@@ -40,6 +42,42 @@ def test_constraints_lock_every_requirement_within_its_range():
     extras = [line for extra in PROJECT["optional-dependencies"].values() for line in extra]
     for requirement in map(Requirement, PROJECT["dependencies"] + extras):
         assert locked()[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def make_accepts(version, folder):
+    """Whether `make` would go on to install, given a Python that claims this version."""
+    (folder / "sitecustomize.py").write_text(f"import sys; sys.version_info = {version}")
+    python = f"PYTHON=PYTHONPATH={shlex.quote(str(folder))} {shlex.quote(sys.executable)} -B"
+    done = subprocess.run(
+        ["make", "-f", ROOT / "Makefile", "python", python], cwd=folder, capture_output=True
+    )
+    assert done.returncode == 0 or b"need Python 3.11 to 3.14" in done.stdout
+    return done.returncode == 0
+
+
+@pytest.mark.parametrize("version", [(3, 10, 14), (3, 14, 1), (3, 15, 0)])
+def test_make_refuses_a_python_that_the_lock_does_not_fit(version, tmp_path):
+    assert not make_accepts(version, tmp_path)
+
+
+@pytest.mark.parametrize("version", [(3, 11, 0), (3, 11, 2), (3, 12, 0), (3, 13, 0), (3, 14, 0), (3, 14, 2)])
+def test_the_locked_packages_admit_every_python_that_make_accepts(version, tmp_path):
+    assert make_accepts(version, tmp_path)
+    lock, python = locked(), ".".join(map(str, version))
+    needs = {
+        package.name: SpecifierSet(package.metadata.get("Requires-Python", ""))
+        for package in importlib.metadata.distributions()
+        if lock.get(canonicalize_name(package.name)) == package.version.partition("+")[0]
+    }
+    assert "soupsieve" in needs, "this test reads the locked packages, which `make test` installs"
+    assert [name for name, pythons in needs.items() if python not in pythons] == []
+
+
+def test_the_lower_bounds_admit_colab():
+    ranges = {
+        requirement.name: requirement.specifier for requirement in map(Requirement, PROJECT["dependencies"])
+    }
+    assert "2.2.3" in ranges["pandas"] and "6.17.1" in ranges["ipykernel"] and "2.0.2" in ranges["numpy"]
 
 
 def test_conda_users_get_the_same_versions():

@@ -22,6 +22,8 @@ jobs:
     env:
       # The CPU build of torch, in place of 3 GB of CUDA.
       UV_TORCH_BACKEND: cpu
+      # Gives each chapter its Binder, Colab and source buttons.
+      LOSSBOOK_REPOSITORY: ${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -31,13 +33,19 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
+      - name: Keep the data files between runs
+        uses: actions/cache@v5
+        with:
+          path: ~/.cache/lossbook
+          key: data-${{ hashFiles('src/lossbook/data/files.py') }}-${{ github.event_name == 'pull_request' }}
+          restore-keys: data-
       - name: Install uv and actionlint
         run: |
           pipx install uv
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - name: Lint and test
-        run: .ci/run lint workflows tests wheel
+        run: .ci/run lint workflows tests wheel oldest
       - name: Build at toy size
         if: github.event_name == 'pull_request'
         run: .ci/run smoke browser
@@ -46,9 +54,12 @@ jobs:
         run: .ci/run book browser
         env:
           OPTIONS: --strict
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/ci/html
+      - name: Check the links to other sites
+        if: github.event_name == 'schedule'
+        run: .ci/run links
 
   publish:
     if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
@@ -62,4 +73,26 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
+
+  # Colab opens only .ipynb files in a repository, so the book's downloads get a branch of their own.
+  notebooks:
+    needs: publish
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: github-pages
+      - name: Push the notebooks to the branch built-notebooks
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          tar --extract --file artifact.tar ./downloads
+          cd downloads
+          git init --quiet
+          git add .
+          git -c user.name=github-actions -c user.email=actions@github.com commit --quiet -m "Build $GITHUB_SHA"
+          gh auth setup-git
+          git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" HEAD:refs/heads/built-notebooks

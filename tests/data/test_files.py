@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pooch
 import pytest
@@ -29,7 +31,10 @@ BODIES = {
     "/spaced": b"1,2  \r\n\r\n3,4",
     "/good.zip": zipped("folder/toy.csv"),
     "/other.zip": zipped("other.csv"),
-    "/broken.zip": CONTENT,
+    "/broken.zip": b"PK",
+    "/scrambled.zip": zipped("toy.csv").replace(b"3,4", b"3,5"),
+    "/later": b"",
+    "/busy": CONTENT,
 }
 
 
@@ -42,8 +47,10 @@ class Mirror(BaseHTTPRequestHandler):
             self.send_response(302)
             self.send_header("Location", "/good")
             self.end_headers()
+        elif self.path == "/busy" and self.server.asked.count("/busy") < 3:
+            self.send_error(503)
         elif self.path in BODIES:
-            self.send_response(200)
+            self.send_response(202 if self.path == "/later" else 200)
             self.send_header("Content-Length", str(len(BODIES[self.path])))
             self.end_headers()
             self.wfile.write(BODIES[self.path][: 3 if self.path == "/cut" else None])
@@ -63,6 +70,7 @@ def mirrors(cache, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
     server.asked, server.done = [], threading.Event()
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))  # between retries
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("LOSSBOOK_OFFLINE", raising=False)
     monkeypatch.delenv("LOSSBOOK_DATA", raising=False)
@@ -90,21 +98,34 @@ def test_a_file_is_downloaded_once_from_the_first_mirror_that_has_it(mirrors, ca
     assert asked == []
 
 
-@pytest.mark.parametrize("path", ["absent", "dead", "cut", "stall"])
-def test_a_failed_download_says_how_to_get_the_file_and_keeps_nothing(mirrors, cache, monkeypatch, path):
-    monkeypatch.setattr(files, "_TIMEOUT", 0.3)
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("absent", "404"),
+        ("dead", "closed connection"),
+        ("cut", "3 bytes read"),
+        ("stall", "timed out"),
+        ("scrambled.zip", "CRC"),
+        *((path, "other than this file") for path in ("wrong", "later", "spaced", "other.zip", "broken.zip")),
+    ],
+)
+def test_a_failed_download_names_its_cause_and_keeps_nothing(mirrors, cache, monkeypatch, path, cause):
+    monkeypatch.setattr(files, "_TIMEOUT", 0.3 if path == "stall" else 20)
     mirrors(path)
-    with pytest.raises(MissingInput, match=rf"toy\.csv is missing.*/{path} .*LOSSBOOK_DATA"):
+    with pytest.raises(MissingInput, match=rf"toy\.csv is missing.*{cause}.*/{path} .*LOSSBOOK_DATA"):
         fetch("toy.csv")
     assert list(cache.iterdir()) == []
 
 
-@pytest.mark.parametrize("path", ["wrong", "spaced", "other.zip", "broken.zip"])
-def test_wrong_bytes_are_an_error_and_are_not_kept(mirrors, cache, path):
-    mirrors(path, "absent")
-    with pytest.raises(WrongHash, match=path):
-        fetch("toy.csv")
-    assert list(cache.iterdir()) == []
+def test_a_mirror_is_tried_three_times_before_the_next(mirrors):
+    asked = mirrors("later", "busy", "good")
+    assert fetch("toy.csv").read_bytes() == CONTENT
+    assert asked == ["/later"] * 3 + ["/busy"] * 3
+
+
+def test_bad_bytes_from_every_mirror_are_a_missing_input(mirrors):
+    mirrors("wrong", "absent")
+    assert re.search("other than this file.*404", files.missing_inputs(["toy.csv"]))
 
 
 def test_a_normalised_hash_ignores_white_space(mirrors):

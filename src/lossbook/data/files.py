@@ -2,16 +2,20 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import BadZipFile
+from urllib.parse import urlsplit
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _UCI_ZIPS = "https://archive.ics.uci.edu/static/public"
-_TIMEOUT = 20.0  # seconds of silence after which a mirror is given up
+_CALIT2_ZIP = f"{_UCI_ZIPS}/156/calit2+building+people+counts.zip"
+_TIMEOUT = 20.0  # seconds of silence after which an attempt is given up
+_RETRIES = 2  # for each mirror
 
 
 class MissingInput(Exception):
@@ -19,7 +23,7 @@ class MissingInput(Exception):
 
 
 class WrongHash(Exception):
-    """A file is not the one that the book was made with."""
+    """A local file is not the one that the book was made with."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,12 @@ REGISTRY = {
         "8045aca0d84e70e622d1148d7df782496f6333bf6eb979a1b0837c42a9fd9561",
     ),
     "CalIt2.data": Source(
-        (f"{_UCI}/event-detection/CalIt2.data",),
+        (f"{_UCI}/event-detection/CalIt2.data", _CALIT2_ZIP),
         "2070c4d6a9636373a5159a8293ac1fad419e1f85982fb3500a493cb9f57eadee",
         normalised=True,
     ),
     "CalIt2.events": Source(
-        (f"{_UCI}/event-detection/CalIt2.events",),
+        (f"{_UCI}/event-detection/CalIt2.events", _CALIT2_ZIP),
         "dcb933f6871d6e5beabe2e184306366e71fbd65e0460eb9288025c83e7ff99e0",
         normalised=True,
     ),
@@ -85,11 +89,10 @@ def fetch(name: str) -> Path:
     if path.is_file() and _is_right(path, source):
         return path
     offline = os.environ.get("LOSSBOOK_OFFLINE", "0") not in ("", "0")
-    if not offline and _download(source, path):
+    if not (why := "LOSSBOOK_OFFLINE forbids a download" if offline else _download(source, path)):
         return path
     if path.is_file():
-        raise WrongHash(f"{path} has the wrong hash and could not be downloaded again. Delete it.")
-    why = "LOSSBOOK_OFFLINE forbids a download" if offline else "its download failed"
+        raise WrongHash(f"{path} has the wrong hash, and {why}. Delete it.")
     raise MissingInput(
         f"{name} is missing, and {why}: get it from {source.urls[0]} and put it in the folder that "
         "LOSSBOOK_DATA names."
@@ -111,31 +114,34 @@ def missing_inputs(files: Sequence[str], packages: Sequence[str] = ()) -> str:
     return " ".join(problems)
 
 
-def _download(source: Source, path: Path) -> bool:
-    """Try each mirror, and say whether one answered. Only a whole, checked file ever reaches `path`."""
+def _download(source: Source, path: Path) -> str:
+    """Try each mirror; if all fail, say why. Only a whole, checked file ever reaches `path`."""
     import pooch
-    from requests import RequestException
+
+    def checked(url: str, file: str, _: object) -> None:
+        pooch.HTTPDownloader(timeout=_TIMEOUT)(url, file, None)
+        if is_zipfile(file):
+            with ZipFile(file) as archive:
+                content = b"".join(archive.read(n) for n in archive.namelist() if Path(n).name == path.name)
+            Path(file).write_bytes(content)
+        if not _is_right(Path(file), source):
+            raise ValueError("the server sent something other than this file")  # which pooch retries too
 
     pooch.get_logger().setLevel("WARNING")
     path.parent.mkdir(parents=True, exist_ok=True)
-    downloader, wrong = pooch.HTTPDownloader(timeout=_TIMEOUT), []
+    causes = []
     for url in source.urls:
         with TemporaryDirectory(dir=path.parent) as scratch:
-            unzip = pooch.Unzip() if url.endswith(".zip") else None
+            mirror = pooch.Pooch(Path(scratch), "", {"file": None}, {"file": url}, retry_if_failed=_RETRIES)
             try:
-                pooch.retrieve(url, None, "zip" if unzip else path.name, scratch, unzip, downloader)
-            except RequestException:
-                continue
-            except BadZipFile:
-                pass
-            for file in Path(scratch).rglob(path.name):
-                if _is_right(file, source):
-                    file.replace(path)
-                    return True
-        wrong.append(url)
-    if wrong:
-        raise WrongHash(f"{path.name} from {' and from '.join(wrong)} has the wrong hash.")
-    return False
+                Path(mirror.fetch("file", downloader=checked)).replace(path)
+                return ""
+            except (OSError, ValueError, BadZipFile, zlib.error) as error:
+                cause: BaseException = error
+                while cause.__context__:  # requests wraps the plain cause several times
+                    cause = cause.__context__
+                causes.append(f"{urlsplit(url).hostname}: {cause}")
+    return f"its download failed ({'; '.join(dict.fromkeys(causes))})"
 
 
 def _is_right(path: Path, source: Source) -> bool:
