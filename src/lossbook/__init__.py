@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lossbook import losses
+    from lossbook import datasets, losses, metrics, models
     from lossbook.branches.hidden_feature import hidden_feature_test
     from lossbook.branches.regressor import BranchRegressor
+    from lossbook.comparison.compare import compare
+    from lossbook.data.split import Data
     from lossbook.losses import VILoss
     from lossbook.weighting.estimator import WeightedRegressor
     from lossbook.weighting.robust import robust_weights
@@ -14,9 +16,11 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BranchRegressor": "branches.regressor",
+    "Data": "data.split",
     "VILoss": "losses",
     "WeightedRegressor": "weighting.estimator",
     "choose_divisions": "weighting.viloss",
+    "compare": "comparison.compare",
     "hidden_feature_test": "branches.hidden_feature",
     "localized_deviation": "weighting.viloss",
     "robust_weights": "weighting.robust",
@@ -25,22 +29,27 @@ _HOMES = {
 
 __all__ = [
     "BranchRegressor",
+    "Data",
     "VILoss",
     "WeightedRegressor",
     "choose_divisions",
+    "compare",
+    "datasets",
     "hidden_feature_test",
     "localized_deviation",
     "losses",
+    "metrics",
+    "models",
     "robust_weights",
     "vi_weights",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "losses":
-        return import_module("lossbook.losses")
     if name in _HOMES:
         return getattr(import_module(f"lossbook.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"lossbook.{name}")
     raise AttributeError(f"module 'lossbook' has no attribute {name!r}")
 
 

@@ -1,6 +1,7 @@
 """Elementwise losses: the only place where one is defined. Weighting and averaging are the caller's."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,21 @@ def binary_cross_entropy(prediction: Tensor, target: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(*_aligned(prediction, target), reduction="none")
 
 
+def named(name: str, scale: float = 1.0) -> Loss:
+    """The loss that the papers call `name`. `scale` is where Huber's loss and log-cosh turn linear."""
+    known: dict[str, Loss] = {
+        "MSE": squared,
+        "MAE": absolute,
+        "LQR": quartic,
+        "BCE": binary_cross_entropy,
+        "Huber": partial(huber, delta=scale),
+        "log-cosh": partial(log_cosh, scale=scale),
+    }
+    if name not in known:
+        raise ValueError(f"there is no loss named {name!r}; choose from {', '.join(known)}")
+    return known[name]
+
+
 class VILoss(torch.nn.Module):
     """The mean over rows of weight times base loss (viloss eq. 9); several targets are averaged.
 
@@ -87,6 +103,8 @@ def _aligned(prediction: Any, target: Any) -> tuple[Tensor, Tensor]:
         )
     if not prediction.is_floating_point():
         prediction = prediction.double()
+    elif prediction.element_size() < 4:  # half precision would round the target, and overflow in a square
+        prediction = prediction.float()
     return prediction, target.to(prediction.dtype)
 
 

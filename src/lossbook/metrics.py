@@ -1,35 +1,80 @@
 """Test metrics, as ratios of sums over rows, so that a bootstrap can resample blocks of rows cheaply."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-#: The four sums behind each kind of task's metrics.
-REGRESSION_SUMS = ("count", "error", "nonzero", "relative")
-CLASSIFICATION_SUMS = ("tp", "fp", "fn", "tn")
-#: Metrics for which less is better.
-ERRORS = ("mape", "mae")
+#: From (prediction, target, X) to each element's part in the top and in the bottom of a ratio.
+Terms = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[Any, Any]]
 
 
-def regression_terms(prediction: np.ndarray, target: np.ndarray) -> list[np.ndarray]:
-    """Each element's part in REGRESSION_SUMS. A true value of exactly 0 is left out of MAPE."""
-    error, nonzero = np.abs(prediction - target), target != 0
-    return [np.ones_like(target), error, nonzero, error / np.where(nonzero, np.abs(target), np.inf)]
+@dataclass(frozen=True)
+class Metric:
+    """A ratio of two sums over the test rows, or its square root.
+
+    Args:
+        terms: Takes predictions (fits, rows, outputs), targets (rows, outputs) and the rows' features. It
+            returns the terms of the top, as (fits, rows, any number), and those of the bottom.
+        root: Take the square root of the ratio.
+        is_score: More is better. Otherwise the metric is an error.
+        over_seeds: How the seeds' values become one.
+        chosen_by: The name of another metric, if that one picks the rate and the epoch.
+    """
+
+    terms: Terms
+    root: bool = False
+    is_score: bool = False
+    over_seeds: Callable[..., Any] = np.mean
+    chosen_by: str | None = None
+
+    def value(self, top: Any, bottom: Any) -> np.ndarray:
+        """The metric from its two sums. An empty ratio is 0. A diverged fit has error inf and score 0."""
+        ratio = np.asarray(top, dtype=np.float64) / np.where(bottom == 0, 1, bottom)
+        ratio = np.where(np.isfinite(ratio), ratio, 0 if self.is_score else np.inf)
+        return np.sqrt(ratio) if self.root else ratio
 
 
-def classification_terms(logit: np.ndarray, target: np.ndarray) -> list[np.ndarray]:
-    """Each element's part in CLASSIFICATION_SUMS, at a probability threshold of one half."""
-    alarm, event = logit > 0, target > 0.5
-    return [alarm & event, alarm & ~event, ~alarm & event, ~alarm & ~event]
+def _absolute(prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return np.abs(prediction - target), 1
 
 
-def score(metric: str, sums: np.ndarray) -> np.ndarray:
-    """A metric from the four sums along the last axis. An empty ratio is 0, and a diverged error is inf."""
-    a, b, c, d = np.moveaxis(np.asarray(sums, dtype=np.float64), -1, 0)
-    top, bottom = {
-        "mae": (b, a),
-        "mape": (d, c),
-        "accuracy": (a + d, a + b + c + d),
-        "precision": (a, a + b),
-        "recall": (a, a + c),
-        "f1": (2 * a, 2 * a + b + c),
-    }[metric]
-    return np.where(np.isfinite(top), top / np.maximum(bottom, 1), np.inf)
+def _relative(prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return np.abs(prediction - target) / np.where(target != 0, np.abs(target), np.inf), target != 0
+
+
+def _squared(prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return np.square(prediction - target), 1
+
+
+def _accuracy(logit: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return (logit > 0) == (target == 1), 1
+
+
+def _precision(logit: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return (logit > 0) & (target == 1), logit > 0
+
+
+def _recall(logit: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    return (logit > 0) & (target == 1), target == 1
+
+
+def _f1(logit: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
+    alarm, event = np.int8(logit > 0), np.int8(target == 1)
+    return 2 * alarm * event, alarm + event
+
+
+#: MAPE leaves out true values of exactly 0. One near 0 can make a seed's MAPE huge, hence the median.
+ERRORS = {
+    "mae": Metric(_absolute),
+    "mape": Metric(_relative, over_seeds=np.median),
+    "rmse": Metric(_squared, root=True),
+}
+#: A classifier predicts logits, and raises an alarm above a probability of one half.
+SCORES = {
+    "f1": Metric(_f1, is_score=True),
+    "accuracy": Metric(_accuracy, is_score=True, chosen_by="f1"),
+    "precision": Metric(_precision, is_score=True, chosen_by="f1"),
+    "recall": Metric(_recall, is_score=True, chosen_by="f1"),
+}

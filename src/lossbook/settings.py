@@ -32,6 +32,7 @@ class Settings:
     studies: bool = False
     strict: bool = False
     scheduler: str | None = None
+    draft: str = "_build/by-hand"
 
     @classmethod
     def current(cls) -> "Settings":

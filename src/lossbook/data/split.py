@@ -1,39 +1,92 @@
 """Training and test rows, and the windows of a time series."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lossbook.inputs import Floats
-
-TRAINING_SHARE = 0.7
+from lossbook.inputs import Floats, as_matrix, as_pair
 
 
-@dataclass(frozen=True)
-class Split:
-    """Features (rows, features) or (rows, steps, features) and targets (rows, outputs), unscaled."""
+@dataclass(init=False, eq=False, repr=False)
+class Data:
+    """Training and test rows, in their own units. Arrays, data frames and tensors are all taken.
 
-    x: Floats
+    `X` is (rows, features), or (rows, steps, features) for a recurrent model. `y` becomes (rows, targets).
+    """
+
+    X: Floats
     y: Floats
-    x_test: Floats
+    X_test: Floats
     y_test: Floats
 
+    def __init__(self, X: Any, y: Any, X_test: Any, y_test: Any) -> None:
+        self.X, self.y = _checked(X, y, "training")
+        self.X_test, self.y_test = _checked(_like(X_test, X), _like(y_test, y), "test")
+        if self.X.shape[1:] != self.X_test.shape[1:] or self.y.shape[1:] != self.y_test.shape[1:]:
+            raise ValueError(f"training and test rows must have the same columns, but these are {self}")
+
+    def __repr__(self) -> str:
+        return f"Data({', '.join(f'{name}={values.shape}' for name, values in vars(self).items())})"
+
     @classmethod
-    def of(cls, x: Floats, y: Floats, share: float = TRAINING_SHARE, shuffle: int | None = None) -> "Split":
-        """The first `share` of the rows train: in their order, or shuffled with the seed `shuffle`."""
-        if shuffle is not None:
-            order = np.random.default_rng([shuffle, 3]).permutation(len(x))
-            x, y = x[order], y[order]
-        cut = round(share * len(x))
-        return cls(x[:cut], y[:cut], x[cut:], y[cut:])
+    def split(cls, X: Any, y: Any, test: float = 0.3, seed: int | None = 0) -> "Data":
+        """Hold out the share `test` of the rows: at random, or the last ones if `seed` is None."""
+        X, y = _checked(X, y, "given")
+        if not 0 < test < 1 or not 0 < (cut := round((1 - test) * len(y))) < len(y):
+            raise ValueError(f"test must be a share that leaves both parts some of {len(y)} rows, not {test}")
+        if seed is not None:
+            order = np.random.default_rng([seed, 3]).permutation(len(y))
+            X, y = X[order], y[order]
+        return cls(X[:cut], y[:cut], X[cut:], y[cut:])
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        target: str | Sequence[str],
+        features: str | Sequence[str] | None = None,
+        test: float = 0.3,
+        seed: int | None = 0,
+    ) -> "Data":
+        """Split a frame as :meth:`split` does. By default all columns but the target are features."""
+        targets = _columns(frame, target)
+        others = [name for name in frame if name not in targets]
+        inputs = others if features is None else _columns(frame, features)
+        if both := set(inputs) & set(targets):
+            raise ValueError(f"{both.pop()!r} is both a target and a feature")
+        return cls.split(frame[inputs], frame[targets], test, seed)
 
 
-def windows(x: Floats, y: Floats, steps: int) -> tuple[Floats, Floats]:
+def windows(X: Any, y: Any, steps: int) -> tuple[Floats, Floats]:
     """Pair each run of `steps` feature rows with the target at its last step. No target enters a window."""
-    return sliding_window_view(x, steps, axis=0).transpose(0, 2, 1), y[steps - 1 :]
+    X, y = as_pair(X, y)
+    return sliding_window_view(X, steps, axis=0).transpose(0, 2, 1), y[steps - 1 :]
 
 
-def last_step(x: Floats) -> Floats:
-    """The features that VILoss grids: a window's last step, or a plain row."""
-    return x[:, -1] if x.ndim == 3 else x
+def _checked(X: Any, y: Any, part: str) -> tuple[Floats, Floats]:
+    try:
+        if np.ndim(X) != 3:
+            return as_pair(X, y)
+        shape = np.shape(X)
+        flat = as_matrix(np.reshape(X, (shape[0], shape[1] * shape[2])), "X")
+        return flat.reshape(shape), as_pair(flat, y)[1]
+    except ValueError as error:
+        raise ValueError(f"in the {part} rows: {error}") from None
+
+
+def _like(test: Any, training: Any) -> Any:
+    """Two frames are matched by the names of their columns."""
+    if isinstance(test, pd.DataFrame) and isinstance(training, pd.DataFrame):
+        return test[_columns(test, list(training))]
+    return test
+
+
+def _columns(frame: pd.DataFrame, names: Any) -> list[Any]:
+    names = list(names) if pd.api.types.is_list_like(names) else [names]
+    if missing := [name for name in names if name not in frame]:
+        raise ValueError(f"there is no column {missing[0]!r}; the columns are {list(frame)}")
+    return names

@@ -1,1 +1,1 @@
-"""Protocols, peers and test families. Each experiment returns tidy tables."""
+"""Results that need no training."""

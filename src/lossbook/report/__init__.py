@@ -1,1 +1,1 @@
-"""From tidy results to intervals, verdicts, tables and figures."""
+"""What any chapter needs: its page and parameters, the look of its figures, verdicts, and the cache."""

@@ -1,80 +1,94 @@
-"""What a notebook shows and leaves behind: notices, figures, tables, numbers for its prose, and claims."""
+"""What a notebook shows and leaves behind: its answer, runs, figures, tables and claims."""
 
+import inspect
+import io
 import json
 import re
-from html import escape
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from lossbook.experiments.store import Run, recorded_parameters
-from lossbook.report import style
-from lossbook.report.intervals import Estimate
+from lossbook.comparison.intervals import Estimate
+from lossbook.report import markup, notebooks, store, style
+from lossbook.report.fingerprint import Fingerprint
 from lossbook.report.verdicts import REPRODUCED, Verdict
-from lossbook.settings import Settings
+from lossbook.settings import RECORDED, Settings
 
-_ROMAN = ("I", "II", "III", "IV", "V", "VI")
-_MARKUP = re.compile(r"`([^`]+)`|\[([^\]\[]+)\]\(((?!//)[\w./-]+\.html(?:#[\w-]+)?)\)")
-_GLUE = "application/papermill.record/"
+_ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
 
 
 class Page:
     """One chapter. `name` is its notebook's path under notebooks/, such as "viloss/synthetic".
 
-    Files go to `<out>/artifacts/<folder of the notebook>/`; `finish` lists them in `<out>/pages/<name>.json`.
+    Where the page is made, it leaves room for the chapter's answer and for one notice on how it was run.
     """
 
     def __init__(self, name: str) -> None:
         style.apply()
-        self.name, self.folder = name, name.split("/")[0]
-        self.settings = Settings.current()
-        self.out = Path(self.settings.out)
-        self.manifest: dict[str, Any] = {
-            "notebook": name,
-            "default": self.settings.profile == "paper" and not self.settings.overrides,
-            "runs": [],
-            "artifacts": [],
-            "items": [],
-            "claims": [],
-            "tracked": {},
-            "outdated": [],
-        }
-        if self.settings.profile == "smoke":
-            self._outside_default("This is a smoke run at toy size: its numbers and verdicts mean nothing.")
-        if self.settings.overrides:
-            self._outside_default(f"This page was rerun with {_listed(self.settings.overrides)}.")
+        self.name, self.folder, self.settings = name, name.split("/")[0], Settings.current()
+        self._changed: dict[str, Any] = {}
+        self._runs: dict[str, dict[str, Any]] = {}
+        self._claims: dict[str, dict[str, Any]] = {}
+        self.manifest: dict[str, Any] = {"notebook": name, "parameters": {}, "quotes": {}, "tracked": {}}
+        self.manifest |= {"artifacts": [], "items": [], "outdated": []}
+        self._answer, self._notice = (display({"text/markdown": ""}, raw=True, display_id=True) for _ in "12")
 
-    def use(self, run: Run) -> Run:
-        """Declare that the page shows `run`, and tell the reader if it is not a fresh default one."""
-        this_build = {"folder": run.folder.name, "not_rerun": run.not_rerun, "needs": run.needs}
-        self.manifest["runs"].append({"name": run.name} | this_build | run.about)
-        if run.not_rerun:
-            _notice(
-                "Recorded, not rerun",
-                f"The experiment `{run.name}` shows the run of commit {run.about['commit']} "
-                f"({_listed(run.parameters) or 'no parameters'}). {run.not_rerun}",
-            )
-        elif self.manifest["default"] and recorded_parameters(run.name) not in (None, run.parameters):
-            self._outside_default(f"The experiment `{run.name}` was run with {_listed(run.parameters)}.")
-        return run
+    def parameters(self, values: dict[str, Any]) -> None:
+        """Check the parameters among a notebook's `globals()`, and read those that came as text."""
+        path = notebooks.source(self.name)
+        defaults = notebooks.parameters(path)[0] if path.is_file() else {}
+        given = {key: notebooks.checked(key, values[key], defaults[key]) for key in defaults if key in values}
+        values.update(given)
+        self.manifest["parameters"] = given
+        self._changed = {key: value for key, value in given.items() if value != defaults[key]}
+        self._update_notice()
 
-    def say(self, **values: Any) -> None:
-        """Glue values for the prose, which quotes them as {glue:text}`key` or {glue:text}`key:.2f`."""
-        for key, value in values.items():
-            text = repr(value.item() if isinstance(value, np.generic) else value)
-            metadata = {"scrapbook": {"name": key, "mime_prefix": _GLUE}}
-            display({f"{_GLUE}text/plain": text}, raw=True, metadata=metadata)
+    def run(
+        self, name: str, function: Callable[..., Any], /, *args: Any, study: bool = False, **kwargs: Any
+    ) -> Any:
+        """Return `function(*args, **kwargs)`, a frame or a dictionary of frames, through the cache.
+
+        `name` is the run's name in the record. A `study` is long, and as recorded unless it is asked for.
+        """
+        return self._run(name, name, function, args, kwargs, study, chosen_only=False)
+
+    def cache(self, name: str, *, study: bool = False, chosen_only: bool = False) -> Callable[..., Any]:
+        """The `cache` for `lb.compare`. With `chosen_only`, the record keeps only the chosen fits."""
+        return lambda part, function, *args: self._run(
+            name, f"{name} {part}", function, args, {}, study, chosen_only
+        )
+
+    def say(self, text: str) -> None:
+        """Show Markdown prose that quotes the run. Pass a user's text through `markup.plain` first."""
+        display({"text/markdown": inspect.cleandoc(text)}, raw=True)
+
+    def answer(self, text: str) -> None:
+        """The same, but at the top of the page."""
+        self._update(self._answer, {"text/markdown": inspect.cleandoc(text)})
+
+    def quote(self, **texts: object) -> None:
+        """Offer results to the book's prose pages, which quote them as {{ key }}."""
+        self.manifest["quotes"] |= {key: str(text) for key, text in texts.items()}
+
+    def source(self, function: Callable[..., Any]) -> None:
+        """Show a function of the library."""
+        display({"text/markdown": f"```python\n{inspect.getsource(function)}```"}, raw=True)
 
     def expect(self, holds: Any, statement: str) -> None:
         """Guard a conclusion of the prose. If it is false, the page says so and `lossbook check` fails."""
         if not holds:
             self.manifest["outdated"].append(statement)
-            _notice("The text differs from this run", f"The text says that {statement}; here that is not so.")
+            _show(
+                markup.notice(
+                    "The text differs from this run", f"It says that {statement}; here that is not so."
+                )
+            )
 
     def track(self, key: str, value: Estimate | float, tolerance: float = 0.0) -> None:
         """Have `lossbook check` hold a number to its recorded value.
@@ -82,174 +96,176 @@ class Page:
         An estimate may move by half its 95% interval or by 2%, or by `tolerance` if that is more.
         """
         if isinstance(value, Estimate):
-            low, high = value.interval()
-            tolerance = max(tolerance, (high - low) / 2, 0.02 * abs(value.value))
-            value = value.value
+            value, low, high = value.spread()
+            tolerance = max(tolerance, (high - low) / 2, 0.02 * abs(value))
         self.manifest["tracked"][key] = {"value": float(value), "tolerance": float(tolerance)}
 
     def figure(self, figure: Figure, name: int | str, caption: str, *, alt: str, data: pd.DataFrame) -> None:
         """Save and show a figure. `name` is the paper's number or a slug; `data` is what is plotted."""
-        stem = f"figure-{name}"
-        png = self._artifact(f"{stem}.png")
+        png = self._artifact(f"figure-{name}.png")
         figure.savefig(png)
-        figure.savefig(self._artifact(f"{stem}.svg"), metadata={"Date": None})
+        figure.set_layout_engine("none")  # laying it out again would take as long as drawing it
+        figure.savefig(self._artifact(f"figure-{name}.svg"), metadata={"Date": None})
         plt.close(figure)
-        data.to_csv(self._artifact(f"{stem}.csv"), index=False, float_format="%.6g")
-        display({"image/png": png.read_bytes()}, raw=True, metadata={"image/png": {"alt": alt}})
-        self._caption("figure", name, caption, {"SVG": f"{stem}.svg", "data": f"{stem}.csv"})
+        display({"image/png": png.read_bytes()}, raw=True, metadata={"image/png": {"alt": alt, "width": 760}})
+        self._caption("figure", name, caption, data)
 
-    def table(
-        self, shown: pd.DataFrame, name: int | str, caption: str, *, data: pd.DataFrame | None = None
+    def table(self, shown: pd.DataFrame, name: int | str, caption: str, *, data: pd.DataFrame) -> None:
+        """Show a table of text, where a newline starts a smaller line, and save the numbers behind it."""
+        self._caption("table", name, caption, data)
+        _show(markup.table(shown))
+
+    def sliders(
+        self,
+        figure: Figure,
+        draw: Callable[..., Any],
+        choices: Mapping[str, Sequence[Any]],
+        start: Sequence[Any],
+        alt: str,
     ) -> None:
-        """Show a table of text (a newline starts a smaller line), and save `data`, or else the cells."""
-        stem = f"table-{name}"
-        (shown if data is None else data).to_csv(
-            self._artifact(f"{stem}.csv"), index=False, float_format="%.6g"
-        )
-        self._caption("table", name, caption, {"data": f"{stem}.csv"})
-        header, rows = [str(column) for column in shown.columns], shown.astype(str).to_numpy().tolist()
-        head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
-        body = "".join("<tr>" + "".join(map(_data_cell, row)) + "</tr>" for row in rows)
-        lines = [list(map(_markdown_cell, line)) for line in (header, *rows)]
-        lines.insert(1, ["---"] * len(header))
+        """Show a slider for each of `choices`. `draw(*values)` updates `figure` for each combination."""
+        frames = []
+        for values in product(*choices.values()):
+            draw(*values)
+            figure.savefig(picture := io.BytesIO(), format="webp", dpi=110, pil_kwargs={"method": 0})
+            figure.set_layout_engine("none")  # so that the axes stay in place from one picture to the next
+            frames.append((picture.getvalue(), values == tuple(start)))
+        plt.close(figure)
+        firsts = [list(values).index(first) for values, first in zip(choices.values(), start, strict=True)]
         _show(
-            f'<div class="lb-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>',
-            "\n".join("| " + " | ".join(line) + " |" for line in lines),
+            markup.sliders(
+                {name: list(map(str, values)) for name, values in choices.items()}, firsts, frames, alt
+            )
         )
-
-    def interactive(self, figure: Any) -> None:
-        """Show a plotly figure. Put a static twin beside it: print and PDF show only that."""
-        figure.update_layout(template="simple_white", autosize=True, font_size=13)
-        self.manifest["interactive"] = count = self.manifest.get("interactive", 0) + 1
-        options = {"responsive": True, "displayModeBar": False}
-        html = figure.to_html(
-            options, auto_play=False, include_plotlyjs=False, full_html=False, div_id=f"interactive-{count}"
-        )
-        bundle = {
-            "application/vnd.plotly.v1+json": json.loads(figure.to_json()),
-            "text/html": f'<div class="lb-interactive">{html}</div>',
-            "text/markdown": "*The web edition has an interactive figure here.*",
-        }
-        display(bundle, raw=True)
 
     def claim(
-        self,
-        key: str,
-        claim: str,
-        verdict: Verdict,
-        *,
-        paper: str,
-        place: str,
-        rule: str,
-        evidence: str,
-        size: str = "",
-        cause: str = "",
-    ) -> None:
-        """Show a paper's claim with its verdict, and enter it in the scorecard.
+        self, key: str, claim: str, verdict: Verdict, *, paper: str, place: str, rule: str, evidence: str,
+        size: str = "", cause: str = "", main: bool = False,
+    ) -> None:  # fmt: skip
+        """Show a paper's claim with its verdict, and enter it in the scorecard, where `main` ones lead.
 
-        `size` compares the printed numbers with ours. `cause` explains a verdict other than "reproduced" and
-        names the experiment that tests the explanation.
+        `size` compares the printed numbers with ours. `cause` explains a verdict other than "reproduced".
         """
         cause = "" if verdict.word == REPRODUCED else cause
-        self.manifest["claims"].append(
+        self._claims[key] = (
             {"paper": paper, "key": key, "claim": claim, "place": place, "verdict": verdict.word}
             | {"clear": verdict.clear, "seeds": verdict.seeds, "rule": rule, "evidence": evidence}
-            | {"size": size, "cause": cause, "notebook": self.name}
+            | {"size": size, "cause": cause, "notebook": self.name, "main": main, "cases": verdict.cases}
         )
         seeds = "" if verdict.seeds is None else f" Seeds on the claim's side: {verdict.seeds:.0%}."
-        parts = {"Rule": rule, "Evidence": evidence + seeds, "Size": size, "Cause": cause}
-        parts = {title: text for title, text in parts.items() if text}
+        parts = {
+            "In the paper": f"{place[:1].upper()}{place[1:]}.",
+            "Rule": rule,
+            "Evidence": evidence + seeds,
+        }
         _show(
-            f'<div class="lb-claim" id="claim-{key}"><p>{_badge(verdict.word)} '
-            f"<strong>{_inline(claim)}</strong> ({_inline(place)})</p>"
-            + "".join(f"<p><em>{title}.</em> {_inline(text)}</p>" for title, text in parts.items())
-            + "</div>",
-            f"**{verdict.word.capitalize()}: {_markdown(claim)}** ({_markdown(place)}) "
-            + " ".join(f"*{title}.* {_markdown(text)}" for title, text in parts.items()),
+            markup.claim(
+                key, claim, verdict.word, parts | {"Cases": verdict.cases, "Size": size, "Cause": cause}
+            )
         )
 
     def finish(self) -> None:
         """Write the page's manifest. A build fails if a notebook ends without this."""
-        path = self.out / "pages" / f"{self.name}.json"
+        path = Path(self.settings.draft, "pages", f"{self.name}.json")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(self.manifest, indent=1) + "\n")
+        rest = {
+            "default": not self._unusual(),
+            "runs": [*self._runs.values()],
+            "claims": [*self._claims.values()],
+        }
+        path.write_text(json.dumps(self.manifest | rest, indent=1) + "\n")
 
-    def _outside_default(self, how: str) -> None:
-        self.manifest["default"] = False
-        _notice(
-            "Not the default run",
-            f"{how} Numbers and figures follow this run; the text describes the default run.",
-        )
+    def _run(
+        self,
+        experiment: str,
+        label: str,
+        function: Any,
+        args: Any,
+        kwargs: Any,
+        study: bool,
+        chosen_only: bool,
+    ) -> Any:
+        def compute() -> store.Tables:
+            result = function(*args, **kwargs)
+            return {"rows": result} if isinstance(result, pd.DataFrame) else result
+
+        name = re.sub(r"[^a-z\d]+", "-", label.lower()).strip("-")
+        call = Fingerprint(function, args, sorted(kwargs.items()))
+        run = store.obtain(name, call, compute, study=study)
+        self._runs[name] = run.about | {
+            "name": name,
+            "experiment": experiment,
+            "folder": run.folder.name,
+            "not_rerun": run.not_rerun,
+            "chosen_only": chosen_only,
+            "present_key": call.key,
+            "needs": {"files": sorted(call.files), "packages": sorted(call.packages)},
+        }
+        self._update_notice()
+        return run.tables["rows"] if list(run.tables) == ["rows"] else run.tables
+
+    def _unusual(self) -> str:
+        """How this run differs from the default one; empty if it does not."""
+        if self.settings.profile == "smoke":
+            return "This is a smoke run at toy size: its numbers and verdicts mean nothing."
+        if self._changed:
+            pairs = (f"{key}={value!r}".replace("`", r"\x60") for key, value in self._changed.items())
+            return f"This page was rerun with {', '.join(f'`{pair}`' for pair in pairs)}."
+        edited = [
+            run for name, run in self._runs.items() if (store.recorded(name) or {}).get("own") != run["own"]
+        ]
+        if edited and (RECORDED / "pages" / f"{self.name}.json").is_file():
+            return f"The notebook was edited, which changed {_names(edited)}."
+        return ""
+
+    def _update_notice(self) -> None:
+        shown = [run for run in self._runs.values() if run["not_rerun"]]
+        parts = []
+        if unusual := self._unusual():
+            parts.append(
+                f"{unusual} Numbers and figures follow this run; the conclusions describe the default one."
+            )
+        if shown:
+            reasons = " ".join(dict.fromkeys(run["not_rerun"] for run in shown))
+            parts.append(f"This page shows the recorded run of {_names(shown)}. {reasons}")
+        if old := [run for run in shown if run["key"] != run["present_key"] and not unusual]:
+            parts.append(f"The library has changed since, so {_names(old)} may be outdated.")
+        title = "Not the default run" if unusual else "Recorded, not rerun"
+        self._update(self._notice, markup.notice(title, " ".join(parts)) if parts else {"text/markdown": ""})
+
+    @staticmethod
+    def _update(place: Any, bundle: markup.Bundle) -> None:
+        if place is not None:  # outside Jupyter there is nowhere to draw
+            place.update(bundle, raw=True)
 
     def _artifact(self, file: str) -> Path:
-        path = self.out / "artifacts" / self.folder / file
+        path = Path(self.settings.draft, "artifacts", self.folder, file)
         path.parent.mkdir(parents=True, exist_ok=True)
         self.manifest["artifacts"].append(f"{self.folder}/{file}")
         return path
 
-    def _caption(self, kind: str, name: int | str, caption: str, files: dict[str, str]) -> None:
-        label = ""
+    def _caption(self, kind: str, name: int | str, caption: str, data: pd.DataFrame) -> None:
+        stem, label = f"{kind}-{name}", ""
+        data.to_csv(self._artifact(f"{stem}.csv"), index=False, float_format="%.6g")
         if isinstance(name, int):
             item = f"Figure {name}" if kind == "figure" else f"Table {_ROMAN[name - 1]}"
-            label, plain = f"{item} of the paper.", _MARKUP.sub(lambda found: found[1] or found[2], caption)
-            self.manifest["items"].append({"kind": kind, "number": name, "label": item, "caption": plain})
-        links = {text: f"../../artifacts/{self.folder}/{file}" for text, file in files.items()}
+            label = f"{item} of the paper."
+            self.manifest["items"].append(
+                {"kind": kind, "number": name, "label": item, "caption": markup.unmarked(caption)}
+            )
+        _show(markup.caption(stem, label, caption))
+        files = {"SVG": "svg", "data": "csv"} if kind == "figure" else {"data": "csv"}
+        links = {text: f"../../artifacts/{self.folder}/{stem}.{ending}" for text, ending in files.items()}
         links["notebook"] = f"../../downloads/{self.name}.ipynb"
-        sources = " · ".join(f'<a href="{href}">{text}</a>' for text, href in links.items())
-        _show(
-            f'<p class="lb-caption" id="{kind}-{name}"><strong>{label}</strong> {_inline(caption)} '
-            f'<span class="lb-sources">{sources} · <code>lossbook build {self.name}</code></span></p>',
-            f"**{label}** {_markdown(caption)}" if label else _markdown(caption),
-        )
+        if self.settings.draft != Settings.draft:  # these links lead somewhere only in a built book
+            display(
+                markup.sources(links, f"lossbook build {self.name}"), raw=True, metadata={"book_only": True}
+            )
 
 
-def _show(html: str, markdown: str) -> None:
-    """The web edition and JupyterLab take the HTML, and the PDF takes the Markdown."""
-    display({"text/html": html, "text/markdown": markdown}, raw=True)
+def _show(bundle: markup.Bundle) -> None:
+    display(bundle, raw=True)
 
 
-def _notice(title: str, text: str) -> None:
-    html = f'<p class="lb-notice" role="note"><strong>{title}.</strong> {_inline(text)}</p>'
-    _show(html, f"**{title}.** {_markdown(text)}")
-
-
-def _inline(text: str) -> str:
-    """Plain text as HTML; only `code` and [links](target) mean anything."""
-    return _MARKUP.sub(
-        lambda found: f"<code>{found[1]}</code>" if found[1] else f'<a href="{found[3]}">{found[2]}</a>',
-        escape(text),
-    )
-
-
-def _markdown(text: str) -> str:
-    """The same text for the PDF, on one line. A link to a web page keeps only its words."""
-    unlinked = _MARKUP.sub(lambda found: found[2] or found[0], " ".join(text.split()))
-    return re.sub(r"(`[^`]+`)|([\\*_<>#&~\[\]])", lambda found: found[1] or f"\\{found[2]}", unlinked)
-
-
-def _markdown_cell(text: str) -> str:
-    return "<br>".join(map(_markdown, text.strip().split("\n"))).replace("|", r"\|")
-
-
-def _badge(word: str) -> str:
-    return f'<span class="lb-verdict lb-{word.replace(" ", "-")}">{word}</span>'
-
-
-def _cell(text: str) -> str:
-    first, *rest = text.split("\n")
-    is_verdict = first in ("reproduced", "partly", "not reproduced", "inconclusive")
-    return (_badge(first) if is_verdict else _inline(first)) + "".join(
-        f"<small>{_inline(line)}</small>" for line in rest
-    )
-
-
-def _data_cell(text: str) -> str:
-    """A number stays on one line with its interval, and a sentence gets room to wrap."""
-    width = max(map(len, text.split("\n")))
-    return f'<td class="lb-{"short" if width <= 26 else "long"}">{_cell(text)}</td>'
-
-
-def _listed(parameters: dict[str, Any]) -> str:
-    given = {name: value for name, value in parameters.items() if value not in (None, {})}
-    pairs = (f"{name}={value!r}".replace("`", r"\x60") for name, value in given.items())
-    return ", ".join(f"`{pair}`" for pair in pairs)
+def _names(runs: Sequence[dict[str, Any]]) -> str:
+    return ", ".join(dict.fromkeys(f"“{run['experiment']}”" for run in runs))

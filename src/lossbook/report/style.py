@@ -2,6 +2,7 @@
 
 import matplotlib as mpl
 from cycler import cycler
+from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -20,7 +21,9 @@ COLOURS = {
     "ours": VERMILION,
 }
 #: The first, second, ... law of a data set.
-BRANCH_COLOURS = (VERMILION, ORANGE, GREEN, PURPLE, SKY, BLUE)
+LAW_COLOURS = (VERMILION, ORANGE, GREEN, PURPLE, SKY, BLUE)
+#: Found branches, largest first, in colours that stay apart as small dots. The last is for outliers (-1).
+BRANCH_COLOURS = (VERMILION, BLUE, GREEN, ORANGE, PURPLE, SKY, "#F0E442", INK, GREY)
 #: The text column's width in inches. Wider figures shrink their own lettering.
 WIDTH = 7.0
 
@@ -42,3 +45,20 @@ def apply() -> None:
             "svg.hashsalt": "lossbook",
         }
     )
+
+
+def legend(figure: Figure, columns: int = 4) -> None:
+    """One legend under the panels, with each label once."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def label_panels(figure: Figure, x: str = "x", y: str = "y") -> None:
+    """Label the outer axes of a grid of panels."""
+    for axes in figure.axes:
+        axes.set(xlabel=x, ylabel=y)
+        axes.label_outer()

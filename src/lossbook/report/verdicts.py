@@ -1,29 +1,36 @@
-"""From estimates to verdicts, by rules that were fixed before any result."""
+"""From estimates to verdicts. The scorecard explains these rules."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lossbook.inputs import Floats
-from lossbook.report.intervals import Estimate
+from lossbook.comparison.intervals import Estimate
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, INCONCLUSIVE = "reproduced", "partly", "not reproduced", "inconclusive"
-#: The smallest effects that count: a share of the baseline's error, and a difference in accuracy or F1.
-SMALLEST_GAIN, SMALLEST_SCORE_GAIN = 0.02, 0.005
+DEPENDS = "depends on the reading"
+WORDS = (REPRODUCED, PARTLY, DEPENDS, INCONCLUSIVE, NOT_REPRODUCED)
+#: The smallest effect that counts, as a share of the baseline's error, or of a score's distance from 1.
+SMALLEST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the 95% intervals say (`word`), what the 99% ones say, and the share of seeds that agree."""
+    """What the 95% intervals say (`word`) and the 99% ones, the share of seeds that agree, and the cases."""
 
     word: str
     at_99: str
     seeds: float | None = None
+    cases: str = ""
 
     @property
     def clear(self) -> bool:
         return self.word == self.at_99
+
+
+def agrees(printed: float, ours: float, tolerance: float | None = None) -> bool:
+    """Whether our number is within `tolerance` of a printed one, by default 10% of that."""
+    return bool(abs(ours - printed) <= (tolerance or 0.1 * abs(printed)))
 
 
 def direction(effect: Estimate, smallest: float = SMALLEST_GAIN) -> Verdict:
@@ -50,50 +57,59 @@ def within(value: Estimate, low: float, high: float) -> Verdict:
     return Verdict(at(0.95), at(0.99), float(np.mean((low <= value.per_seed) & (value.per_seed <= high))))
 
 
-def is_near(printed: float, value: float, near: float | None = None) -> bool:
-    """Whether a printed number is within `near` of our value, by default 10% of it."""
-    return bool(abs(printed - value) <= (near or 0.1 * abs(value)))
-
-
-def matches(printed: float, value: float, single_runs: Floats, near: float | None = None) -> bool:
-    """Whether a printed number is `near` our value, or could be one of our runs."""
-    low, high = np.quantile(single_runs, [0.025, 0.975])
-    return bool(low <= printed <= high) or is_near(printed, value, near)
-
-
 def exact(holds: bool) -> Verdict:
     """Judge a claim that involves no chance, such as a limit of a formula."""
     word = REPRODUCED if holds else NOT_REPRODUCED
     return Verdict(word, word)
 
 
-def overall(cases: Iterable[Verdict]) -> Verdict:
-    """Judge a claim with several cases: "partly" if it holds for some of them and not for all."""
+def overall(cases: Mapping[str, Verdict]) -> Verdict:
+    """Judge a claim by its named cases: "partly" if one holds and another fails, else as most of them go."""
 
-    def at(words: set[str]) -> str:
-        if len(words) == 1:
-            return words.pop()
-        return PARTLY if words & {REPRODUCED, PARTLY} else INCONCLUSIVE
+    def at(words: list[str]) -> str:
+        if PARTLY in words or {REPRODUCED, NOT_REPRODUCED} <= set(words):
+            return PARTLY
+        return next((word for word in words if words.count(word) > len(words) / 2), INCONCLUSIVE)
 
-    cases = list(cases)
-    shares = [case.seeds for case in cases if case.seeds is not None]
+    words = [case.word for case in cases.values()]
+    shares = [case.seeds for case in cases.values() if case.seeds is not None]
     seeds = float(np.mean(shares)) if shares else None
-    return Verdict(at({case.word for case in cases}), at({case.at_99 for case in cases}), seeds)
+    return Verdict(at(words), at([case.at_99 for case in cases.values()]), seeds, _listed(cases))
 
 
 def none_of(cases: Iterable[Verdict]) -> Verdict:
     """Judge the claim that none of these cases holds. Its share of seeds is that of the worst case."""
+
+    def at(words: set[str]) -> str:
+        return (
+            NOT_REPRODUCED if REPRODUCED in words else INCONCLUSIVE if INCONCLUSIVE in words else REPRODUCED
+        )
+
     cases = list(cases)
-    some, shares = overall(cases), [1 - case.seeds for case in cases if case.seeds is not None]
-    opposite = {NOT_REPRODUCED: REPRODUCED, INCONCLUSIVE: INCONCLUSIVE}
-    seeds = min(shares, default=None)
-    return Verdict(opposite.get(some.word, NOT_REPRODUCED), opposite.get(some.at_99, NOT_REPRODUCED), seeds)
+    seeds = min((1 - case.seeds for case in cases if case.seeds is not None), default=None)
+    return Verdict(at({case.word for case in cases}), at({case.at_99 for case in cases}), seeds)
 
 
-def under_protocols(paper: Verdict, fair: Verdict) -> Verdict:
-    """The verdict under the paper's protocol, lowered to "partly" if it holds only there."""
+def across(primary: Verdict, others: Mapping[str, Verdict], some_fit: bool = True) -> Verdict:
+    """The primary reading's verdict, unless fitting readings, named by their choices, give opposite ones.
 
-    def at(theirs: str, ours: str) -> str:
-        return PARTLY if theirs == REPRODUCED and ours != REPRODUCED else theirs
+    If no reading fits the paper's baseline, a failure may be ours, and is only inconclusive.
+    """
 
-    return Verdict(at(paper.word, fair.word), at(paper.at_99, fair.at_99), paper.seeds)
+    def at(own: str, words: set[str]) -> str:
+        if {REPRODUCED, NOT_REPRODUCED} <= {own, *words}:
+            return DEPENDS
+        return INCONCLUSIVE if own == NOT_REPRODUCED and not some_fit else own
+
+    word = at(primary.word, {other.word for other in others.values()})
+    at_99 = at(primary.at_99, {other.at_99 for other in others.values()})
+    differing = {name: other for name, other in others.items() if other.word != primary.word}
+    readings = _listed({"the primary reading": primary} | differing) if word == DEPENDS else ""
+    return replace(primary, word=word, at_99=at_99, cases=f"{primary.cases} {readings}".strip())
+
+
+def _listed(cases: Mapping[str, Verdict]) -> str:
+    """The cases by verdict, if they differ."""
+    names = {word: [name for name, case in cases.items() if case.word == word] for word in WORDS}
+    parts = [f"{word.capitalize()}: {'; '.join(found)}." for word, found in names.items() if found]
+    return " ".join(parts) if len(parts) > 1 else ""

@@ -1,0 +1,76 @@
+"""Bootstrap intervals over seeds and blocks of test rows."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from lossbook.inputs import Floats
+
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its bootstrap draws.
+
+    Estimates over equally many seeds share their resampling, so arithmetic between them is paired.
+    `per_seed` holds the value of each seed alone.
+    """
+
+    value: float
+    draws: Floats
+    per_seed: Floats
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        with np.errstate(invalid="ignore"):  # the draws of a diverged fit are infinite
+            low, high = np.quantile(self.draws, [(1 - level) / 2, (1 + level) / 2])
+        return float(low), float(high)
+
+    def spread(self) -> tuple[float, float, float]:
+        """The value, and the two ends of its 95% interval."""
+        return self.value, *self.interval()
+
+    def __format__(self, spec: str) -> str:
+        """`f"{estimate:.2f}"` gives "0.31 [0.28, 0.35]"."""
+        low, high = self.interval()
+        return f"{self.value:{spec}} [{low:{spec}}, {high:{spec}}]".replace("-", "−")
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        return self._combine(np.subtract, other)
+
+    def __rsub__(self, other: float) -> "Estimate":
+        return (self - other) * -1
+
+    def __mul__(self, other: "Estimate | float") -> "Estimate":
+        return self._combine(np.multiply, other)
+
+    def __truediv__(self, other: "Estimate | float") -> "Estimate":
+        return self._combine(np.divide, other)
+
+    def _combine(self, operation: np.ufunc, other: "Estimate | float") -> "Estimate":
+        parts = (other.value, other.draws, other.per_seed) if isinstance(other, Estimate) else (other,) * 3
+        with np.errstate(invalid="ignore", divide="ignore"):
+            value, draws, per_seed = map(operation, (self.value, self.draws, self.per_seed), parts)
+        return Estimate(float(value), draws, per_seed)
+
+
+@cache
+def resample(count: int, stream: int = 0) -> np.ndarray:
+    """The (DRAWS, count) indices of a bootstrap; always the same for the same arguments."""
+    return np.random.default_rng([stream, count]).integers(count, size=(DRAWS, count))
+
+
+@cache
+def resampled_counts(blocks: int) -> Floats:
+    """How often each block is drawn, as (DRAWS, blocks), independently of the seeds' resampling."""
+    return np.sum(resample(blocks, stream=1)[:, :, None] == np.arange(blocks), axis=1, dtype=np.float64)
+
+
+def estimate(per_seed: Any, summary: Any = np.mean) -> Estimate:
+    """Summarise one value per seed, given in the order of the seeds, by `np.mean` or `np.median`."""
+    values = np.asarray(per_seed, dtype=np.float64)
+    if not len(values):
+        raise ValueError("an estimate needs at least one seed, but seeds is 0")
+    return Estimate(float(summary(values)), summary(values[resample(len(values))], axis=1), values)

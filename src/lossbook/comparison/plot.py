@@ -1,0 +1,42 @@
+"""Estimates with their intervals, drawn."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from lossbook.comparison.intervals import Estimate
+
+
+def draw_estimates(
+    axes: Axes, places: Iterable[Any], estimates: Iterable[Any], across: bool = False, **look: Any
+) -> None:
+    """Dots with their 95% intervals, at `places` along x or, `across`, along y. `look` goes to `errorbar`.
+
+    An estimate is an `Estimate`, or a triple of value, low and high.
+    """
+    triples = np.array([each.spread() if isinstance(each, Estimate) else each for each in estimates], float)
+    value, low, high = np.where(np.isfinite(triples), triples, np.nan).T
+    lengths = np.abs([value - low, high - value])
+    look = {"fmt": "o", "markersize": 5, **look}
+    if across:
+        axes.errorbar(value, list(places), xerr=lengths, **look)
+    else:
+        axes.errorbar(list(places), value, yerr=lengths, **look)
+
+
+def plot_summary(summary: pd.DataFrame, metric: str, axes: Axes | None) -> Axes:
+    """A row per rival, named by whatever differs between the rivals."""
+    if axes is None:
+        _, axes = plt.subplots(figsize=(7, 1 + 0.3 * len(summary)), layout="constrained")
+    rivals = summary.filter(["data", "model", "loss", "weighting"]).astype(str)
+    names = rivals.loc[:, (rivals.nunique() > 1) | (len(rivals) == 1)].agg(", ".join, axis=1)
+    names += np.where(np.isfinite(summary[metric]), "", " (diverged)")
+    draw_estimates(axes, range(len(names)), summary[[metric, "low", "high"]].to_numpy(), across=True)
+    axes.axvline(summary[metric].iloc[0], color="grey", linestyle=":", linewidth=1)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set(xlabel=f"test {metric}, with its 95% interval", ylim=(len(names) - 0.5, -0.5))
+    return axes

@@ -1,0 +1,112 @@
+"""What a comparison gives: its fits, each rival's estimate, a summary, and trained models."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from lossbook.comparison.choosing import as_fits, choose
+from lossbook.comparison.intervals import Estimate, resample, resampled_counts
+from lossbook.comparison.race import Race
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Results:
+    """The outcome of :func:`~lossbook.comparison.compare.compare`.
+
+    A *rival* is a model with a loss and a weighting. Its rate and epoch are chosen `on` each seed's
+    "validation" rows, or on the "test" rows of all seeds, which flatters it. `metric` defaults to the first.
+    """
+
+    def __init__(
+        self, rows: pd.DataFrame, race: Race, models: Mapping[str, Any], losses: Mapping[str, Any]
+    ) -> None:
+        self._rows, self._race, self._models, self._losses = rows, race, models, losses
+        self._fits = as_fits(rows, race.metrics)
+        self._blocks = rows.groupby("data").block.max() + 1
+        self._hidden = ["data"] if list(race.data) == ["data"] else []
+        self.metrics, self.schedule = race.metrics, race.schedule
+        #: A row per fit: model, loss, weighting, rate, epoch and seed, then its metrics on the test rows.
+        self.fits = self._fits.drop(columns=self._hidden).reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.fits):,} fits: see .fits, .summary(), .plot() and .model()>"
+
+    def chosen(self, metric: str | None = None, on: str = "validation", **where: Any) -> pd.DataFrame:
+        """The chosen fit of each seed, among the fits whose columns have the values in `where`.
+
+        A list allows several values. Whatever `where` leaves open is chosen, a model or loss too.
+        """
+        fits = self._select(where)
+        if fits.data.nunique() > 1:
+            raise ValueError(f"name one case: data must be one of {fits.data.unique().tolist()}")
+        return choose(fits, self.metrics, self._metric(metric), on)
+
+    def estimate(self, metric: str | None = None, on: str = "validation", **where: Any) -> Estimate:
+        """The test metric of the :meth:`chosen` fits, with a bootstrap over seeds and blocks of test rows."""
+        return self._estimate(self.chosen(metric, on, **where), self._metric(metric))
+
+    def summary(self, metric: str | None = None, on: str = "validation") -> pd.DataFrame:
+        """A row per rival: its usual rate and epoch, its test metric, and its change from the first rival.
+
+        The change is a share of the first rival's error, or a difference in score. Intervals are at 95%.
+        """
+        metric, rows = self._metric(metric), []
+        firsts: dict[Any, Estimate] = {}
+        names = ["data", "model", "loss", "weighting"]
+        for rival, fits in self._fits.groupby(names, sort=False):
+            chosen = choose(fits, self.metrics, metric, on)
+            estimate = self._estimate(chosen, metric)
+            first = firsts.setdefault(rival[0], estimate)
+            change = estimate - first if self.metrics[metric].is_score else estimate / first - 1
+            usual = chosen.value_counts(["rate", "epoch"]).idxmax()
+            rows.append((*rival, *usual, *estimate.spread(), *change.spread(), fits.diverged.mean()))
+        columns = ["rate", "epoch", metric, "low", "high", "change", "change_low", "change_high", "diverged"]
+        return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
+
+    def plot(self, metric: str | None = None, on: str = "validation", ax: "Axes | None" = None) -> "Axes":
+        """Draw each rival's test metric with its 95% interval."""
+        from lossbook.comparison.plot import plot_summary
+
+        return plot_summary(self.summary(metric, on), self._metric(metric), ax)
+
+    def model(self, metric: str | None = None, on: str = "validation", **where: Any) -> torch.nn.Module:
+        """The :meth:`chosen` fit of one `seed`, by default the first, as a module from raw X to y's units.
+
+        No weights are stored, so this trains that fit again. A classifier gives logits.
+        """
+        seed = where.pop("seed", self._race.seeds[0])
+        self._select({"seed": seed})
+        fit = self.chosen(metric, on, **where).set_index("seed", drop=False).loc[seed]
+        if fit.diverged:
+            raise ValueError(f"{fit.model} diverged under {fit.loss} at every rate tried: try lower rates")
+        return self._race.module(self._models[fit.model], self._losses[fit.loss], fit)
+
+    def _metric(self, name: str | None) -> str:
+        if name is not None and name not in self.metrics:
+            raise ValueError(f"metric must be one of {list(self.metrics)}, but it is {name!r}")
+        return name or next(iter(self.metrics))
+
+    def _select(self, where: Mapping[str, Any]) -> pd.DataFrame:
+        fits = self._fits
+        for column, wanted in where.items():
+            if column not in fits:
+                raise ValueError(f"the fits have no column {column!r}; they have {list(self.fits)}")
+            found = fits[column].isin(wanted if isinstance(wanted, list) else [wanted])
+            if not found.any():
+                raise ValueError(f"{column} must be among {fits[column].unique().tolist()}, not {wanted!r}")
+            fits = fits[found]
+        return fits
+
+    def _estimate(self, chosen: pd.DataFrame, name: str) -> Estimate:
+        metric, blocks = self.metrics[name], self._blocks[chosen.data.iloc[0]]
+        rows = chosen.index.to_numpy()[:, None] + np.arange(blocks)
+        top, bottom = (self._rows[f"{name} {part}"].to_numpy()[rows] for part in ("top", "bottom"))
+        counts = resampled_counts(blocks)
+        draws = np.take_along_axis(metric.value(counts @ top.T, counts @ bottom.T), resample(len(rows)), 1)
+        per_seed = chosen[name].to_numpy()
+        return Estimate(float(metric.over_seeds(per_seed)), metric.over_seeds(draws, axis=1), per_seed)

@@ -1,0 +1,158 @@
+import pickle
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import lossbook as lb
+
+QUICK = {"optimizer": "sgd", "batch": 5, "rates": [0.01, 0.3, 1e9], "epochs": [5, 40], "seeds": 4}
+
+
+def parabola(seed):
+    """A planted law in large units, with every tenth training target far too high."""
+    X = np.random.default_rng(seed).uniform(-1, 1, (150, 1))
+    data = lb.Data.split(X, 1000 + 100 * X**2)
+    return lb.Data(data.X, data.y + 300 * (np.arange(105) % 10 == 0)[:, None], data.X_test, data.y_test)
+
+
+def race(data=parabola, **options):
+    models = {"line": lb.models.Linear(), "curve": lb.models.Polynomial(2)}
+    weightings = {"none": None, "VILoss": partial(lb.vi_weights, divisions=5)}
+    return lb.compare(data, models, weightings=weightings, **QUICK | options)
+
+
+@pytest.fixture(scope="module")
+def results():
+    return race()
+
+
+def test_there_is_a_tidy_row_for_each_fit(results):
+    assert list(results.fits)[:9] == [
+        "model",
+        "loss",
+        "weighting",
+        "rate",
+        "epoch",
+        "seed",
+        "mae",
+        "mape",
+        "rmse",
+    ]
+    assert len(results.fits) == 2 * 2 * 3 * 2 * 4
+
+
+def test_weights_undo_planted_corruption_in_the_targets_own_units(results):
+    summary = results.summary().set_index(["model", "weighting"])
+    assert 15 < summary.mae["curve", "none"] < 45  # a tenth of 300
+    assert summary.mae["curve", "VILoss"] < 0.6 * summary.mae["curve", "none"]
+    assert summary.change["curve", "VILoss"] == pytest.approx(summary.mae.iloc[3] / summary.mae.iloc[0] - 1)
+    assert summary.change_high["curve", "VILoss"] < 0
+
+
+def test_what_is_left_open_is_chosen(results):
+    best, curve = (
+        results.estimate(on="test", weighting="VILoss", **model) for model in ({}, {"model": "curve"})
+    )
+    assert best.value == curve.value < results.estimate(on="test", weighting="VILoss", model="line").value
+
+
+def test_a_diverging_rate_is_counted_and_never_chosen(results):
+    summary = results.summary()
+    assert summary.rate.max() < 1 and np.allclose(summary.diverged, 1 / 3)
+    with pytest.raises(ValueError, match="diverged"):
+        results.model(rate=1e9)
+
+
+def test_validation_never_sees_test_rows(results):
+    def moved(seed):
+        data = parabola(seed)
+        return lb.Data(data.X, data.y, 3 * data.X_test, 0 * data.y_test + 900)
+
+    other = race(moved)
+    for on, same in [("validation", True), ("test", False)]:
+        ours, theirs = (
+            each.chosen(on=on)[["model", "weighting", "rate", "epoch"]] for each in (results, other)
+        )
+        assert np.array_equal(ours, theirs) == same
+
+
+@pytest.mark.parametrize(
+    "model", [lb.models.Polynomial(2), lambda inputs, outputs: torch.nn.Linear(inputs, outputs)]
+)
+def test_a_trained_model_is_the_fit_that_was_scored(model):
+    def cauchy(prediction, target):
+        return torch.log1p((prediction - target) ** 2 / 0.01)
+
+    losses = {"MSE": lb.losses.squared, "Cauchy": cauchy}
+    results = lb.compare(parabola, {"m": model}, losses, rates=[0.01, 0.1], epochs=[2, 5], seeds=[3, 7])
+    module, data = pickle.loads(pickle.dumps(results.model(loss="Cauchy", seed=7))), parabola(7)
+    error = np.abs(module(data.X_test).detach().numpy() - data.y_test)
+    fit = results.chosen(loss="Cauchy").iloc[1]
+    assert [error.mean(), (error / data.y_test).mean()] == pytest.approx([fit.mae, fit.mape], rel=1e-4)
+
+
+def test_the_cross_entropy_makes_a_classifier():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    results = lb.compare(
+        lb.Data.split(X, X[:, 0] > 0.5), losses={"BCE": lb.losses.binary_cross_entropy}, seeds=2
+    )
+    assert results.summary().f1.item() > 0.9 and results.estimate("accuracy").value > 0.95
+
+
+def test_intervals_come_from_the_test_rows_when_seeds_agree():
+    errors = np.resize([1.0, 3.0], 100)  # their mean has a standard error of 0.1
+    data = lb.Data(np.arange(10), np.zeros(10), np.arange(100), errors)
+    estimate = lb.compare(data, rates=0.1, epochs=1, seeds=3, blocks=100).estimate()
+    assert estimate.spread() == pytest.approx((2, 1.8, 2.2), abs=0.03)
+
+
+def test_cases_of_any_shape_share_a_comparison_and_keep_predictions():
+    x = np.linspace(0, 1, 60)
+    cases = {
+        "steep": lb.Data.split(x, 9 * x),
+        "short": lb.Data.split(x[:40], -x[:40]),
+        "flat": lb.Data.split(x, x),
+    }
+    results = lb.compare(cases, rates=0.1, epochs=100, seeds=2, at=[[0.5]], validation=None)
+    found = {case: results.chosen(data=case).prediction.iloc[0][0] for case in cases}
+    assert found == pytest.approx({"steep": 4.5, "short": -0.5, "flat": 0.5}, abs=0.02)
+    with pytest.raises(ValueError, match="name one case"):
+        results.estimate()
+
+
+def test_the_chosen_fits_alone_give_the_same_summary(results):
+    slim = race(cache=lambda label, function, *args: function(*args).query("chosen"))
+    assert len(slim.fits) < len(results.fits)
+    for on in ("test", "validation"):
+        pd.testing.assert_frame_equal(
+            *(each.summary("mape", on).drop(columns="diverged") for each in (slim, results))
+        )
+
+
+def test_the_plot_names_what_differs(results):
+    assert results.plot().get_yticklabels()[1].get_text() == "line, VILoss"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"data": np.ones((9, 2))}, "lb.Data"),
+        ({"seeds": 0}, "seeds"),
+        ({"rates": [0.1, -1]}, "rates"),
+        ({"epochs": []}, "epochs"),
+        ({"batch": 2.5}, "batch"),
+        ({"optimizer": "rms"}, "rms"),
+        ({"scale": "unit"}, "scale"),
+        ({"losses": [lb.losses.squared]}, "losses must be a dictionary"),
+        ({"losses": {"L1": "mae"}}, "'L1' must be a function"),
+        ({"weightings": {"w": lambda X, y: y[:3]}}, "'w' must return shape"),
+        ({"weightings": {"w": lambda X, y: -y}}, "none negative"),
+        ({"classify": True}, "targets of 0 and 1"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        lb.compare(**{"data": parabola, "epochs": 1} | options)

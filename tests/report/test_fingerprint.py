@@ -1,0 +1,144 @@
+"""What changes a result's key, and what does not."""
+
+import linecache
+import os
+import shutil
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from lossbook.report.fingerprint import Fingerprint
+from lossbook.settings import PACKAGE
+
+CELL = '''
+import numpy as np
+import torch
+from functools import partial
+import lossbook as lb
+
+width, rows, unused = 2.0, np.arange(3.0), 1
+first, second = (lambda x: x + 1), (lambda x: x + 2)
+
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return 3 * x
+
+def scaled(by):
+    return lambda x: by * x
+
+def helper(x, power=2):
+    """Words."""
+    if x is None:
+        raise ValueError("no x")
+    return [value**power / width for value in x]
+
+def experiment():
+    unused = 5
+    return helper(rows), first, Net, losses, lb.losses.squared, unused
+
+losses = {"Huber": partial(lb.losses.huber, delta=0.5), "mine": scaled(4)}
+'''
+_CELLS = count()
+
+
+def key(text):
+    """Run text as a notebook's cell, whose source only linecache knows."""
+    file, scope = f"<cell {next(_CELLS)}>", {"__name__": "__main__"}
+    linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+    exec(compile(text, file, "exec"), scope)
+    return Fingerprint(scope["experiment"]).key
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("2.0, np", "2.5, np"),
+        ("arange(3.0)", "arange(4.0)"),
+        ("x + 1", "x + 3"),
+        ("first, second =", "second, first ="),
+        ("3 * x", "4 * x"),
+        ("power=2", "power=3"),
+        ("value**power", "value*power"),
+        ("delta=0.5", "delta=0.6"),
+        ("scaled(4)", "scaled(5)"),
+        ("lb.losses.huber", "lb.losses.log_cosh"),
+    ],
+)
+def test_whatever_is_computed_counts(old, new):
+    assert old in CELL and key(CELL.replace(old, new)) != key(CELL)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Words.", "Other words."),
+        ("no x", "x is missing"),
+        ("arange(3.0), 1", "arange(3.0), 2"),
+        ("x + 2", "x + 9"),
+        ("def helper(x, power=2):", "\n# A comment.\ndef helper(x: list, power = 2) -> list:"),
+    ],
+)
+def test_nothing_else_does(old, new):
+    assert old in CELL and key(CELL.replace(old, new)) == key(CELL)
+
+
+def test_files_and_optional_packages_are_found():
+    import lossbook as lb
+
+    def experiment():
+        import no_such_peer
+
+        return no_such_peer.fit(lb.datasets.calit2())
+
+    found = Fingerprint(experiment)
+    assert (found.files, found.packages) == ({"CalIt2.data", "CalIt2.events"}, {"no_such_peer"})
+
+
+SCRIPT = """
+import pathlib, lossbook as lb
+from lossbook.peers.branch_finders import spline_mixture
+from lossbook.report.fingerprint import Fingerprint
+
+def cache(label, *call):
+    print(Fingerprint(*call).key)
+    return call[0](*call[1:])
+
+losses = {"MSE": lb.losses.squared, "log-cosh": lb.losses.log_cosh}
+lb.compare(lb.datasets.synthetic, losses=losses, epochs=1, rates=0.1, seeds=1, cache=cache)
+print(Fingerprint(spline_mixture).key, Fingerprint(lb.BranchRegressor).key)
+before = Fingerprint(lb.losses.squared).key
+pathlib.Path(lb.losses.__file__).touch()
+print(Fingerprint(lb.losses.squared).key != before)
+"""
+
+
+def test_an_edit_of_the_library_reaches_only_what_runs_it(tmp_path):
+    def keys(*edits):
+        for file, old, new in edits:
+            path = tmp_path / "lossbook" / file
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new))
+        for path in tmp_path.rglob("*.py"):
+            os.utime(path, (0, 0))
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output(
+            [sys.executable, "-B", "-c", SCRIPT], env=environment, text=True
+        ).split()
+
+    shutil.copytree(PACKAGE, tmp_path / "lossbook", ignore=shutil.ignore_patterns("__pycache__"))
+    before = keys()
+    after = keys(
+        (
+            "losses.py",
+            "class VILoss",
+            "def cubed(prediction, target):\n    return prediction**3\n\n\nclass VILoss",
+        ),
+        ("inputs.py", "are not allowed", "are forbidden"),
+        ("losses.py", "_LINEAR_FROM = 20.0", "_LINEAR_FROM = 21.0"),
+        ("branches/regressor.py", "SEARCH_ROWS = ", "SEARCH_ROWS = 1 + "),
+    )
+    mse, log_cosh, peer, ours, _ = (old == new for old, new in zip(before, after, strict=True))
+    assert (mse, log_cosh, peer, ours) == (True, False, True, False)
+    assert before[-1] == "True"  # a file edited under a live kernel gives keys of its own
