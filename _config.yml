@@ -3,13 +3,13 @@ title: lossbook
 author: The lossbook authors
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [".*", artifacts, downloads, generated, src]
+exclude_patterns: [".*"]
 
 execute:
   execute_notebooks: "off"
 
 parse:
-  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, attrs_inline]
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, attrs_inline, substitution]
 
 bibtex_bibfiles: [book/references.bib]
 
@@ -42,11 +42,12 @@ sphinx:
     nitpick_ignore_regex: [["py:.*", '(?!lossbook\.\w+\.).*']]
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
-    nb_render_markdown_format: gfm
+    nb_render_markdown_format: myst
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_static_path: [book/_static]
     html_css_files: [lossbook.css]
+    html_js_files: [lossbook.js]
     html_show_copyright: false
     autodoc_default_options:
       member-order: bysource

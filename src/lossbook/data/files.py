@@ -1,6 +1,7 @@
 """The data files: where they come from, their hashes, and how to find a checked copy."""
 
 import hashlib
+import json
 import os
 import zlib
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ _UCI_ZIPS = "https://archive.ics.uci.edu/static/public"
 _CALIT2_ZIP = f"{_UCI_ZIPS}/156/calit2+building+people+counts.zip"
 _TIMEOUT = 20.0  # seconds of silence after which an attempt is given up
 _RETRIES = 2  # for each mirror
+#: Through this variable a build tells its notebooks which files it has tried in vain, and why.
+GIVEN_UP = "LOSSBOOK_GIVEN_UP"
 
 
 class MissingInput(Exception):
@@ -88,6 +91,8 @@ def fetch(name: str) -> Path:
     path = pooch.os_cache("lossbook") / name
     if path.is_file() and _is_right(path, source):
         return path
+    if problem := json.loads(os.environ.get(GIVEN_UP, "{}")).get(name):
+        raise MissingInput(problem)
     offline = os.environ.get("LOSSBOOK_OFFLINE", "0") not in ("", "0")
     if not (why := "LOSSBOOK_OFFLINE forbids a download" if offline else _download(source, path)):
         return path

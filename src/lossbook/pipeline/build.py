@@ -1,81 +1,83 @@
 """Run the chapters whose inputs have changed, side by side."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from lossbook.data.files import missing_inputs
-from lossbook.experiments import provenance
+from lossbook.data.files import GIVEN_UP, missing_inputs
 from lossbook.pipeline import Failure, chapters
-from lossbook.pipeline.folder import Folder, digest, sources
+from lossbook.pipeline.chapters import SCORECARD
+from lossbook.pipeline.folder import NOTEBOOK, STAMP, Folder, digest, sources
+from lossbook.pipeline.ledger import write
+from lossbook.report import provenance
+from lossbook.report.notebooks import source
 from lossbook.settings import RECORDED, Settings
+
+#: Imports of a second or so each, which most chapters need.
+_SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "matplotlib.pyplot", "scipy.stats", "sklearn.ensemble", "torch")
+
+
+def make_plan(
+    requests: Sequence[str], pairs: Sequence[tuple[str, str]], settings: Settings, folder: Folder
+) -> dict[str, Settings]:
+    """The settings of each chapter to run. Whatever can be seen to stop the build stops it here."""
+    if settings.recorded and (pairs or settings.studies or settings.strict or settings.profile == "smoke"):
+        raise Failure("--recorded trains nothing, so it goes with none of -p, --studies, --strict and smoke.")
+    if settings.scheduler:
+        _reach(settings.scheduler)
+    overrides = chapters.overrides(chapters.select(requests), pairs)
+    if SCORECARD in folder.ledger.made and source(SCORECARD).is_file():
+        overrides.setdefault(SCORECARD, {})  # it is kept in step with the chapters
+    before = [chapters.recorded_page(name) for name in overrides]
+    files = [f"artifacts/{file}" for page in before for file in page.get("artifacts", [])]
+    folder.ledger.require_free(["html/index.html", *files, *(f"pages/{name}.json" for name in overrides)])
+    # Each data file is tried once, here, so that no notebook waits again for a server that is down.
+    runs = [run for page in before for run in page.get("runs", []) if settings.studies or not run["study"]]
+    needed = dict.fromkeys(file for run in runs for file in run["data"] if not settings.recorded)
+    missing = {file: problem for file in needed if (problem := missing_inputs([file]))}
+    if missing and settings.strict:
+        raise Failure("\n".join(missing.values()))
+    os.environ[GIVEN_UP] = json.dumps(missing)
+    return {name: replace(settings, overrides=values) for name, values in overrides.items()}
 
 
 def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: Console) -> None:
     """Bring the planned chapters up to date. One that fails stops no other, and all failures are named."""
-    for name in folder.stamped():
-        if not chapters.source(name).is_file():
-            folder.forget(name)
-    columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    for name in [maker for maker in folder.ledger.made if "/" in maker]:
+        if not source(name).is_file() or STAMP.format(name) not in folder.ledger.made[name]:
+            folder.ledger.replace(name)  # a chapter that is gone, or one of an earlier version
     running: list[str] = []
 
-    def update(name: str) -> tuple[str, Failure | None]:
+    def run(name: str) -> tuple[str, Failure | None]:
         """What to tell the user, and the failure if there is one."""
         running.append(name)
         progress.update(bar, description=", ".join(running))
-        start = time.perf_counter()
         try:
-            ran = _update(name, plan[name], folder)
-            return f"ran     {name} ({time.perf_counter() - start:.0f} s)" if ran else "", None
+            return f"ran     {name} ({_run(name, plan[name], folder, len(due)):.0f} s)", None
         except Failure as failure:
             return f"failed  {name}", failure
         finally:
             running.remove(name)
             progress.update(bar, advance=1, description=", ".join(running))
 
-    failures: list[Failure] = []
-    # Threads only wait for kernels. As children of this process, those end with it, even after kill -9.
+    columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=console, transient=True) as progress, ThreadPool(jobs) as pool:
-        bar = progress.add_task("", total=len(plan))
-        first = chapters.longest_first([name for name in plan if name != chapters.SCORECARD])
-        for names in (first, plan.keys() & {chapters.SCORECARD}):
-            for line, failure in pool.imap_unordered(update, () if failures else names):
-                if line:  # printed here: a closed pipe raises SystemExit, which would hang a pool's thread
-                    console.print(line)
-                if failure:
-                    failures.append(failure)
-    if failures:
-        raise Failure("\n".join(map(str, failures)), details=failures[0].details)
-
-
-def make_plan(
-    requests: Sequence[str], pairs: Sequence[tuple[str, str]], settings: Settings, folder: Folder
-) -> dict[str, Settings]:
-    """The settings of each chapter to run. A scorecard in the folder is kept in step with the chapters."""
-    if settings.recorded and (pairs or settings.studies or settings.strict or settings.profile == "smoke"):
-        raise Failure("--recorded trains nothing, so it goes with none of -p, --studies, --strict and smoke.")
-    if settings.scheduler:
-        _reach(settings.scheduler)
-    overrides = chapters.overrides(chapters.select(requests), pairs)
-    if settings.strict:
-        _require_files(list(overrides), settings.studies)
-    if chapters.SCORECARD in folder.stamped() and chapters.source(chapters.SCORECARD).is_file():
-        overrides.setdefault(chapters.SCORECARD, {})
-    return {name: replace(settings, overrides=values) for name, values in overrides.items()}
-
-
-def _require_files(names: Sequence[str], studies: bool) -> None:
-    """Name at once every missing file of these chapters' recorded runs; a notebook stops at its first."""
-    runs = [run for name in names for run in (chapters.recorded_page(name) or {"runs": []})["runs"]]
-    files = dict.fromkeys(file for run in runs if studies or not run.get("study") for file in run["data"])
-    if missing := [problem for file in files if (problem := missing_inputs((file,)))]:
-        raise Failure("\n".join(missing))
+        for names in (chapters.longest_first([n for n in plan if n != SCORECARD]), plan.keys() & {SCORECARD}):
+            due = [name for name in names if not _still_stands(name, plan[name], folder)]
+            bar, failures = progress.add_task("", total=len(due), visible=bool(due)), []
+            for line, failure in pool.imap_unordered(run, due):  # the threads only wait for kernels
+                console.print(line)  # here: a closed pipe raises SystemExit, which would hang a pool's thread
+                failures += [failure] if failure else []
+            if failures:
+                raise Failure("\n".join(map(str, failures)), details=failures[0].details)
 
 
 def _reach(scheduler: str) -> None:
@@ -89,37 +91,41 @@ def _reach(scheduler: str) -> None:
         raise Failure(f"--scheduler needs the `dask` extra and a cluster at {scheduler}: {error}") from error
 
 
-def _update(name: str, settings: Settings, folder: Folder) -> bool:
-    """Run a chapter unless its last run still stands, and say whether it ran."""
+def _inputs(name: str, settings: Settings, folder: Folder) -> dict[str, Any]:
+    """All that a chapter's page depends on, apart from which data files and peers can be had."""
+    texts = [value for value in settings.overrides.values() if isinstance(value, str)]
+    reads = [RECORDED, *map(Path, filter(os.path.isfile, texts))]
+    if name == SCORECARD:
+        reads += [
+            folder.path / f"pages/{other}.json" for other in sorted(folder.ledger.made) if other != name
+        ]
     options = json.loads(json.dumps(asdict(replace(settings, out="", scheduler=None))))
-    summed_up = [other for other in folder.stamped() if other != name] if name == chapters.SCORECARD else []
-    # Hashed before the run, so that an edit made during it is not taken for built.
-    inputs = {
-        "sources": sources(name),
-        "options": options,
-        "reads": digest([RECORDED, *map(folder.manifest, summed_up)]),
-    }
+    return {"sources": sources(name), "options": options, "reads": digest(reads)}
+
+
+def _still_stands(name: str, settings: Settings, folder: Folder) -> bool:
     page = folder.built(name)
-    if page and inputs.items() <= page.stamp.items() and not _inputs_came_or_went(page.manifest):
+    if not page or not _inputs(name, settings, folder).items() <= page.stamp.items():
         return False
+    tried = [run for run in page.manifest["runs"] if settings.studies or not run["study"]]
+    return settings.recorded or all(bool(missing_inputs(**r["needs"])) == bool(r["not_rerun"]) for r in tried)
 
-    import nbformat  # an unchanged rebuild does without these slow imports
 
+def _run(name: str, settings: Settings, folder: Folder, company: int) -> float:
+    """Run one of `company` chapters, put its files in place, and return the seconds that it took."""
+    from lossbook.pipeline import kernels  # an unchanged rebuild does without these slow imports
+
+    kernels.warm_up(_SLOW_IMPORTS if company > 2 else ())
     from lossbook.pipeline.execute import execute
 
-    smoke = chapters.parameters(name)[1] if settings.profile == "smoke" else {}
-    folder.forget(name)
-    start = time.perf_counter()
-    notebook = execute(chapters.source(name), smoke | settings.overrides, settings.as_environment())
-    if not folder.manifest(name).is_file():
-        raise Failure(f"{chapters.source(name)} ended before `finish()` of its `Page({name!r})`.")
-    folder.notebook(name).parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(notebook, folder.notebook(name))
-    folder.seal(name, inputs | provenance.describe() | {"seconds": round(time.perf_counter() - start, 1)})
-    return True
-
-
-def _inputs_came_or_went(manifest: dict[str, Any]) -> bool:
-    return any(
-        missing_inputs(**run["needs"]) != run["not_rerun"] for run in manifest["runs"] if run.get("needs")
-    )
+    # Hashed before the run, so that an edit made during it is not taken for built.
+    stamp, start = _inputs(name, settings, folder) | provenance.describe(), time.perf_counter()
+    values = (chapters.declared(name)[1] if settings.profile == "smoke" else {}) | settings.overrides
+    with folder.draft(name) as draft:
+        notebook = execute(source(name), values, replace(settings, draft=str(draft)).as_environment())
+        if not (draft / f"pages/{name}.json").is_file():
+            raise Failure(f"{source(name)} ended before `finish()` of its `Page({name!r})`.")
+        seconds = round(time.perf_counter() - start, 1)
+        write(draft / NOTEBOOK.format(name), json.dumps(notebook))
+        write(draft / STAMP.format(name), json.dumps(stamp | {"seconds": seconds}))
+    return seconds

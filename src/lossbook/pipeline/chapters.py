@@ -1,6 +1,5 @@
 """The book's notebooks: their names, their parameters, and the best order to run them in."""
 
-import ast
 import json
 import re
 from collections.abc import Sequence
@@ -9,20 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from lossbook.pipeline import Failure
+from lossbook.report.notebooks import checked, parameters, source
 from lossbook.settings import RECORDED, ROOT, in_book
 
-NOTEBOOKS = ROOT / "notebooks"
 #: This chapter sums up the others, so it runs after them.
 SCORECARD = "beyond/scorecard"
 
 
-def source(name: str) -> Path:
-    return NOTEBOOKS / f"{name}.py"
-
-
 def select(requests: Sequence[str]) -> list[str]:
     """The chapters meant by names, file paths, folders ("viloss") or last parts ("errata"); all if none."""
-    known = sorted(f"{path.parent.name}/{path.stem}" for path in NOTEBOOKS.glob("*/*.py"))
+    known = sorted(f"{path.parent.name}/{path.stem}" for path in ROOT.glob("notebooks/*/*.py"))
     names = []
     for request in requests or in_book():
         wanted = Path(request).as_posix().removesuffix(".py").rpartition("notebooks/")[2]
@@ -32,87 +27,62 @@ def select(requests: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def parameters(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The defaults in a notebook's `parameters` cell, and the smoke values in its comments."""
-    import jupytext  # an unchanged rebuild does without this slow import
-
-    defaults, smoke = {}, {}
-    for cell in jupytext.read(source(name), fmt="py:percent").cells:
-        if "parameters" not in cell.metadata.get("tags", []):
-            continue
-        try:
-            for node in ast.parse(cell.source).body:
-                match node:
-                    case ast.Assign([ast.Name(key)], value) | ast.AnnAssign(
-                        ast.Name(key), value=ast.expr() as value
-                    ):
-                        defaults[key] = ast.literal_eval(value)
-                    case _:
-                        raise ValueError(ast.unparse(node))
-                lines = "\n".join(cell.source.splitlines()[node.lineno - 1 : node.end_lineno])
-                if comment := re.search(r"#.*\bsmoke: (.+)", lines):
-                    smoke[key] = ast.literal_eval(comment[1])
-        except (SyntaxError, ValueError) as error:
-            rule = "each line of the parameters cell must read `name = LITERAL  # smoke: LITERAL`"
-            raise Failure(f"{source(name)}: {rule} ({error}).") from error
-    return defaults, smoke
+def with_borrowed(name: str) -> list[Path]:
+    """A chapter's file, and those of the chapters that it borrows from, however indirectly."""
+    files = [source(name)]
+    for file in files:
+        lenders = re.findall(
+            r"""borrow\(\s*["']([\w/-]+)""", file.read_text("utf-8") if file.exists() else ""
+        )
+        files += [path for path in map(source, lenders) if path not in files]
+    return files
 
 
 def overrides(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, dict[str, Any]]:
     """For each notebook, the values of those `-p NAME VALUE` pairs that it has a parameter for."""
-    defaults = {name: parameters(name)[0] if pairs else {} for name in names}
+    defaults = {name: declared(name)[0] for name in names}
     valid = sorted({key for known in defaults.values() for key in known})
-    for key, _ in pairs:
+    values: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for key, text in pairs:
         if key not in valid:
             raise Failure(f"There is no parameter {key!r} in {', '.join(names)}.{_choices(key, valid)}")
-    return {
-        name: {key: _value(text, key, name, known) for key, text in pairs if key in known}
-        for name, known in defaults.items()
-    }
+        for name in (name for name in names if key in defaults[name]):
+            try:
+                values[name][key] = checked(key, text, defaults[name][key])
+            except ValueError as error:
+                raise Failure(f"{name}: {error} Its parameters: {', '.join(defaults[name])}.") from error
+    return values
+
+
+def declared(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A chapter's default parameters, and its smoke values."""
+    try:
+        return parameters(source(name))
+    except ValueError as error:
+        raise Failure(str(error)) from error
 
 
 def longest_first(names: Sequence[str]) -> list[str]:
-    """Order by recorded seconds. An experiment counts once, so a page that would wait for it comes late."""
-    left = {name: (recorded_page(name) or {"runs": []})["runs"] for name in names}
+    """Order by recorded seconds. A run counts once, so a page that would wait for it comes late."""
+    left = {
+        name: {run["name"]: run["seconds"] for run in recorded_page(name).get("runs", []) if not run["study"]}
+        for name in names
+    }
     order: list[str] = []
-    started: set[str] = set()
     while left:
-        order.append(max(left, key=lambda n: sum(r["seconds"] for r in left[n] if _costs(r, started))))
-        started |= {run["name"] for run in left.pop(order[-1])}
+        order.append(max(left, key=lambda name: sum(left[name].values())))
+        started = left.pop(order[-1])
+        left = {name: runs | dict.fromkeys(started, 0) for name, runs in left.items()}
     return order
 
 
-def recorded_page(name: str) -> dict[str, Any] | None:
-    """The manifest of a chapter's recorded run, if it has one."""
-    path = RECORDED / "pages" / f"{name}.json"
-    return json.loads(path.read_bytes()) if path.is_file() else None
+def recorded_page(name: str) -> dict[str, Any]:
+    """The manifest of a chapter's recorded run; empty if it has none."""
+    return read_json(RECORDED / "pages" / f"{name}.json")
 
 
-def _costs(run: dict[str, Any], started: set[str]) -> bool:
-    return run["name"] not in started and not run.get("study")
-
-
-def _value(text: str, key: str, name: str, defaults: dict[str, Any]) -> Any:
-    try:
-        return _like(defaults[key], text if isinstance(defaults[key], str) else ast.literal_eval(text))
-    except (SyntaxError, TypeError, ValueError) as error:
-        valid = ", ".join(f"{known}={default!r}" for known, default in defaults.items())
-        raise Failure(
-            f"{key} of {name} takes a value like {defaults[key]!r}, not {text!r}. Its parameters: {valid}."
-        ) from error
-
-
-def _like(default: Any, value: Any) -> Any:
-    """`value` in the type of `default`. Lists and tuples stand for each other, and an int for a float."""
-    if isinstance(default, list | tuple) and isinstance(value, list | tuple):
-        example = next((item for item in default if isinstance(item, float)), next(iter(default), None))
-        mixed = len({type(item) for item in default} - {int}) > 1
-        return type(default)(item if mixed else _like(example, item) for item in value)
-    if isinstance(default, float) and type(value) is int:
-        return float(value)
-    if default is not None and type(value) is not type(default):
-        raise TypeError(value)
-    return value
+def read_json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _choices(wrong: str, valid: Sequence[str]) -> str:

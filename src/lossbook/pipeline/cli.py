@@ -1,6 +1,7 @@
 """The `lossbook` command. Each command imports what it needs, so that `--help` is instant."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,15 +83,32 @@ def build(
     settings = Settings(str(folder.path), profile, {}, recorded, studies, strict, scheduler)
     if pdf and not (shutil.which("latexmk") and shutil.which("xelatex")):
         raise Failure("--pdf needs latexmk and xelatex. The manual's page on building names the packages.")
-    plan = make_plan(notebooks or [], parameter or [], settings, folder)
+    flags = {
+        "--profile=smoke": profile == "smoke",
+        "--recorded": recorded,
+        "--studies": studies,
+        "--strict": strict,
+    }
+    words = [*(notebooks or []), *(word for pair in parameter or [] for word in ("-p", *pair))]
+    command = shlex.join(["lossbook", "build", *words, *(flag for flag, given in flags.items() if given)])
     with folder.locked():
-        run_chapters(plan, folder, jobs, console)
-        pages = folder.all_built(plan)
-        with console.status("Rendering the pages"):
-            site.publish(folder, pages)
-        console.print(*status.summary(pages), f"The book is at {folder.html / 'index.html'}", sep="\n")
-        if pdf:
-            console.print(f"The PDF is at {site.print_pdf(folder, pages)}")
+        folder.ledger.require_free(["lossbook.pdf"] * pdf)
+        plan = make_plan(notebooks or [], parameter or [], settings, folder)
+        try:
+            run_chapters(plan, folder, jobs, console)
+            pages = folder.all_built(plan)
+            with console.status("Rendering the pages"):
+                site.publish(folder, pages, command)
+            console.print(
+                *status.summary(pages), f"The book is at {folder.path / 'html/index.html'}", sep="\n"
+            )
+            if pdf:
+                console.print(f"The PDF is at {site.print_pdf(folder, pages, command)}")
+        finally:
+            if folder.ledger.kept:
+                console.print(
+                    f"Files that you may have edited were not deleted, but moved to {folder.ledger.kept}"
+                )
 
 
 @app.command()
@@ -118,8 +136,8 @@ def record(notebooks: Notebooks = None, out: Out = Path(Settings.out)) -> None:
     folder = Folder(out)
     with folder.locked():
         names = chapters.select(notebooks or [])
-        experiments = recorded.record(names, folder)
-    console.print(f"Recorded the pages {', '.join(names)} and the runs {', '.join(experiments) or '(none)'}.")
+        runs = recorded.record(names, folder)
+    console.print(f"Recorded the pages {', '.join(names)} and {runs} fresh runs.")
 
 
 app.command()(_reported()(analyze))

@@ -1,23 +1,26 @@
-"""The book's Sphinx extension: alt text for figures, plotly's script where it is used, and print layout."""
+"""The book's Sphinx extension: alt text, search entries, buttons, links in a part of the book, and print."""
 
 import base64
 import hashlib
 import json
+import posixpath
 import re
-import shutil
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
+
+from lossbook.pipeline.editions import repository
 
 
 def setup(app: Sphinx) -> None:
     app.connect("doctree-read", _add_alt_text)
-    app.connect("html-page-context", _add_plotly)
+    app.connect("doctree-read", _index_items)
+    app.connect("html-page-context", _add_buttons, priority=900)  # after the theme has made its own
+    app.connect("html-page-context", _unlink_absent_pages)
     app.connect("doctree-resolved", _lay_out_for_print)
-    app.connect("doctree-resolved", _unlink_absent_pages)
 
 
 def _add_alt_text(app: Sphinx, doctree: nodes.document) -> None:
@@ -28,26 +31,54 @@ def _add_alt_text(app: Sphinx, doctree: nodes.document) -> None:
         hashlib.sha256(base64.b64decode("".join(output["data"]["image/png"]))).hexdigest(): alt
         for cell in cells
         for output in cell.get("outputs", [])
-        if (alt := output["metadata"].get("image/png", {}).get("alt"))
+        if (alt := output.get("metadata", {}).get("image/png", {}).get("alt"))
     }
     for image in doctree.findall(nodes.image):
         if alt := texts.get(Path(image["uri"]).stem):
             image["alt"] = alt
 
 
-def _add_plotly(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    if 'class="lb-interactive"' in context.get("body", ""):
-        script = "plotly.min.js"
-        (app.outdir / "_static").mkdir(exist_ok=True)
-        shutil.copyfile(str(files("plotly") / "package_data" / script), app.outdir / "_static" / script)
-        app.add_js_file(script)
+def _index_items(app: Sphinx, doctree: nodes.document) -> None:
+    """Have a search for "Table VI", "table 6" or "viloss Table VI" lead to the item itself."""
+    paper = Path(app.env.docname).parent.name
+    for raw in list(doctree.findall(nodes.raw)):
+        if item := re.match(r'<p class="lb-caption" id="(\w+-\d+)"><strong>(\w+ \w+)', raw.astext()):
+            names = {item[1].replace("-", " "), item[2].lower()}
+            names |= {f"{paper} {name}" for name in names}
+            doctree += addnodes.index(
+                entries=[("single", name, item[1], "main", None) for name in sorted(names)]
+            )
 
 
-def _unlink_absent_pages(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    """In a part of the book, MyST turns a link to the rest into a broken anchor. Keep its words."""
-    for link in list(doctree.findall(nodes.reference)):
-        if re.search(r"\.(md|ipynb)\b", link.get("refid", "")):
-            link.replace_self(nodes.inline("", "", *link.children))
+def _add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """The theme's own would name an .ipynb file that the repository's main branch does not have."""
+    if not (repo := repository()) or not page.startswith("notebooks/"):
+        return
+    download = f"blob/built-notebooks/{page.removeprefix('notebooks/')}.ipynb"  # the workflow pushes these
+    for text, icon, url in [
+        ("Run on Binder", "rocket", f"mybinder.org/v2/gh/{repo}/HEAD?urlpath=lab/tree/{page}.py"),
+        ("Run on Colab", "play", f"colab.research.google.com/github/{repo}/{download}"),
+        ("Show the source", "code", f"github.com/{repo}/blob/HEAD/{page}.py"),
+    ]:
+        button = {"type": "link", "url": f"https://{url}", "tooltip": text, "icon": f"fas fa-{icon}"}
+        context["header_buttons"].insert(-1, button | {"label": f"{icon}-button"})
+
+
+def _unlink_absent_pages(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
+) -> None:
+    """In a part of the book, a link to the rest keeps only its words."""
+
+    def unlinked(link: re.Match[str]) -> str:
+        target = posixpath.normpath(f"{page}/../{link['page']}")
+        return link[0] if link["page"] and target in app.env.found_docs else link["words"]
+
+    if "myst.xref_missing" in app.config.suppress_warnings and "body" in context:
+        target = (
+            r'(?:(?P<page>[\w./-]+)\.html|#[^"]*\.(?:md|ipynb)|#lossbook\.)'  # MyST's guesses begin with #
+        )
+        link = rf'(?s)<a [^>]*href="{target}[^"]*"[^>]*>(?P<words>.*?)</a>'
+        context["body"] = re.sub(link, unlinked, context["body"])
 
 
 def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
