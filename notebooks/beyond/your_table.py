@@ -30,10 +30,10 @@ losses = ["MSE", "MAE", "Huber", "log-cosh"]
 scale = 0.05  # where Huber's loss and log-cosh turn linear, as a share of the target's range
 divisions = 3  # VILoss's lambda
 hidden = [16]  # units in each hidden layer of the network
-optimizer = "adam"
+optimizer = "adam-cosine"
 batch = 32
-rates = [0.001, 0.003, 0.01, 0.03, 0.1]
-epochs = [10, 30, 100]  # the checkpoints; smoke: [1]
+rates = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
+epochs = [100]  # the checkpoints; smoke: [1]
 seeds = 10  # smoke: 2
 
 # %% tags=["remove-cell"]
@@ -42,7 +42,9 @@ page.parameters(globals())
 # %%
 if file:
     table = read_table(Path(file), target, features)
-    data = lb.Data.split(table.X, table.y)
+    rows = table.values[table.set_aside == ""]
+    X = pd.get_dummies(rows[table.features], drop_first=True, dtype=float)
+    data = lb.Data.split(X, rows[table.target])
 else:
     penguins = load_penguins().select_dtypes(float).dropna()
     data = lb.Data.from_frame(penguins, target, features or None)
@@ -83,8 +85,8 @@ summary = results.summary("mae")
 page.figure(
     results.plot("mae").figure,
     "your-table",
-    "Each rival's mean absolute error (MAE) on the test rows. The intervals are wide because they include the luck of "
-    "which rows were tested. The dotted line is the first rival's error.",
+    "How much higher or lower each rival's mean absolute error (MAE) is than the first one's, with 95% intervals. "
+    "The error itself is in brackets.",
     alt="A dot with an interval for each combination of model, loss and weighting.",
     data=summary,
 )
@@ -92,7 +94,6 @@ names = summary[["model", "loss", "weighting"]].agg(", ".join, axis=1)
 shown = {
     "Rival": names,
     "Rate": summary.rate,
-    "Epoch": summary.epoch.map("{:g}".format),
     "MAE": summary.mae.map("{:.4g}".format),
     "Change in MAE": [
         f"{row.change:+.1%}\n[{row.change_low:+.1%}, {row.change_high:+.1%}]".replace("-", "−")
@@ -102,8 +103,8 @@ shown = {
 page.table(
     pd.DataFrame(shown),
     "your-table",
-    "Each rival against the first, with 95% intervals. All rivals meet the same test rows, so that luck cancels here. "
-    "Rate and epoch are those that validation rows chose most often.",
+    "Each rival against the first, with 95% intervals. "
+    "The rate is the one that validation rows chose most often.",
     data=summary,
 )
 better, worse = summary.change_high < 0, summary.change_low > 0

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import lossbook as lb
+from lossbook.comparison.intervals import DRAWS, over_seeds
 
 QUICK = {"optimizer": "sgd", "batch": 5, "rates": [0.01, 0.3, 1e9], "epochs": [5, 40], "seeds": 4}
 
@@ -132,8 +133,31 @@ def test_the_chosen_fits_alone_give_the_same_summary(results):
         )
 
 
+def test_frames_are_matched_by_name_and_results_can_be_pickled():
+    frame = pd.DataFrame(np.random.default_rng(0).random((80, 2)), columns=["a", "b"]).eval("y = 5 * a")
+    results = lb.compare(lb.Data.from_frame(frame, "y"), rates=0.1, seeds=2, at=frame[["b", "a"]])
+    model = pickle.loads(pickle.dumps(results)).model()
+    for prediction in (model(frame[["y", "b", "a"]]).numpy()[:, 0], results.fits.prediction[0]):
+        np.testing.assert_allclose(prediction, frame.y, atol=0.1)
+
+
+def test_a_model_whose_loss_has_changed_is_not_passed_off_as_the_scored_one():
+    shift = [0.0]
+    results = lb.compare(parabola, losses={"mine": lambda p, t: (p - t - shift[0]) ** 2}, epochs=5, seeds=2)
+    shift[0] = 0.5
+    with pytest.warns(UserWarning, match="has its loss changed"):
+        results.model()
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 10])
+def test_intervals_over_few_seeds_hold_the_truth_about_95_times_in_100(seeds):
+    draws = np.random.default_rng(0).normal(size=(300, seeds))
+    intervals = np.array([over_seeds(row, np.tile(row, (DRAWS, 1)), np.mean).interval() for row in draws])
+    assert 0.9 < np.mean((intervals[:, 0] < 0) & (intervals[:, 1] > 0)) < 0.98
+
+
 def test_the_plot_names_what_differs(results):
-    assert results.plot().get_yticklabels()[1].get_text() == "line, VILoss"
+    assert results.plot().get_yticklabels()[1].get_text().startswith("line, VILoss (")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +175,9 @@ def test_the_plot_names_what_differs(results):
         ({"weightings": {"w": lambda X, y: y[:3]}}, "'w' must return shape"),
         ({"weightings": {"w": lambda X, y: -y}}, "none negative"),
         ({"classify": True}, "targets of 0 and 1"),
+        ({"classify": True, "losses": {"MSE": lb.losses.squared}}, "logits"),
+        ({"data": lb.Data.split(range(20), [0, 1] * 10)}, "pass classify=True"),
+        ({"metrics": {"r2": np.mean}}, "lb.metrics.Metric"),
     ],
 )
 def test_bad_input_is_named(options, message):

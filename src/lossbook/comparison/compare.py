@@ -1,11 +1,13 @@
 """`compare`: the one way to race models, losses and weightings."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import torch
 from tqdm import tqdm
 
 from lossbook.comparison.race import Race, Weighting
@@ -14,7 +16,7 @@ from lossbook.comparison.scaling import SCALES
 from lossbook.data.split import Data
 from lossbook.losses import Loss, binary_cross_entropy, squared
 from lossbook.metrics import ERRORS, SCORES, Metric
-from lossbook.training.models import Linear
+from lossbook.training.models import Linear, Model
 from lossbook.training.sweep import Schedule
 
 Source = Data | Callable[[int], Data]
@@ -26,10 +28,10 @@ def compare(
     losses: Mapping[str, Loss] | None = None,
     weightings: Mapping[str, Weighting] | None = None,
     *,
-    optimizer: Literal["sgd", "adam", "adam-cosine"] = "adam",
+    optimizer: Literal["sgd", "adam", "adam-cosine"] = "adam-cosine",
     batch: int = 32,
-    rates: float | Iterable[float] = (0.001, 0.003, 0.01, 0.03, 0.1),
-    epochs: float | Iterable[float] = (10, 30, 100),
+    rates: float | Iterable[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3),
+    epochs: float | Iterable[float] = 100,
     seeds: int | Iterable[int] = 10,
     classify: bool | None = None,
     metrics: Mapping[str, Metric] | None = None,
@@ -59,7 +61,8 @@ def compare(
         epochs: The checkpoints at which each run is scored.
         seeds: How many, or which.
         classify: Whether targets are 0 or 1 and predictions logits. Default: if a loss is the cross-entropy.
-        metrics: By name. Default: MAE, MAPE and RMSE, or a classifier's F1, accuracy, precision and recall.
+        metrics: By name, each a :class:`~lossbook.metrics.Metric`. Default: MAE, MAPE and RMSE, or a
+            classifier's F1, accuracy, precision and recall.
         scale: How features and targets are scaled: by the training rows, or with "minmax-all" by all rows.
         clip: Cut the test features to the range of the scaling.
         scaled_errors: Measure errors on the scaled targets, not in their own units.
@@ -70,23 +73,26 @@ def compare(
         progress: Show a bar once training has taken a second.
         cache: Called as ``cache(label, function, *arguments)`` to get the fits of each model and loss.
     """
-    if classify is None:
-        classify = isinstance(losses, Mapping) and binary_cross_entropy in losses.values()
-    models = _named("models", models, {"linear": Linear()})
-    losses = _named("losses", losses, {"BCE": binary_cross_entropy} if classify else {"MSE": squared})
-    weightings = _named("weightings", weightings, {"none": None})
-    for name, function in [*losses.items(), *(pair for pair in weightings.items() if pair[1] is not None)]:
-        if not callable(function):
-            raise TypeError(f"{name!r} must be a function, such as lb.losses.huber, but it is {function!r}")
+    if classify is None and isinstance(losses, Mapping) and binary_cross_entropy in losses.values():
+        classify = True
+    models = _named("models", models, {"linear": Linear()}, Model | Callable)
+    losses = _named(
+        "losses", losses, {"BCE": binary_cross_entropy} if classify else {"MSE": squared}, Callable
+    )
+    for name, loss in losses.items() if classify else ():
+        with _blamed(name):
+            if loss(torch.tensor([-1.0]), torch.zeros(1)) >= loss(torch.tensor([0.0]), torch.zeros(1)):
+                raise ValueError("a classifier predicts logits, so this loss must take their sigmoid first")
     for name, value, valid in [
         ("scale", scale, SCALES),
         ("validation", validation, ("random", "last", None)),
     ]:
         if value not in valid:
             raise ValueError(f"{name} must be one of {valid}, but it is {value!r}")
+    if isinstance(data, Mapping) and not data:
+        raise ValueError("data is an empty dictionary")
     if clip and scale not in ("minmax", "minmax-all"):
         raise ValueError(f"clip needs min-max scaling, but scale is {scale!r}")
-    cases = data if isinstance(data, Mapping) else {"data": data}
     schedule = Schedule(optimizer, _count("batch", batch), _grid("rates", rates), _grid("epochs", epochs))
     look = "{l_bar}{bar}| {elapsed}<{remaining}"
     total = len(models) * len(losses)
@@ -94,30 +100,41 @@ def compare(
         desc="Training", total=total, delay=1, leave=False, bar_format=look, disable=not progress
     ) as bar:
         race = Race(
-            data=cases or _named("data", cases, {}),
-            weightings=weightings,
+            data=data if isinstance(data, Mapping) else {"data": data},
+            weightings=_named("weightings", weightings, {"none": None}, Callable | None),
             schedule=schedule,
             seeds=_seeds(seeds),
-            metrics=_named("metrics", metrics, SCORES if classify else ERRORS),
+            metrics=_named("metrics", metrics, SCORES if classify else ERRORS, Metric),
             classify=classify,
             scale=scale,
             clip=clip,
             scaled_errors=scaled_errors,
             validation=validation,
             blocks=_count("blocks", blocks),
-            at=None if at is None else np.array(at, dtype=np.float64),
+            at=at,
             progress=lambda share: bar.update(min(share, total - bar.n)),
         )
         frames = []
         for model_name, model in models.items():
             for loss_name, loss in losses.items():
                 label = f"{model_name}, {loss_name}"
-                rows = cache(label, race.fit, model, loss) if cache else race.fit(model, loss)
+                with _blamed(label):
+                    rows = cache(label, race.fit, model, loss) if cache else race.fit(model, loss)
                 frames.append(rows.assign(model=model_name, loss=loss_name))
+    race.progress = float  # the bar is gone, and could not be pickled
     return Results(pd.concat(frames, ignore_index=True), race, models, losses)
 
 
-def _named(argument: str, given: Any, default: Mapping[str, Any]) -> dict[str, Any]:
+@contextmanager
+def _blamed(rival: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, RuntimeError) as error:
+        error.add_note(f"This happened with {rival}.")
+        raise
+
+
+def _named(argument: str, given: Any, default: Mapping[str, Any], kind: Any) -> dict[str, Any]:
     if given is None:
         return dict(default)
     if (
@@ -126,6 +143,10 @@ def _named(argument: str, given: Any, default: Mapping[str, Any]) -> dict[str, A
         or not all(isinstance(name, str) and name for name in given)
     ):
         raise TypeError(f"{argument} must be a dictionary from one or more names, but it is {given!r}")
+    for name, value in given.items():
+        if not isinstance(value, kind):
+            wanted = "an lb.metrics.Metric" if kind is Metric else "a function"
+            raise TypeError(f"in {argument}, {name!r} must be {wanted}, but it is a {type(value).__name__}")
     return dict(given)
 
 

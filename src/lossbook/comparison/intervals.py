@@ -5,13 +5,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from lossbook.inputs import Floats
 
 DRAWS = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Estimate:
     """A value with its bootstrap draws.
 
@@ -31,6 +32,9 @@ class Estimate:
     def spread(self) -> tuple[float, float, float]:
         """The value, and the two ends of its 95% interval."""
         return self.value, *self.interval()
+
+    def __repr__(self) -> str:
+        return f"{self:.4g}"
 
     def __format__(self, spec: str) -> str:
         """`f"{estimate:.2f}"` gives "0.31 [0.28, 0.35]"."""
@@ -66,6 +70,18 @@ def resample(count: int, stream: int = 0) -> np.ndarray:
 def resampled_counts(blocks: int) -> Floats:
     """How often each block is drawn, as (DRAWS, blocks), independently of the seeds' resampling."""
     return np.sum(resample(blocks, stream=1)[:, :, None] == np.arange(blocks), axis=1, dtype=np.float64)
+
+
+def over_seeds(per_seed: Floats, runs: Floats, summary: Any) -> Estimate:
+    """Summarise the seeds, given each one's values under resampled test rows as (DRAWS, seeds).
+
+    A bootstrap of few seeds is too narrow, so their part in it is stretched to the width of Student's t.
+    """
+    count = len(per_seed)
+    stretch = stdtrit(count - 1, 0.975) / ndtri(0.975) * (count / (count - 1)) ** 0.5 if count > 1 else 1
+    rows_only, both = summary(runs, axis=1), summary(np.take_along_axis(runs, resample(count), 1), axis=1)
+    with np.errstate(invalid="ignore"):
+        return Estimate(float(summary(per_seed)), rows_only + stretch * (both - rows_only), per_seed)
 
 
 def estimate(per_seed: Any, summary: Any = np.mean) -> Estimate:

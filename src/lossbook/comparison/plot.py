@@ -28,15 +28,16 @@ def draw_estimates(
         axes.errorbar(list(places), value, yerr=lengths, **look)
 
 
-def plot_summary(summary: pd.DataFrame, metric: str, axes: Axes | None) -> Axes:
-    """A row per rival, named by whatever differs between the rivals."""
+def plot_summary(summary: pd.DataFrame, metric: str, is_score: bool, axes: Axes | None) -> Axes:
+    """A row per rival, named by whatever differs between the rivals, and by its value of the metric."""
     if axes is None:
         _, axes = plt.subplots(figsize=(7, 1 + 0.3 * len(summary)), layout="constrained")
     rivals = summary.filter(["data", "model", "loss", "weighting"]).astype(str)
     names = rivals.loc[:, (rivals.nunique() > 1) | (len(rivals) == 1)].agg(", ".join, axis=1)
-    names += np.where(np.isfinite(summary[metric]), "", " (diverged)")
-    draw_estimates(axes, range(len(names)), summary[[metric, "low", "high"]].to_numpy(), across=True)
-    axes.axvline(summary[metric].iloc[0], color="grey", linestyle=":", linewidth=1)
-    axes.set_yticks(range(len(names)), names, parse_math=False)
-    axes.set(xlabel=f"test {metric}, with its 95% interval", ylim=(len(names) - 0.5, -0.5))
+    changes = summary[["change", "change_low", "change_high"]].to_numpy() * (1 if is_score else 100)
+    draw_estimates(axes, range(len(names)), changes, across=True)
+    axes.axvline(0, color="grey", linestyle=":", linewidth=1)
+    axes.set_yticks(range(len(names)), names + summary[metric].map(" ({:.4g})".format), parse_math=False)
+    label = f"test {metric} against the first rival{'' if is_score else ' (%)'}"
+    axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     return axes

@@ -1,5 +1,6 @@
 """What all rivals of a comparison share, and the training and scoring of one model under one loss."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -11,17 +12,18 @@ import torch
 
 from lossbook.comparison.choosing import could_be_chosen
 from lossbook.comparison.scaling import InOwnUnits, Scaling
-from lossbook.data.split import Data
+from lossbook.data.split import Data, matched
 from lossbook.inputs import Floats
 from lossbook.losses import Loss
 from lossbook.metrics import Metric
 from lossbook.training.sweep import Arm, Problem, Schedule, sweep, trained
 
 VALIDATION_SHARE = 0.2
+EXPLODED = 1e6  # a fit has diverged once its typical prediction is this many times the largest target
 Weighting = Callable[[Floats, Floats], Any] | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Race:
     """The arguments of `compare`, but for its models and losses."""
 
@@ -30,13 +32,13 @@ class Race:
     schedule: Schedule
     seeds: Sequence[int]
     metrics: Mapping[str, Metric]
-    classify: bool
+    classify: bool | None
     scale: str | None
     clip: bool
     scaled_errors: bool
     validation: str | None
     blocks: int
-    at: Floats | None
+    at: Any
     #: Told the share of one model's and loss's training that has just been done.
     progress: Callable[[float], Any] = field(default=float, compare=False)
 
@@ -64,7 +66,18 @@ class Race:
             rate=self.schedule.rates.index(fit["rate"]),
             checkpoint=self.schedule.epochs.index(fit["epoch"]),
         )
-        return InOwnUnits(core, *self._scalings(self._drawn[fit["data"]][seed]), self.clip).eval()
+        data, problem = self._drawn[fit["data"]][seed], self._testing[fit["data"]][seed]
+        with torch.no_grad():
+            seen = core(torch.tensor(problem.probe, dtype=torch.float32)).reshape(1, len(problem.probe), -1)
+        sums = problem.observe(seen.numpy())[0, : self._blocks(fit["data"]) * 2 * len(self.metrics)]
+        name, metric = next(iter(self.metrics.items()))
+        if not np.isclose(
+            now := metric.value(*sums.reshape(-1, len(self.metrics), 2).sum(0)[0]), fit[name], 0.01
+        ):
+            warnings.warn(
+                f"this model's {name} is {now:.4g}, not {fit[name]:.4g}: has its loss changed?", stacklevel=3
+            )
+        return InOwnUnits(core, *self._scalings(data), self.clip, data.features).eval()
 
     @cached_property
     def _drawn(self) -> dict[Any, list[Data]]:
@@ -75,8 +88,11 @@ class Race:
                 data = source(seed) if callable(source) else source
                 if not isinstance(data, Data):
                     raise TypeError(f"data must be lb.Data or a function that returns it, not {type(data)}")
-                if self.classify and not all(np.isin(y, (0, 1)).all() for y in (data.y, data.y_test)):
+                labels = np.union1d(data.y, data.y_test).tolist()
+                if self.classify and not set(labels) <= {0, 1}:
                     raise ValueError("a classifier needs targets of 0 and 1")
+                if self.classify is None and labels == [0, 1]:
+                    raise ValueError("the targets are 0 and 1: pass classify=True, or False for a regression")
                 first = next(iter(drawn[case]), data)
                 is_same = all(map(np.array_equal, vars(first).values(), vars(data).values()))
                 drawn[case].append(first if is_same else data)
@@ -119,8 +135,13 @@ class Race:
         targets = Scaling.of(data.y, data.y_test, None if self.classify else self.scale)
         return Scaling.of(data.X, data.X_test, self.scale), targets
 
-    def _problem(self, data: Data, blocks: int = 1, at: Floats | None = None) -> Problem:
+    def _problem(self, data: Data, blocks: int = 1, at: Any = None) -> Problem:
         features, targets = self._scalings(data)
+        at = (
+            at
+            if at is None
+            else np.reshape(np.array(matched(at, data.features), float), (len(at), *data.X.shape[1:]))
+        )
         probe = features.apply(data.X_test if at is None else np.concatenate([data.X_test, at]))
         return Problem(
             seed=0,
@@ -188,4 +209,5 @@ def _observe(
     observed = np.hstack(
         [np.stack(sums, 2).reshape(len(seen), -1), targets.undo(extra).reshape(len(seen), -1)]
     )
-    return np.where(np.isfinite(on_test.sum(axis=(1, 2)))[:, None], observed, np.nan)
+    is_sound = np.abs(on_test).mean(axis=(1, 2)) < EXPLODED * max(1, np.abs(targets.apply(data.y)).max())
+    return np.where(is_sound[:, None], observed, np.nan)

@@ -1,5 +1,6 @@
 """What a comparison gives: its fits, each rival's estimate, a summary, and trained models."""
 
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 import torch
 
 from lossbook.comparison.choosing import as_fits, choose
-from lossbook.comparison.intervals import Estimate, resample, resampled_counts
+from lossbook.comparison.intervals import Estimate, over_seeds, resampled_counts
 from lossbook.comparison.race import Race
 
 if TYPE_CHECKING:
@@ -58,8 +59,14 @@ class Results:
         metric, rows = self._metric(metric), []
         firsts: dict[Any, Estimate] = {}
         names = ["data", "model", "loss", "weighting"]
-        for rival, fits in self._fits.groupby(names, sort=False):
+        cases = list(self._fits.data.unique())
+        for rival, fits in sorted(
+            self._fits.groupby(names, sort=False), key=lambda pair: cases.index(pair[0][0])
+        ):
             chosen = choose(fits, self.metrics, metric, on)
+            if chosen.diverged.any():
+                cause = "rates are too high, or the loss is not finite (scaled targets include 0)"
+                warnings.warn(f"{', '.join(rival[1:])} diverged at every setting: the {cause}", stacklevel=2)
             estimate = self._estimate(chosen, metric)
             first = firsts.setdefault(rival[0], estimate)
             change = estimate - first if self.metrics[metric].is_score else estimate / first - 1
@@ -69,10 +76,11 @@ class Results:
         return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
 
     def plot(self, metric: str | None = None, on: str = "validation", ax: "Axes | None" = None) -> "Axes":
-        """Draw each rival's test metric with its 95% interval."""
+        """Draw each rival's change from the first, with its paired 95% interval."""
         from lossbook.comparison.plot import plot_summary
 
-        return plot_summary(self.summary(metric, on), self._metric(metric), ax)
+        metric = self._metric(metric)
+        return plot_summary(self.summary(metric, on), metric, self.metrics[metric].is_score, ax)
 
     def model(self, metric: str | None = None, on: str = "validation", **where: Any) -> torch.nn.Module:
         """The :meth:`chosen` fit of one `seed`, by default the first, as a module from raw X to y's units.
@@ -83,7 +91,7 @@ class Results:
         self._select({"seed": seed})
         fit = self.chosen(metric, on, **where).set_index("seed", drop=False).loc[seed]
         if fit.diverged:
-            raise ValueError(f"{fit.model} diverged under {fit.loss} at every rate tried: try lower rates")
+            raise ValueError(f"{fit.model} diverged under {fit.loss}: try lower rates")
         return self._race.module(self._models[fit.model], self._losses[fit.loss], fit)
 
     def _metric(self, name: str | None) -> str:
@@ -107,6 +115,5 @@ class Results:
         rows = chosen.index.to_numpy()[:, None] + np.arange(blocks)
         top, bottom = (self._rows[f"{name} {part}"].to_numpy()[rows] for part in ("top", "bottom"))
         counts = resampled_counts(blocks)
-        draws = np.take_along_axis(metric.value(counts @ top.T, counts @ bottom.T), resample(len(rows)), 1)
-        per_seed = chosen[name].to_numpy()
-        return Estimate(float(metric.over_seeds(per_seed)), metric.over_seeds(draws, axis=1), per_seed)
+        runs, per_seed = metric.value(counts @ top.T, counts @ bottom.T), chosen[name].to_numpy()
+        return over_seeds(per_seed, runs, metric.over_seeds)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from lossbook.data.split import matched
 from lossbook.inputs import Floats
 
 SCALES = ("minmax", "minmax-all", "standard", None)
@@ -39,18 +40,24 @@ class Scaling:
 class InOwnUnits(torch.nn.Module):
     """A trained `core` with its scaling: raw features in, (rows, targets) in the targets' own units out."""
 
-    def __init__(self, core: torch.nn.Module, features: Scaling, targets: Scaling, clip: bool) -> None:
+    def __init__(
+        self, core: torch.nn.Module, features: Scaling, targets: Scaling, clip: bool, names: Any
+    ) -> None:
         super().__init__()
-        self.core, self.clip = core, clip
+        self.core, self.clip, self.names = core.requires_grad_(False), clip, names
         # In float64, so that a feature such as a time stamp keeps its digits until it is scaled.
         self.features = torch.nn.Buffer(torch.tensor(np.stack([features.origin, features.unit])))
         self.targets = torch.nn.Buffer(torch.tensor(np.stack([targets.origin, targets.unit])))
 
     def forward(self, X: Any) -> torch.Tensor:
-        X = X if isinstance(X, torch.Tensor) else torch.tensor(np.array(X, dtype=np.float64))
+        X = (
+            X
+            if isinstance(X, torch.Tensor)
+            else torch.tensor(np.array(matched(X, self.names), dtype=np.float64))
+        )
         X = X[:, None] if X.ndim == 1 else X
         if X.shape[-1] != self.features.shape[1]:
-            raise ValueError(f"the model takes {self.features.shape[1]} features, but X is {tuple(X.shape)}")
+            raise ValueError(f"X must be (rows, {self.features.shape[1]} features), not {tuple(X.shape)}")
         scaled = ((X - self.features[0]) / self.features[1]).float()
         prediction = self.core(scaled.clamp(0, 1) if self.clip else scaled).reshape(len(X), -1)
         return self.targets[0] + self.targets[1] * prediction

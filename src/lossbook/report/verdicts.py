@@ -69,6 +69,8 @@ def overall(cases: Mapping[str, Verdict]) -> Verdict:
     def at(words: list[str]) -> str:
         if PARTLY in words or {REPRODUCED, NOT_REPRODUCED} <= set(words):
             return PARTLY
+        if DEPENDS in words:
+            return DEPENDS
         return next((word for word in words if words.count(word) > len(words) / 2), INCONCLUSIVE)
 
     words = [case.word for case in cases.values()]
