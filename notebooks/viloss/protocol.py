@@ -1,127 +1,466 @@
 # %% [markdown]
 # # What do we test it on, and how?
-#
-# The paper tests VILoss on two generated data sets and four public ones, and we use the same six. It does not say how
-# its models were trained, so we give every loss the same search over learning rates and epochs, and pick the winner in
-# two ways: as the paper does, and fairly.
-
-# %% tags=["parameters", "hide-input"]
-seeds = 30  # draws of the synthetic features for each spread; smoke: 2
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-import pandas as pd
 
-from lossbook.data.synthetic import SPREAD
-from lossbook.experiments.viloss_grids import SETS, viloss_spreads
+from lossbook.data.real import BOSTON_FEATURES, CAR_PARKS, KDD_FEATURES
+from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
 from lossbook.report.style import BLUE, GREEN, ORANGE, WIDTH
-from lossbook.report.viloss_scores import TITLES, ld_peak
-from lossbook.settings import PUBLISHED
 
 page = Page("viloss/protocol")
-runs = {name: page.use(describe()) for name, describe in SETS.items()}
+page.answer("""
+    The paper tests VILoss on two generated data sets and four public ones, and we use the same six. It does not say how
+    its models were trained. So we recover the missing settings from the results that it prints *without* VILoss, give
+    every loss the same search over learning rates, and only then look at what the weights do.
+""")
 
 # %% [markdown]
+# ## Filling the gaps without cheating
+#
+# To rerun an experiment you need dozens of details, and a paper gives a handful. How were the rows split? How long did
+# training last? We call one full set of such choices a [reading](../../book/glossary.md#reading) of the paper.
+#
+# Guessing is risky. If VILoss fails under our guess, the guess may be at fault. But trying readings until VILoss wins
+# would prove nothing either. The way out is in the paper's own tables. Each has a
+# [baseline](../../book/glossary.md#baseline) row, trained without weights. We try many readings, and keep those whose
+# baseline comes out as printed. The nearest is the *primary reading*, which the next chapters show. The rows with
+# weights play no part in that choice, so they remain a real test. [A later chapter](readings.ipynb) shows every reading.
+#
 # ## The six sets
 
+# %% tags=["parameters"]
+seeds = 30  # draws of the synthetic features for each spread; smoke: 2
+spreads = [0.1, 0.15, 0.2, 0.25, 0.4, 0.7]  # standard deviations of those features
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+
+# %% tags=["hide-input", "shared"]
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import lossbook as lb
+from lossbook.comparison.plot import draw_estimates
+from lossbook.report import verdicts
+from lossbook.report.style import COLOURS, INK
+from lossbook.settings import PUBLISHED
+
+TITLES = {
+    "synth_1d": "Synth-1D",
+    "synth_2d": "Synth-2D",
+    "boston": "Boston",
+    "parking": "Parking",
+    "kdd": "KDD Cup 99",
+    "calit2": "CalIt2",
+}
+METRIC_TITLES = {"mape": "MAPE", "mae": "MAE", "f1": "F1"}
+ERRORS = {name: lb.metrics.ERRORS[name] for name in ("mape", "mae")}
+
+
+def published(*tables):
+    """The results that these tables print: set, model, loss, weighting, divisions, metric and `paper`."""
+    return pd.concat([pd.read_csv(PUBLISHED / f"viloss-table-{n}.csv").assign(table=n) for n in tables])
+
+
+PRINTED_DIVISIONS = published(2, 3, 4).groupby("set").divisions.max().to_dict()
+
+
+def agrees(name, metric, printed, ours):
+    """An error must be within 10%. A score must be within 0.015, or on CalIt2 within two test events."""
+    if metric in ERRORS:
+        return verdicts.agrees(printed, ours)
+    return verdicts.agrees(printed, ours, 0.06 if name == "calit2" and metric != "accuracy" else 0.015)
+
+
+# %% [markdown]
+# Each chapter defines its sets in its own open cells. Here we borrow them, and look at the data.
+
+# %%
+synthetic, regression, classification = map(
+    borrow, ["viloss/synthetic", "viloss/regression", "viloss/classification"]
+)
+tasks = {
+    name: chapter.TASKS[name](reading)
+    for chapter in (synthetic, regression, classification)
+    for name, reading in chapter.READINGS.items()
+}
+
+
+def describe(draw, columns):
+    """A set's sizes, and histograms of some of its features, each scaled to the range from 0 to 1."""
+    data = draw(0)
+    X, histograms = data.X[:, -1] if data.X.ndim == 3 else data.X, []
+    for feature, position in columns.items():
+        counts, edges = np.histogram((X[:, position] - X[:, position].min()) / np.ptp(X[:, position]), 20)
+        histograms.append(pd.DataFrame({"feature": feature, "left": edges[:-1], "share": counts / len(X)}))
+    sizes = {"features": X.shape[1], "targets": data.y.shape[1], "training": len(X), "test": len(data.y_test)}
+    return {"histograms": pd.concat(histograms), "sizes": pd.DataFrame([sizes | {"test_sum": data.y_test.sum()}])}
+
+
 # %% tags=["hide-input"]
-sizes = pd.concat([run["sizes"].assign(set=name) for name, run in runs.items()])
+FEATURES = {
+    "synth_1d": ["x"],
+    "synth_2d": ["x1", "x2"],
+    "boston": BOSTON_FEATURES[:3],
+    "parking": CAR_PARKS[:3],
+    "kdd": list(KDD_FEATURES),
+    "calit2": ["out-flow", "in-flow"],
+}
+runs = {
+    name: page.run(f"{name} rows", describe, task["data"], {f: i for i, f in enumerate(FEATURES[name])})
+    for name, task in tasks.items()
+}
+sizes = pd.concat([run["sizes"].assign(models=", ".join(tasks[name]["models"]), set=name) for name, run in runs.items()])
 sizes = sizes.merge(pd.read_csv(PUBLISHED / "viloss-table-1.csv"), on="set")
 shown = {
     "Data set": sizes.set.map(TITLES),
-    "Features + targets": [
-        f"{row.features}+{row.targets}\npaper {row.paper_dimensions}" for row in sizes.itertuples()
-    ],
+    "Features + targets": [f"{r.features}+{r.targets}\npaper {r.paper_dimensions}" for r in sizes.itertuples()],
     "Models": sizes.models + "\npaper: " + sizes.paper_model,
     "Training rows": sizes.training.map("{:,}".format),
     "Test rows": sizes.test.map("{:,}".format),
 }
-page.table(
-    pd.DataFrame(shown),
-    1,
-    "The data sets and models, as loaded here and as the paper lists them.",
-    data=sizes,
+caption = (
+    "The data sets and models, as loaded here and as the paper lists them. On KDD the paper's results come from "
+    "[fewer features than it lists](classification.html)."
 )
+page.table(pd.DataFrame(shown), 1, caption, data=sizes)
 for row in sizes.itertuples():
     page.track(f"sum of {row.set}'s test targets", row.test_sum, 1e-6 * abs(row.test_sum))
 
 figure, panels = plt.subplots(3, 2, figsize=(WIDTH, 6.6), sharex=True)
 histograms = pd.concat([run["histograms"].assign(set=name) for name, run in runs.items()])
 for axes, (name, features) in zip(panels.flat, histograms.groupby("set", sort=False), strict=True):
-    looks = zip(
-        features.groupby("feature", sort=False), (BLUE, ORANGE, GREEN), ("-", "--", ":"), strict=False
-    )
+    looks = zip(features.groupby("feature", sort=False), (BLUE, ORANGE, GREEN), ("-", "--", ":"), strict=False)
     for (feature, bins), colour, dashes in looks:
         axes.stairs(bins.share, [*bins.left, 1], color=colour, label=feature, linewidth=1.8, linestyle=dashes)
-    axes.set(
-        title=TITLES[name], ylim=(0, features.share.max() * (1.1 if features.share.max() > 0.3 else 1.8))
-    )
+    axes.set(title=TITLES[name], ylim=(0, features.share.max() * (1.1 if features.share.max() > 0.3 else 1.8)))
     axes.legend(loc="upper right", fontsize=9, labelspacing=0.2)
 figure.supxlabel("feature, scaled to [0, 1]", fontsize=11)
 figure.supylabel("share of training rows", fontsize=11)
 page.figure(
     figure,
     5,
-    "The features of the real sets are unevenly spread, at the extreme in KDD, where a few huge byte counts push "
-    "all other rows into the first bin. Up to three features are shown: the first three, or those that the paper grids.",
-    alt="Six histograms. The synthetic ones are broad; Boston, KDD and CalIt2 pile up near zero.",
+    "The features are unevenly spread, at the extreme in KDD, where a few huge byte counts push all other rows into "
+    "the first bin. Up to three features of each set are shown.",
+    alt="Six histograms. The synthetic ones are broad bells; Boston, KDD and CalIt2 pile up near zero.",
     data=histograms,
 )
 
 # %% [markdown]
-# [The data page](../../book/data.md) gives sources and credits. Features and targets are min-max scaled, and scaling,
-# cells and weights all come from the training rows alone: the first 70%, in file order. A time series is cut into
-# windows of features, which never contain a target, and VILoss grids each window's last step.
+# [The data page](../../book/data.md) gives sources and credits.
 #
-# ## Two protocols
+# ## A fair race
 #
-# The stopping epoch alone can decide which loss looks better. So every loss is trained at the same log-spaced learning
-# rates, from the same initial weights and with the same batches, and scored at the same five checkpoints.
-#
-# The paper's protocol
-# : takes the model, rate and epoch with the best *test* score over all seeds. This flatters every loss a little.
-#
-# The fair protocol
-# : trains again on the first 80% of the training rows, chooses on the other 20%, and reports the test score of that
-#   choice trained on all training rows. Each seed chooses for itself, so results vary more.
-#
-# Two errors are reported. MAE is the mean absolute error. MAPE divides each absolute error by its true value; a true
-# value of exactly 0 is left out, and since one near 0 can make it huge, we take its median over seeds. Each error has
-# its own best setting, and classifiers are chosen by F1. A setting at which training diverges is never chosen.
-#
-# A *gain* is the share of the base loss's error that the weights remove, or the rise in a classifier's score. Its 95%
-# interval resamples both seeds and blocks of test rows. [The scorecard](../beyond/scorecard.ipynb) gives the rules that
-# turn gains into verdicts.
-#
-# ## How wide are the synthetic features?
-#
-# The paper says only that they are Gaussian, and that LD peaks at $\lambda = 2$ in one dimension and 10 in two. We draw
-# them around 0.35, cut to $(0, 1)$, and take the narrowest spread that puts the peak there:
-# {glue:text}`spread_1d` and {glue:text}`spread_2d`. The first is so wide that Synth-1D is hardly skewed;
-# [narrower features](../beyond/choices.ipynb) are among the reruns.
+# A bad [learning rate](../../book/glossary.md#learning-rate), or stopping at the wrong moment, can make any loss look
+# poor. So every loss is trained at the same rates, from the same initial weights and on the same batches, and is scored
+# at the same five checkpoints. The weights are the paper's formula to the letter, in its L1 and L2 forms:
 
-# %% tags=["hide-input"]
-deviations = page.use(viloss_spreads(seeds))["ld"]
-peaks = deviations.groupby(["dimensions", "spread"]).apply(ld_peak).unstack()
-shown = peaks.rename(index="Synth-{}D".format, columns="{:g}".format).reset_index(names="Spread (sd)")
-page.table(
-    shown, "spreads", "The λ at which the mean LD peaks, for each spread of the features.", data=deviations
-)
-page.say(spread_1d=SPREAD[1], spread_2d=SPREAD[2])
-for dimensions, printed in {1: 2, 2: 10}.items():
-    narrowest = (peaks.loc[dimensions] == printed).idxmax()
-    page.expect(narrowest == SPREAD[dimensions], f"ours is the narrowest spread with LD's peak at {printed}")
+
+# %% tags=["shared"]
+def checkpoints(epochs):
+    return [epochs * share for share in (0.05, 0.1, 0.25, 0.5, 1)]
+
+
+def named(form, divisions):
+    return "none" if form == "none" else f"{form}, λ = {divisions}"
+
+
+def viloss(divisions, grid=None, forms=("L1", "L2")):
+    """No weights, and VILoss at each of these lambdas. `grid` lists the features that span the cells."""
+    formula = partial(lb.vi_weights, features=grid, as_published=True)
+    return {"none": None} | {
+        named(form, each): partial(formula, divisions=each, norm={"L1": 1, "L2": 2}[form])
+        for each in divisions
+        for form in forms
+    }
+
 
 # %% [markdown]
-# All such settings were chosen from the paper's text, its MSE and BCE rows and its LD peaks, and were frozen before any
-# model was trained with VILoss.
+# Each loss then gets its own best rate and checkpoint, which we pick in two ways:
 #
+# - **On the test rows,** as the paper does. We take the setting with the best test result over all
+#   [seeds](../../book/glossary.md#seed). This flatters every loss a little. Our tables and verdicts use it, so that they
+#   can stand beside the paper's.
+# - **On [validation rows](../../book/glossary.md#validation-rows),** as you would in practice. Each seed trains again
+#   without the last fifth of its training rows, and chooses on that fifth. Figures show this too.
+#
+# Regression is scored by [MAE](../../book/glossary.md#mae) and [MAPE](../../book/glossary.md#mape), each at its own best
+# setting. Classifiers are chosen by [F1](../../book/glossary.md#f1). We always say a result the same way round: with
+# VILoss, the error is so many per cent *lower* or *higher* than without.
+
+
+# %% tags=["hide-input", "shared"]
+def estimate(results, metric, on="test", model="best", **where):
+    return results.estimate(metric, on, **where, **{} if model == "best" else {"model": model})
+
+
+def gain(ours, base, metric):
+    """The share of the error removed or the score gained, and the smallest gain that counts."""
+    if metric in ERRORS:
+        return 1 - ours / base, verdicts.SMALLEST_GAIN
+    return ours - base, verdicts.SMALLEST_GAIN * (1 - base.value)
+
+
+def gains(results, pairs, models=("best",), on="test"):
+    """A row for each pair of a weighting and the one that it is held `against`, by model, loss and metric."""
+    rows, weightings = [], dict.fromkeys(name for pair in pairs for name in pair)
+    for model in models:
+        for loss in results.fits.loss.unique():
+            for metric in results.metrics:
+                found = {name: estimate(results, metric, on, model, loss=loss, weighting=name) for name in weightings}
+                for weighting, against in dict.fromkeys(pairs):
+                    effect, smallest = gain(found[weighting], found[against], metric)
+                    verdict, drop = verdicts.direction(effect, smallest), found[against] - found[weighting]
+                    case = model, loss, weighting, against, metric, found[weighting].value, smallest
+                    rows.append((*case, *effect.spread(), verdict.word, verdict.at_99, verdict.seeds, *drop.spread()))
+    columns = ["model", "loss", "weighting", "against", "metric", "value", "smallest", "gain", "low", "high"]
+    return pd.DataFrame(rows, columns=[*columns, "word", "at_99", "seeds", "drop", "drop_low", "drop_high"])
+
+
+def ld_peak(X, grid=None):
+    return lb.choose_divisions(X[:, -1] if X.ndim == 3 else X, features=grid)
+
+
+# %% tags=["hide-input", "shared"]
+def words(value, metric, digits=0):
+    """A gain in words: an error is lower, and a score higher."""
+    if not np.isfinite(value):
+        return "diverged"
+    if metric in ERRORS:
+        return f"{abs(value):.{digits}%} {'lower' if value >= 0 else 'higher'}"
+    return f"{abs(value):.3f} {'higher' if value >= 0 else 'lower'}"
+
+
+def told(row):
+    """A row of `gains` in words, with its interval."""
+    return f"{words(row.gain, row.metric)} (from {words(row.low, row.metric)} to {words(row.high, row.metric)})"
+
+
+def pick(frame, **where):
+    """The rows with these values. A list allows several."""
+    for column, wanted in where.items():
+        frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
+    return frame
+
+
+def one(frame, **where):
+    (row,) = pick(frame, **where).itertuples()
+    return row
+
+
+def cases(rows):
+    """The verdicts of some rows of `gains`, named by whatever differs between them."""
+    parts = rows[["model", "loss", "weighting"]].assign(metric=rows.metric.replace(METRIC_TITLES))
+    names = parts.loc[:, (parts.nunique() > 1) | (len(parts) == 1)].agg(", ".join, axis=1)
+    return {
+        name: verdicts.Verdict(row.word, row.at_99, row.seeds) for name, row in zip(names, rows.itertuples(), strict=True)
+    }
+
+
+def holds(rows):
+    return verdicts.overall(cases(rows))
+
+
+def as_large_as(row, printed):
+    """Judge the claim that an error falls by a printed amount: nine tenths of it must be reached."""
+    low, high = row.drop_low >= 0.9 * printed, row.drop_high >= 0.9 * printed
+    word = verdicts.REPRODUCED if low else verdicts.INCONCLUSIVE if high else verdicts.NOT_REPRODUCED
+    # A 99% interval is 1.31 times as wide, and only a verdict that it shares is clear.
+    wide_low, wide_high = (row.drop + 1.31 * (end - row.drop) >= 0.9 * printed for end in (row.drop_low, row.drop_high))
+    return verdicts.Verdict(word, word if (low, high) == (wide_low, wide_high) else verdicts.INCONCLUSIVE)
+
+
+def recomputed(number, runs, divisions=None):
+    """A table of the paper with our result for each printed number, and for each rival that it lacks."""
+    rows = []
+    for name, printed in published(number).groupby("set", sort=False):
+        results, fits = runs[name], runs[name].fits
+        used = printed.divisions.where(printed.divisions == 0, divisions[name]) if divisions else printed.divisions
+        printed = printed.assign(divisions=used, rival=list(map(named, printed.weighting, used)))
+        forms = {row.rival: (row.weighting, row.divisions) for row in printed.itertuples()}
+        paper = printed.set_index(["model", "loss", "rival", "metric"]).paper.to_dict()
+        for loss, rival in fits[["loss", "weighting"]].drop_duplicates().itertuples(index=False):
+            for model in ["best"] if "best" in set(printed.model) else fits.model.unique():
+                for metric in printed.metric.unique():
+                    ours, fair = (
+                        estimate(results, metric, on, model, loss=loss, weighting=rival) for on in ("test", "validation")
+                    )
+                    theirs = paper.get((model, loss, rival, metric), np.nan)
+                    match = None if np.isnan(theirs) else agrees(name, metric, theirs, ours.value)
+                    case = name, model, loss, *forms.get(rival, (rival, 0)), metric, theirs
+                    rows.append((*case, *ours.spread(), *fair.spread(), match, rival, ours, fair))
+    columns = ["set", "model", "loss", "weighting", "divisions", "metric", "paper", "ours", "low", "high"]
+    return pd.DataFrame(rows, columns=[*columns, "fair_ours", "fair_low", "fair_high", "matches", *_WORKING])
+
+
+_WORKING = ["rival", "on_test", "on_validation"]
+
+
+def numbers(table):
+    return table.drop(columns=_WORKING)
+
+
+def size_of(table):
+    printed = table.dropna(subset="paper")
+    return f"{printed.matches.sum()} of the {len(printed)} printed numbers behind this claim agree with ours."
+
+
+def show_table(page, name, table, caption, columns, rows="{label}"):
+    """Show a recomputed table. `columns` and `rows` are templates for its headings."""
+    cells = {}
+    for row in table.itertuples():
+        kind = {"none": row.loss, "L1": f"VILoss {row.loss} (L1)", "L2": f"VILoss {row.loss} (L2)"}
+        names = {"set": TITLES[row.set], "model": row.model, "metric": METRIC_TITLES.get(row.metric, row.metric)}
+        names |= {"label": kind.get(row.weighting, f"{row.loss}, {row.weighting}")}
+        names |= {"grid": f"λ = {row.divisions}" if row.divisions else ""}
+        spec = ".1f" if row.ours > 100 else ".3f"
+        cell = f"{row.on_test:{spec}}".replace(" ", "\n", 1)
+        if row.matches is not None:
+            cell += f"\npaper {row.paper:{spec}}{'' if row.matches else ' †'}"
+        cells.setdefault(rows.format(**names).strip(), {})[columns.format(**names)] = cell
+        if row.matches is not None and row.weighting != "L1":
+            page.track(f"table {name}: {rows} {columns}".format(**names).replace("\n", " "), row.on_test)
+    printed = table.dropna(subset="paper")
+    caption += (
+        f" Each cell has our value, its 95% interval and the paper's value. {printed.matches.sum()} of {len(printed)} "
+        "printed numbers agree with ours, and † marks the others."
+    )
+    shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
+    page.table(shown, name, caption, data=numbers(table))
+
+
+def colour_of(weighting):
+    return COLOURS.get(f"VILoss {weighting}", COLOURS["plain"])
+
+
+def tick_words(axis, metric, bins=4):
+    """Label an axis of gains in words."""
+    axis.get_major_locator().set_params(nbins=bins, steps=[1, 2, 5, 10])
+    axis.set_tick_params(labelsize=9)
+    axis.set_major_formatter(lambda at, _: "same" if abs(at) < 1e-9 else words(at, metric).replace(" ", "\n"))
+
+
+def draw_gains(axes, table):
+    """For one column of a recomputed table: each weighted row's gain, chosen in both ways, and the printed gain."""
+    bases, metric, drawn = table[table.weighting == "none"].set_index("loss"), table.metric.iloc[0], []
+    weighted = table[table.weighting != "none"]
+    for place, row in enumerate(weighted.itertuples()):
+        base, colour = bases.loc[row.loss], colour_of(row.weighting)
+        printed = 1 - row.paper / base.paper if metric in ERRORS else row.paper - base.paper
+        axes.plot(printed, place, "x", color=COLOURS["paper"], label="printed", zorder=3)
+        for on, ours, theirs, shift, face in [
+            ("test rows", row.on_test, base.on_test, -0.17, colour),
+            ("validation rows", row.on_validation, base.on_validation, 0.17, "white"),
+        ]:
+            effect = gain(ours, theirs, metric)[0]
+            draw_estimates(axes, [place + shift], [effect], True, color=colour, mfc=face, label=f"chosen on {on}")
+            drawn.append((row.set, row.model, row.loss, row.weighting, metric, on, *effect.spread(), printed))
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_yticks(range(len(weighted)), weighted.loss + ", " + weighted.weighting)
+    axes.set_ylim(len(weighted) - 0.5, -0.5)
+    tick_words(axes.xaxis, metric)
+    columns = ["set", "model", "loss", "weighting", "metric", "chosen_on", "gain", "low", "high", "printed"]
+    return pd.DataFrame(drawn, columns=columns)
+
+
+def draw_bars(axes, table, groups):
+    """The paper's bar charts: a bar per weighting in each group, and a cross at the printed value."""
+    count = table.weighting.nunique()
+    for index, (weighting, rows) in enumerate(table.groupby("weighting", sort=False)):
+        x = np.arange(len(rows)) + 0.8 * ((index + 0.5) / count - 0.5)
+        label = {"none": "no weights", "L1": "VILoss (L1)", "L2": "VILoss (L2)"}.get(weighting, weighting)
+        axes.bar(x, rows.ours, 0.75 / count, color=colour_of(weighting), label=label)
+        draw_estimates(axes, x, rows.on_test, fmt="none", ecolor=INK, elinewidth=1)
+        axes.plot(x, rows.paper, "X", color=INK, markeredgecolor="white", markersize=8, label="printed")
+    axes.set_xticks(range(len(rows)), rows[groups].replace(METRIC_TITLES))
+
+
+def training(task):
+    """A task's training, in words."""
+    rates, optimizer = task["rates"], {"sgd": "Plain SGD", "adam": "Adam"}.get(task["optimizer"], task["optimizer"])
+    epochs = task["epochs"][-1]
+    return (
+        f"{optimizer}, batch {task['batch']}, {len(rates)} rates from {min(rates):g} to {max(rates):g}, "
+        f"up to {epochs:g} {'epoch' if epochs == 1 else 'epochs'}"
+    )
+
+
+def rate_is_inside(results, loss):
+    """Whether the baseline's best learning rate lies strictly inside the grid."""
+    rates = results.schedule.rates
+    return min(rates) < results.chosen(on="test", loss=loss, weighting="none").rate.iloc[0] < max(rates)
+
+
+GAIN_RULE = "The 95% interval of the gain lies above zero, and the error is at least 2% lower."
+SCORE_RULE = "The 95% interval of the gain lies above zero, and the gain is at least 2% of the score's distance from 1."
+
+# %% [markdown]
+# ## Where does LD peak?
+#
+# The paper says that [LD](../../book/glossary.md#ld) peaks at $\lambda = 2$ on Synth-1D and at 10 on Synth-2D. LD needs
+# no training, so this is a quick check on our generated features.
+
+# %%
+deviations = pd.DataFrame(
+    [
+        (dimensions, spread, divisions, lb.localized_deviation(data.X, divisions))
+        for dimensions, reading in enumerate(synthetic.READINGS.values(), start=1)
+        for spread in spreads
+        for data in map(synthetic.polynomials(dimensions, reading | {"spread": spread})["data"], range(seeds))
+        for divisions in synthetic.divisions
+    ],
+    columns=["dimensions", "spread", "divisions", "ld"],
+)
+mean = deviations.pivot_table("ld", ["dimensions", "spread"], "divisions")
+peaks = mean.idxmax(axis=1).unstack()
+
+# %% tags=["hide-input"]
+shown = peaks.rename(index="Synth-{}D".format, columns="{:g}".format).reset_index(names="Spread (sd)")
+page.table(shown, "spreads", "The λ at which LD peaks, for each spread of the features.", data=mean.reset_index())
+flat = peaks.columns[peaks.loc[1] == PRINTED_DIVISIONS["synth_1d"]]
+page.expect(not len(flat) or flat.min() > 0.3, "only wide features put Synth-1D's peak at 2")
+page.say(f"""
+    Our readings have spreads of {synthetic.reading_1d["spread"]} and {synthetic.reading_2d["spread"]}. In one dimension, LD
+    peaks at 2 only if the features are so wide that no bell shape is left, although the paper calls them clearly Gaussian.
+    We keep the bell, and use the printed λ in the tables. So the peak is one detail that we have not recovered.
+""")
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** MAPE divides each error by its target. A model is off by exactly 0.01 on every row of Synth-1D. What is its MAPE
+# in the target's own units, and what is it once the targets are scaled to the range from 0 to 1?
+
+# %% tags=["hide-cell", "solution"]
+y = lb.datasets.synthetic().y[:, 0]
+scaled = (y - y.min()) / np.ptp(y)
+page.say(f"""
+    It is {np.mean(0.01 / y):.2f} in the target's own units and {np.mean(0.01 / np.ptp(y) / scaled[scaled > 0]):.2f} after
+    scaling, which moves most targets close to zero. The same model can look good or bad, so the units are part of a reading.
+""")
+
+# %% [markdown]
+# **2.** Ten settings are equally good, but each one's test error is measured with 5% of random noise. How much better
+# than the truth does the best of them look?
+
+# %% tags=["hide-cell", "solution"]
+measured = 1 + 0.05 * np.random.default_rng(0).normal(size=(10_000, 10))
+page.say(f"About {1 - measured.min(axis=1).mean():.0%}. This is why choosing on the test rows flatters a method.")
+
+# %% [markdown]
 # ## Rerun it
 #
+# Try narrower features, and watch LD's peak move to finer grids:
+#
 # ```
-# lossbook build viloss/protocol -p seeds 100
+# lossbook build viloss/protocol -p seeds 100 -p spreads "[0.03, 0.05, 0.1]"
 # ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
 
 # %% tags=["remove-cell"]
 page.finish()
