@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from lossbook.report.fingerprint import Fingerprint
-from lossbook.settings import PACKAGE
+from lossbook.settings import PACKAGE, ROOT
 
 CELL = '''
 import numpy as np
@@ -97,9 +97,12 @@ def test_files_and_optional_packages_are_found():
 
 
 SCRIPT = """
-import pathlib, lossbook as lb
-from lossbook.peers.branch_finders import spline_mixture
+import pathlib, sys, lossbook as lb
+from lossbook.report import notebooks
 from lossbook.report.fingerprint import Fingerprint
+
+notebooks.ROOT = pathlib.Path(sys.argv[1])
+spline_mixture = notebooks.borrow("beyond/laws_compared").spline_mixture
 
 def cache(label, *call):
     print(Fingerprint(*call).key)
@@ -124,7 +127,7 @@ def test_an_edit_of_the_library_reaches_only_what_runs_it(tmp_path):
             os.utime(path, (0, 0))
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output(
-            [sys.executable, "-B", "-c", SCRIPT], env=environment, text=True
+            [sys.executable, "-B", "-c", SCRIPT, ROOT], env=environment, text=True
         ).split()
 
     shutil.copytree(PACKAGE, tmp_path / "lossbook", ignore=shutil.ignore_patterns("__pycache__"))

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from lossbook.data.families import FAMILIES, draw
+from lossbook.report.notebooks import borrow
+
+chapter = borrow("beyond/laws_compared")
+FAMILIES, draw = chapter.FAMILIES, chapter.draw
 
 
 @pytest.mark.parametrize("name", FAMILIES)
