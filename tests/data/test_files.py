@@ -128,6 +128,12 @@ def test_bad_bytes_from_every_mirror_are_a_missing_input(mirrors):
     assert re.search("other than this file.*404", files.missing_inputs(["toy.csv"]))
 
 
+def test_a_file_that_the_build_has_given_up_on_is_not_tried_again(mirrors, monkeypatch):
+    asked = mirrors("good")
+    monkeypatch.setenv(files.GIVEN_UP, '{"toy.csv": "The server is down."}')
+    assert (files.missing_inputs(["toy.csv"]), asked) == ("The server is down.", [])
+
+
 def test_a_normalised_hash_ignores_white_space(mirrors):
     mirrors("spaced", normalised=True)
     assert fetch("toy.csv").read_bytes() == BODIES["/spaced"]

@@ -19,14 +19,11 @@ import os, time
 from pathlib import Path
 import pandas as pd
 from lossbook.data.files import fetch
-from lossbook.experiments.store import experiment
 from lossbook.toy_loss import loss
 
-@experiment()
 def squares(rows):
     return _fits("squares", range(rows))
 
-@experiment(files=("toy.txt",))
 def measured(rows):
     return _fits("measured", map(int, fetch("toy.txt").read_text().split()[:rows]))
 
@@ -36,36 +33,43 @@ def _fits(name, errors):
     if Path(f"hold-{name}").exists():
         Path("kernel.pid").write_text(str(os.getpid()))
         time.sleep(120)
-    return {"fits": pd.DataFrame({"loss": [loss(error) for error in errors]})}
+    return pd.DataFrame({"loss": [loss(error) for error in errors]})
 """
 CHAPTER = """# %% [markdown]
 # # Chapter {name}
 #
-# The total is {{glue:text}}`total`.
+# See [the manual](../../book/manual/build.md).
+
+# %% tags=["hide-input"]
+from lossbook.report.page import Page
+from lossbook.toy import {experiment}
+
+page = Page("{name}")
 
 # %% tags=["parameters"]
 rows = 3  # errors to score; smoke: 2
+file = ""
 
-# %%
-from lossbook.experiments.toy import {experiment}
-from lossbook.report.page import Page
+# %% tags=["remove-cell"]
+page.parameters(globals())
 
-page = Page("{name}")
-fits = page.use({experiment}(rows))["fits"]
-page.say(total=fits.loss.sum())
+# %% tags=["remove-input"]
+fits = page.run("{experiment}", {experiment}, rows)
+page.answer(f"The total is {{fits.loss.sum()}}.")
+page.quote({experiment}=fits.loss.sum())
 page.track("total", fits.loss.sum(), tolerance=0.5)
-page.table(fits, 1, "Losses of {experiment}. One a row.")
+page.table(fits, 1, "Losses of {experiment}. One a row.", data=fits)
 
 # %%
 page.finish()
 """
 FILES = {
     "src/lossbook/toy_loss.py": "def loss(error):\n    return error**2\n",
-    "src/lossbook/experiments/toy.py": EXPERIMENTS,
+    "src/lossbook/toy.py": EXPERIMENTS,
     "notebooks/viloss/first.py": CHAPTER.format(name="viloss/first", experiment="squares"),
     "notebooks/branches/second.py": CHAPTER.format(name="branches/second", experiment="measured"),
     "data/toy.txt": DATA,
-    "book/index.md": "# Toy\n\nFirst total: {glue:text}`../notebooks/viloss/first.ipynb::total:`.\n",
+    "book/index.md": "# Toy\n\nFirst total: {{ squares }}.\n",
     "book/manual/build.md": "# Manual\n",
     "_toc.yml": "format: jb-book\nroot: book/index\nchapters:\n"
     + "".join(
@@ -82,12 +86,13 @@ FILES = {
 class Project:
     root: Path
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, repository="", **options):
         environment = os.environ | {
             "PYTHONPATH": str(self.root / "src"),
             "LOSSBOOK_DATA": str(self.root / "data"),
             "LOSSBOOK_OFFLINE": "1",
             "JUPYTER_PATH": str(self.root / "jupyter"),
+            "LOSSBOOK_REPOSITORY": repository,
         }
         command = [sys.executable, "-c", "from lossbook.pipeline.cli import app; app()", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -126,7 +131,7 @@ def _built(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("built"))
     shutil.copytree(PACKAGE, project.root / "src/lossbook")
     shutil.copytree(ROOT / "book/_static", project.root / "book/_static")
-    for file in ("_config.yml", "book/status.md", "book/items.md", "book/bibliography.md"):
+    for file in ("_config.yml", "book/_part.md", "book/status.md", "book/items.md", "book/bibliography.md"):
         shutil.copy(ROOT / file, project.root / file)
     for file, text in (FILES | {"book/references.bib": ""}).items():
         project.write(file, text)

@@ -3,17 +3,21 @@
 import json
 import shutil
 
+from bs4 import BeautifulSoup
+
 FIRST, SECOND = "notebooks/viloss/first", "notebooks/branches/second"
 SCORECARD = """# %% [markdown]
 # # Scorecard
 
 # %%
 import json
+from pathlib import Path
 from lossbook.report.page import Page
 
 page = Page("beyond/scorecard")
-first = json.loads((page.out / "pages/viloss/first.json").read_text())
-(page.out / "artifacts/scorecard.csv").write_text(str(first["tracked"]["total"]["value"]))
+first = json.loads(Path(page.settings.out, "pages/viloss/first.json").read_text())
+Path(page.settings.draft, "artifacts").mkdir()
+Path(page.settings.draft, "artifacts/scorecard.csv").write_text(str(first["tracked"]["total"]["value"]))
 page.finish()
 """
 
@@ -23,10 +27,12 @@ def test_the_book_has_its_numbers_files_and_generated_pages(project):
     assert "First total: 5." in project.text("book/index")
     assert project.read("_build/html/artifacts/branches/table-1.csv") == "loss\n1\n4\n16\n"
     assert "Table I Losses of squares. One a row.viloss/first · csv" in project.text("book/items")
-    assert "2 of this book’s 2 experiments were rerun" in project.text("book/status")
+    assert "2 of its 2 experiments were rerun" in project.text("book/status")
+    assert "outdated" not in project.text("book/status")
+    assert "mybinder" not in project.read(f"_build/html/{FIRST}.html")
     download = json.loads(project.read("_build/html/downloads/viloss/first.ipynb"))
     assert download["metadata"]["kernelspec"]["name"] == "python3"
-    assert not any(cell.get("outputs") for cell in download["cells"])
+    assert download["cells"][1]["outputs"][0]["data"] == {"text/markdown": "The total is 5."}
 
 
 def test_an_unchanged_build_runs_and_renders_nothing(project):
@@ -48,6 +54,7 @@ def test_a_broken_loss_reaches_every_page_and_fails_the_check(project):
     assert "2 numbers and 0 clear verdicts agree" in project.run("check")
     project.edit("src/lossbook/toy_loss.py", "**2", "**3")
     assert "its sources have changed" in project.run("check", fails=True)
+    assert "built from other sources" in project.run("record", fails=True)
     project.run("build")
     assert "First total: 9." in project.text("book/index")
     assert "The total is 73." in project.text(SECOND)
@@ -61,6 +68,7 @@ def test_smoke_and_own_parameters_are_marked_and_never_leak(project):
     assert "The total is 5." in project.text(SECOND) and "smoke run" in project.text(SECOND)
     assert "not the default run" in project.text("book/index")
     assert "rows = 4" in project.text("book/status")
+    assert f"by this command: lossbook build {FIRST}.py -p rows 4" in project.text("book/status")
     for chapter in ("first", "second"):
         assert "no default run" in project.run("record", chapter, fails=True)
     assert "smoke run" in project.run("check", fails=True)
@@ -90,9 +98,15 @@ def test_missing_data_shows_the_recorded_run_until_it_is_back(project):
 def test_one_chapter_builds_while_the_others_are_broken(project):
     shutil.rmtree(project.root / "_build")
     project.write(f"{SECOND}.py", "raise SystemError")
-    project.edit(f"{FIRST}.py", "The total", "See {doc}`../branches/second`. The total")
+    project.edit(f"{FIRST}.py", "# See ", "# See [the second](../branches/second.ipynb#end) and ")
+    project.edit(
+        f"{FIRST}.py", "One a row.", "[Here](first.html#table-1), [there](../branches/second.html#table-1)."
+    )
     project.run("build", "viloss", "--recorded")
     assert "The total is 5." in project.text(FIRST)
+    assert "See the second and the manual." in project.text(FIRST) and "Here, there." in project.text(FIRST)
+    page = BeautifulSoup(project.read(f"_build/html/{FIRST}.html"), "html.parser")
+    assert [link.text for link in page.select("article a:not(.headerlink)")] == ["Here", "data", "notebook"]
     assert "Part of the book" in project.text("book/index")
     assert project.trained() == []
     assert "no fresh default run" in project.run("check", fails=True)
@@ -106,3 +120,33 @@ def test_the_scorecard_runs_last_and_follows_the_chapters(project):
     assert project.read("_build/html/artifacts/scorecard.csv") == "5.0"
     project.run("build", "first", "-p", "rows", "4")
     assert project.read("_build/html/artifacts/scorecard.csv") == "14.0"
+    assert "Scorecard rerun" in project.text("book/status")
+    project.run("build", "first", "--recorded")
+    assert "Scorecard partly recorded" in project.text("book/status")
+
+
+def test_a_chapter_follows_the_chapter_that_it_borrows_and_the_file_that_it_is_given(project):
+    project.write("notebooks/viloss/lender.py", '# %% tags=["shared"]\nword = "One"\n')
+    project.write("mine.txt", "apple")
+    said = 'page.say(borrow("viloss/lender").word + " " + open(file).read())'
+    project.edit(
+        f"{FIRST}.py", "page.finish()", f"from lossbook.report.notebooks import borrow\n{said}\npage.finish()"
+    )
+    project.run("build", "first", "-p", "file", "mine.txt")
+    project.write("mine.txt", "pear")
+    project.run("build", "first", "-p", "file", "mine.txt")
+    assert "One pear" in project.text(FIRST)
+    project.edit("notebooks/viloss/lender.py", "One", "Another")
+    project.run("build", "first", "-p", "file", "mine.txt")
+    assert "Another pear" in project.text(FIRST)
+
+
+def test_with_a_known_repository_a_chapter_has_buttons_that_lead_to_a_notebook(project):
+    project.run("build", repository="owner/name")
+    page = BeautifulSoup(project.read(f"_build/html/{FIRST}.html"), "html.parser")
+    assert [link["href"] for link in page.select('.article-header-buttons a[href^="http"]')] == [
+        f"https://mybinder.org/v2/gh/owner/name/HEAD?urlpath=lab/tree/{FIRST}.py",
+        "https://colab.research.google.com/github/owner/name/blob/built-notebooks/viloss/first.ipynb",
+        f"https://github.com/owner/name/blob/HEAD/{FIRST}.py",
+    ]
+    assert "git+https://github.com/owner/name" in project.read("_build/html/downloads/viloss/first.ipynb")

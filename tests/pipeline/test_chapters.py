@@ -17,10 +17,12 @@ split = "ordered # smoke"
 
 @pytest.fixture
 def notebooks(tmp_path, monkeypatch):
-    monkeypatch.setattr(chapters, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(chapters, "ROOT", tmp_path)
+    monkeypatch.setattr("lossbook.report.notebooks.ROOT", tmp_path)
+    tmp_path /= "notebooks"
     monkeypatch.setattr(chapters, "RECORDED", tmp_path)
     for name, text in {"a/one": CELL, "a/two": '# %% tags=["parameters"]\nseeds = 1', "b/two": ""}.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / f"{name}.py").write_text(text)
     return tmp_path
 
@@ -43,7 +45,7 @@ def test_an_unknown_notebook_lists_the_known_ones(notebooks):
 
 
 def test_defaults_and_smoke_values_are_read_from_the_cell(notebooks):
-    defaults, smoke = chapters.parameters("a/one")
+    defaults, smoke = chapters.declared("a/one")
     assert defaults == {"seeds": 30, "rates": (0.1, 1.0), "noise": 0.5, "split": "ordered # smoke"}
     assert smoke == {"seeds": 2, "rates": (0.5,)}
 
@@ -51,7 +53,7 @@ def test_defaults_and_smoke_values_are_read_from_the_cell(notebooks):
 def test_a_parameter_that_is_no_literal_is_an_error(notebooks):
     (notebooks / "b/two.py").write_text('# %% tags=["parameters"]\nseeds = range(3)')
     with pytest.raises(Failure, match=r"two\.py: each line"):
-        chapters.parameters("b/two")
+        chapters.declared("b/two")
 
 
 def test_a_value_takes_its_defaults_type_and_goes_only_where_it_applies(notebooks):
@@ -68,6 +70,7 @@ def test_a_value_takes_its_defaults_type_and_goes_only_where_it_applies(notebook
         ("seeds", "many"),
         ("seeds", "2.5"),
         ("seeds", "True"),
+        ("seeds", "0"),
         ("rates", "1"),
         ("rates", "['a']"),
     ],

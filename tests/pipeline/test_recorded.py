@@ -50,16 +50,33 @@ def test_a_clear_verdict_must_stand_and_the_text_must_hold(project):
 
 
 def test_a_damaged_cache_never_replaces_the_record(project):
-    kept = (project.root / "book/recorded/squares/fits.parquet").read_bytes()
-    next(project.root.glob("_build/cache/squares-*/fits.parquet")).unlink()
-    assert "The cached run of squares is damaged" in project.run("record", fails=True)
-    assert (project.root / "book/recorded/squares/fits.parquet").read_bytes() == kept
+    kept = (project.root / "book/recorded/squares/rows.parquet").read_bytes()
+    next(project.root.glob("_build/cache/squares-*/rows.parquet")).unlink()
+    assert "A cached run is damaged" in project.run("record", fails=True)
+    assert (project.root / "book/recorded/squares/rows.parquet").read_bytes() == kept
 
 
 def test_a_new_default_can_be_recorded(project):
     project.edit("notebooks/viloss/first.py", "rows = 3", "rows = 4")
     project.run("build")
-    assert "its parameters are not the recorded ones" in project.run("check", fails=True)
+    assert "the recorded run is outdated (squares)" in project.run("check", fails=True)
     project.run("record", "first")
-    assert json.loads(project.read("book/recorded/squares/run.json"))["parameters"] == {"rows": 4}
+    assert json.loads(project.read(PAGE))["parameters"]["rows"] == 4
+    assert "2 numbers" in project.run("check")
     assert json.loads(project.read(PAGE))["tracked"]["total"]["value"] == 14
+
+
+def test_an_outdated_recorded_run_is_noticed_even_if_no_number_moves(project):
+    project.edit("src/lossbook/toy_loss.py", "error**2", "error * error")
+    assert "recorded run is outdated for viloss/first, branches/second" in project.run("build", "--recorded")
+    assert "The recorded run is outdated for squares, measured" in project.text("book/status")
+    assert "viloss/first: the recorded run is outdated (squares)" in project.run("check", fails=True)
+    assert "shows the outdated run squares" in project.run("record", fails=True)
+
+
+def test_recording_removes_what_no_chapter_uses(project):
+    project.edit("_toc.yml", "  - file: notebooks/branches/second\n", "")
+    project.write("book/recorded/notes/mine.txt", "mine")
+    project.run("record")
+    left = {path.parent.name for path in project.root.glob("book/recorded/**/*.*")}
+    assert left == {"squares", "viloss", "notes"}
