@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lossbook.data.split import Data
     from lossbook.losses import VILoss
     from lossbook.weighting.estimator import WeightedRegressor
-    from lossbook.weighting.robust import robust_weights
+    from lossbook.weighting.robust import robust_weights, suspicion_scores
     from lossbook.weighting.viloss import choose_divisions, localized_deviation, vi_weights
 
 _HOMES = {
@@ -24,6 +24,7 @@ _HOMES = {
     "hidden_feature_test": "branches.hidden_feature",
     "localized_deviation": "weighting.viloss",
     "robust_weights": "weighting.robust",
+    "suspicion_scores": "weighting.robust",
     "vi_weights": "weighting.viloss",
 }
 
@@ -41,6 +42,7 @@ __all__ = [
     "metrics",
     "models",
     "robust_weights",
+    "suspicion_scores",
     "vi_weights",
 ]
 

@@ -8,13 +8,14 @@ from scipy.optimize import minimize_scalar
 from sklearn.linear_model import LogisticRegression
 
 from lossbook.branches.curve import LINE_VARIANCE, Curve
-from lossbook.branches.mixture import log_student
 from lossbook.branches.peel import LOSS_SCALE, peel
-from lossbook.branches.sample import Sample, spread_ties
+from lossbook.branches.sample import Sample
 from lossbook.branches.shares import RIDGE, Shares, share_terms
 from lossbook.branches.smoothness import Waves, readings
 from lossbook.branches.valley import Valley
 from lossbook.losses import log_cosh
+from lossbook.weighting.faults import spread_ties
+from lossbook.weighting.noise import log_student
 
 RNG = np.random.default_rng(0)
 X = np.vstack([np.ones(300), RNG.normal(size=(4, 300))])
@@ -34,8 +35,8 @@ def test_a_curve_learns_its_law_and_ignores_idle_features():
         curve = curve.improved(X, np.sin(X[1]) + 0.05 * NOISE, np.full(300, 400.0))
     assert np.std(curve(X) - np.sin(X[1])) < 0.02
     nudged = X + 1e-6 * np.eye(5)[:, [1]]
-    assert curve.slopes(X)[1] == pytest.approx(np.sqrt(np.mean((curve(nudged) - curve(X)) ** 2)) / 1e-6, 1e-4)
-    assert curve.slopes(X)[2:].max() < 0.02
+    np.testing.assert_allclose(curve.gradient(X)[1], (curve(nudged) - curve(X)) / 1e-6, atol=1e-4)
+    assert np.abs(curve.gradient(X)[2:]).mean() < 0.02
 
 
 def test_the_smoother_is_a_gaussian_process():

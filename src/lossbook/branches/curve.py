@@ -65,11 +65,11 @@ class Curve:
     def __call__(self, x: Floats) -> Floats:
         return self.line.astype(x.dtype) @ x + self.outer.astype(x.dtype) @ self._units(x)
 
-    def slopes(self, x: Floats) -> Floats:
-        """Root mean square of the derivative along each row of `x`."""
+    def gradient(self, x: Floats) -> Floats:
+        """The derivative along each row of `x`, at each of its columns."""
         gradient = np.repeat(self.line[:, None], x.shape[1], axis=1)
         gradient[self.inputs] += (self.inner * self.outer) @ (1 - self._units(x) ** 2)
-        return np.sqrt(np.mean(gradient**2, axis=1))
+        return gradient
 
     def improved(self, x: Floats, y: Floats, precision: Floats) -> "Curve":
         """One Levenberg-Marquardt step on sum(precision * residual^2) / 2 plus the prior."""

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from lossbook.branches.regressor import SEARCH_ROWS, one_thread
-from lossbook.branches.sample import Sample, prepare
-from lossbook.branches.search import Search
-from lossbook.branches.valley import Valley, count_valley, separations
+from lossbook.branches.mixture import Mixture
+from lossbook.branches.sample import Sample
+from lossbook.branches.valley import Valley, count_valley
 from lossbook.inputs import as_pair
 
 LEAST_ROWS = 40
 LEVEL = 0.05
-ONE_SPLIT_FROM = 1500  # a smaller table cannot spare half its rows, so it is held out fold by fold
-FOLDS = 5
+FOLDS, TWO_FOLDS_FROM = 5, 1000  # a table of that many rows can spare half of them at a time
+REFITS = 4  # rounds of EM, after which the curves have forgotten the rows of a fold
 
 
 @dataclass(frozen=True)
@@ -40,42 +39,32 @@ class HiddenFeatureResult:
         )
 
 
-@one_thread
 def hidden_feature_test(X: Any, y: Any, *, random_state: Any = 0) -> HiddenFeatureResult:
     """Test the hypothesis that y has a single peak at each x, whatever the shape of the law and its noise.
 
-    Some of the rows propose two branches. The others are counted in three equally tall windows, one on each
-    branch and one between them. With a single peak the middle window cannot be the least likely, and a
-    one-sided binomial test says whether it is. The p-value is conservative, and 1 if nothing was proposed.
+    The search proposes two branches. Rows are counted in three equally tall windows, one on each branch and
+    one between them. With a single peak the middle window cannot be the least likely, and a one-sided
+    binomial test says whether it is. The p-value is 1 if nothing was proposed. It is at most 0.05 exactly
+    when `BranchRegressor` finds several laws.
     """
+    from lossbook.branches.regressor import BranchRegressor  # which itself needs this module
+
     features, targets = as_pair(X, y)
     if targets.shape[1] != 1:
         raise ValueError(f"y must be one column, but its shape is {targets.shape}")
     if len(targets) < LEAST_ROWS:
         raise ValueError(f"too few rows: the test needs at least {LEAST_ROWS}, but got {len(targets)}")
-    rng = np.random.default_rng(random_state)
-    _, data = prepare(features, targets[:, 0], rng)
-    if len(data) >= ONE_SPLIT_FROM:
-        cut = min(len(data) // 2, SEARCH_ROWS)
-        valleys = [_held_out_valley(data[:cut], data[cut:], rng)]
-    else:
-        folds = [np.arange(len(data)) % FOLDS == fold for fold in range(min(FOLDS, len(data) - 1))]
-        valleys = [_held_out_valley(data[~fold], data[fold], rng) for fold in folds]
-    total = Valley(*map(sum, zip((0, 0, 0), *map(astuple, valleys), strict=True)))
-    # The folds' counts are not quite independent, and doubling the p-value allows for that.
-    pvalue = min(1.0, total.pvalue * (2 if len(valleys) > 1 else 1))
-    return HiddenFeatureResult(pvalue, (total.first, total.second), total.between)
+    return BranchRegressor(random_state=random_state).fit(features, targets[:, 0]).test_
 
 
-def _held_out_valley(proposing: Sample, held_out: Sample, rng: np.random.Generator) -> Valley:
-    """Count `held_out` at the pair of branches that has the deepest valley in `proposing`."""
-    deepest, counted = 0.5, Valley(0, 0, 0)
-    for model in Search(proposing, rng).grow():
-        for pair, separation in separations(model, proposing).items():
-            seen = count_valley(model, pair, proposing)
-            if (depth := max(separation, seen.pvalue)) < deepest:
-                fuller_first = pair if seen.first >= seen.second else pair[::-1]
-                deepest, counted = depth, count_valley(model, fuller_first, held_out)
-        if deepest < 1e-6 or len(model) >= 4:
-            break
-    return counted
+def held_out_test(model: Mixture, pvalues: dict[tuple[int, int], float], data: Sample) -> HiddenFeatureResult:
+    """Count the deepest valley again, each fold of rows between curves that were refitted without it."""
+    counts = np.zeros(3, int)
+    if pvalues and min(pvalues.values()) < 1:
+        pair = min(pvalues, key=lambda pair: max(pvalues[pair], count_valley(model, pair, data).pvalue))
+        folds = 2 if len(data) >= TWO_FOLDS_FROM else FOLDS
+        for fold in np.arange(len(data)) % folds == np.arange(folds)[:, None]:
+            counts += astuple(count_valley(model.refined(data[~fold], REFITS), pair, data[fold]))
+    first, between, second = counts.tolist()
+    on_branches = max(first, second), min(first, second)
+    return HiddenFeatureResult(Valley(first, between, second).pvalue, on_branches, between)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import lgamma, log, pi
+from math import log
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from lossbook.branches.curve import Curve
 from lossbook.branches.sample import Sample
 from lossbook.branches.shares import Shares
 from lossbook.inputs import Floats
+from lossbook.weighting.noise import log_student
 
 TAILS = (3.0, 6.0, 15.0, 100.0)  # degrees of freedom that the Student-t noise may take
 TAME = 8.0  # in standard deviations of y
@@ -138,12 +139,6 @@ def least_squares(curve: Curve, data: Sample, weight: Floats, steps: int) -> tup
         curve = _refit(curve, data.x, y, weight, noise)
         noise = _noise(y - curve(data.x), weight, curve)
     return curve, noise
-
-
-def log_student(residuals: Floats, noise: Floats, tail: float) -> Floats:
-    """Log density of Student's t with scale `noise` and `tail` degrees of freedom."""
-    peak = lgamma((tail + 1) / 2) - lgamma(tail / 2) - log(tail * pi) / 2
-    return peak - np.log(noise) - (tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / tail)
 
 
 def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: float) -> Curve:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
+from lossbook.weighting.faults import originals, spread_ties
+
+MOST_FEATURES = 200  # the search's memory grows with their square
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,7 @@ class Units:
 
 def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Sample]:
     """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
-    copies = pd.DataFrame(np.column_stack([X, y])).duplicated().to_numpy()
-    if len(np.unique(y)) > (~copies).sum() / 2:  # y is fine-grained, so equal rows are no coincidence
-        X, y = X[~copies], y[~copies]
-    order = rng.permutation(len(y))
+    order = rng.permutation(np.unique(originals(X, y)))
     X, (y, grain) = X[order], spread_ties(y[order], rng)
     y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
@@ -64,28 +63,14 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
     if len(columns) > MOST_BENT_FEATURES:
         leading = (X[:2000, columns] - x_centre[columns]) / x_scale[columns]
         columns = columns[_by_importance(leading, standard[:2000], rng)]
+        # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
+        columns = columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)]
     units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
     return units, Sample(
         units.features(X).clip(-1e6, 1e6).astype(np.float32),
         standard.astype(np.float32),
         float(grain / y_scale),
     )
-
-
-def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
-    """Undo rounding: spread equal values evenly over the interval that would have been rounded to them.
-
-    Otherwise each level of a count or a rating would pass for a law without noise. Also returns the median
-    width of those intervals, which is 0 if most values are unique.
-    """
-    levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if len(levels) == 1:
-        return y, 0.0
-    steps = np.diff(levels)
-    steps = np.minimum(steps, 20 * np.median(steps))  # a gap between branches is not a rounding step
-    below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2
-    tied, width = counts[level] > 1, (below + above)[level]
-    return y + tied * (rng.random(len(y)) * width - below[level]), float(np.median(tied * width))
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
 from lossbook.branches.endings import continued, ended
+from lossbook.branches.hidden_feature import LEVEL, held_out_test
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
@@ -20,6 +21,10 @@ HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
 RARE = 0.2  # chance supplies a branch below this share more easily, so its valley must be clearer
 VALLEY_LEVEL, RARE_VALLEY_LEVEL = 0.03, 0.01
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
+HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
+LARGE_GAIN = 0.1  # for each row. While a new branch gains this much, laws may still be lumped together
+MOST_MISSES = 2  # otherwise, this many models in a row without a valley end the search
+NEARLY_DISTINCT = 0.2  # up to this p-value, a crossing read the other way may yet open a valley
 
 
 class Search:
@@ -28,53 +33,53 @@ class Search:
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
         self._separations = cache(partial(_supported_separations, data=data))  # several steps ask for them
+        self.test = cache(lambda model: held_out_test(model, self._separations(model), data))
+        self._best_curve = partial(_best_curve, data, rng)
         everything = np.ones((1, len(data)))
         self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
+        self._single = self._redrawn(self.mean.refined(data, 30))
 
     def best(self) -> Mixture:
         """The model with the most evidence among those whose branches are all distinct laws."""
         models = self.grow()
-        best = next(models)
-        last, misses = best.evidence, 0
+        distinct = [next(models)]
+        last, misses = distinct[0].evidence, 0
         for model in models:
-            # While each new branch explains a lot, laws may still be lumped together: that is no miss.
             gain, last = model.evidence - last, model.evidence
             doubtful = self._doubtful_pair(model)
-            misses = misses + (gain < 0.1 * len(self.data)) if doubtful else 0
+            misses = misses + (gain < LARGE_GAIN * len(self.data)) if doubtful else 0
             if doubtful and len(model) > 2:
                 model = self._merged(model, doubtful)
                 doubtful = self._doubtful_pair(model)
-            if not doubtful and model.evidence > best.evidence:
-                best = model
-            if misses >= 2:
+            if not doubtful:
+                distinct.append(model)
+            if misses >= MOST_MISSES:
                 break
-        return self._with_endings(best)
+        ranked = map(self._with_endings, sorted(distinct, key=lambda model: -model.evidence))
+        return next(model for model in ranked if len(model) == 1 or self.test(model).pvalue <= LEVEL)
 
-    def exactly(self, n_branches: int) -> Mixture:
-        """The best model found with this many branches, distinct or not."""
-        model = self._single()
+    def exactly(self, n_branches: int, best: Mixture) -> Mixture:
+        """The best model found with this many branches, distinct or not. `best` is a head start."""
+        if len(best) == n_branches:
+            return best
+        model = best if len(best) < n_branches else self._single
         while len(model) < n_branches:
             model = self._finished(self._race(model))
         return self._with_endings(model)
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
-        model = self._single()
-        yield model
+        yield (model := self._single)
         for _ in range(1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH)):
             if model.explains(self.data):
                 return
             larger = self._race(model)
-            # Only a start that is close, or whose branches are already distinct, is worth finishing.
-            if larger.evidence < model.evidence - 10 and self._doubtful_pair(larger):
+            if larger.evidence < model.evidence - HOPELESS and self._doubtful_pair(larger):
                 return
             larger = self._finished(larger)
             if larger.evidence < model.evidence + LEAST_GAIN:
                 return
             yield (model := larger)
-
-    def _single(self) -> Mixture:
-        return self._redrawn(self.mean.refined(self.data, 30))
 
     def _race(self, smaller: Mixture) -> Mixture:
         """Give every start a few rounds on some of the rows, and the leading two more rounds on all."""
@@ -94,7 +99,7 @@ class Search:
         """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in (pair for pair, pvalue in self._separations(model).items() if pvalue < 0.2):
+            for pair in (pair for pair, pvalue in self._separations(model).items() if pvalue < NEARLY_DISTINCT):
                 offers = [
                     (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
                 ]
@@ -131,31 +136,36 @@ class Search:
         return _likeliest([model, self._rebuilt(model.membership(self.data))])
 
     def _rebuilt(self, membership: Floats) -> Mixture:
-        curves = [self._best_curve(weight) for weight in membership]
-        return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
-
-    def _best_curve(self, weight: Floats, *known: Curve) -> Curve:
-        """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
-        rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
-        data, weight = self.data[rows], weight[rows]
-
-        def cost(fit: tuple[Curve, float]) -> float:
-            return weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price
-
-        fresh = [Curve.bendable(data.x, detail, self.rng) for detail in range(3)]
-        fits = sorted((least_squares(curve, data, weight, 3) for curve in fresh), key=cost)
-        if len(data.x) <= 3:  # with more features a curve learns too slowly to be judged so early
-            fits = fits[:1]
-        fits = [least_squares(curve, data, weight, 5) for curve, _ in fits]
-        fits += [least_squares(curve, data, weight, 5) for curve in known]
-        fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
-        return min(fits, key=cost)[0]
+        return through_means(self.data, membership, self.rng).refined(self.data, 25)
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
         pvalues = self._separations(model)
         worst = max(pvalues, key=pvalues.__getitem__, default=None)
         level = RARE_VALLEY_LEVEL if model.shares.overall.min() < RARE else VALLEY_LEVEL
         return worst if worst and pvalues[worst] > level else None
+
+
+def through_means(data: Sample, membership: Floats, rng: np.random.Generator) -> Mixture:
+    """New curves by least squares, each with the level of detail that suits its rows."""
+    return Mixture.start(data, membership, [_best_curve(data, rng, weight) for weight in membership], steps=1)
+
+
+def _best_curve(data: Sample, rng: np.random.Generator, weight: Floats, *known: Curve) -> Curve:
+    """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
+    rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
+    data, weight = data[rows], weight[rows]
+
+    def cost(fit: tuple[Curve, float]) -> float:
+        return weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price
+
+    fresh = [Curve.bendable(data.x, detail, rng) for detail in range(3)]
+    fits = sorted((least_squares(curve, data, weight, 3) for curve in fresh), key=cost)
+    if len(data.x) <= 3:  # with more features a curve learns too slowly to be judged so early
+        fits = fits[:1]
+    fits = [least_squares(curve, data, weight, 5) for curve, _ in fits]
+    fits += [least_squares(curve, data, weight, 5) for curve in known]
+    fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
+    return min(fits, key=cost)[0]
 
 
 def _supported_separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:

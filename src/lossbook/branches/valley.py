@@ -11,9 +11,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 from scipy.special import bdtr
 
-from lossbook.branches.mixture import Mixture, log_student
+from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
+from lossbook.weighting.noise import log_student
 
 WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
 LEAST_SHARE = 0.01  # below this a branch counts as absent
@@ -65,7 +66,7 @@ def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
 
 def places(model: Mixture, data: Sample) -> Floats:
     """The rows as points (rows, features), each feature stretched by how much it matters to the model."""
-    relevance = np.max([curve.slopes(data.x)[1:] for curve in model.curves], axis=0)
+    relevance = np.max([np.mean(c.gradient(data.x)[1:] ** 2, axis=1) for c in model.curves], axis=0) ** 0.5
     if model.shares.price:
         linear = np.ptp(model.shares.weights, axis=0)[1 : len(data.x)][: len(relevance)]
         relevance[: len(linear)] += 0.1 * linear

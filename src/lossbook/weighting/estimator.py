@@ -1,6 +1,7 @@
 """Re-weighting as a scikit-learn regressor."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from lossbook.weighting.viloss import vi_weights
 class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     """Fit a copy of `estimator` with weights computed from the rows given to `fit`, and from no others.
 
-    `estimator` is a regressor that takes `sample_weight`, or a pipeline that ends in one. `weighting` is
+    `estimator` is a regressor that takes `sample_weight`, or one that passes it on, such as a pipeline. `weighting` is
     "robust", "viloss", or a function from (X, y) to one weight per row. After `fit`, `estimator_` is the
     fitted copy and `weights_` holds the weights.
     """
@@ -32,17 +33,19 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         keyword = _weight_keyword(self.estimator)
-        if hasattr(X, "columns"):
-            inputs.as_matrix(X, "X")  # unlike scikit-learn's check, this one names a bad column
+        inputs.require_same_order(X, y)
+        for name, values in ("X", X), ("y", y):
+            if hasattr(values, "iloc") or np.ma.isMaskedArray(values):
+                inputs.as_matrix(values, name)  # unlike scikit-learn's check, it names columns and sees masks
         many = get_tags(self).target_tags.multi_output
-        features, y = validate_data(self, X, y, y_numeric=True, multi_output=many)
+        features, y = validate_data(self, X, y, accept_sparse=True, y_numeric=True, multi_output=many)
         self.weights_ = self._weigh(features, y)
         self.estimator_ = clone(self.estimator).fit(X, y, **{keyword: self.weights_})
         return self
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self, "estimator_")
-        validate_data(self, X, reset=False)
+        validate_data(self, X, accept_sparse=True, reset=False)
         return self.estimator_.predict(X)
 
     def _weigh(self, X: Any, y: Any) -> inputs.Floats:
@@ -53,8 +56,8 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         if not callable(self.weighting):
             raise ValueError(f"weighting must be 'robust', 'viloss' or a function, not {self.weighting!r}")
         weights = np.asarray(self.weighting(X, y), dtype=np.float64)
-        if weights.shape != (len(X),):
-            raise ValueError(f"weighting must return shape {(len(X),)}, but it returned {weights.shape}")
+        if weights.shape != (len(y),):
+            raise ValueError(f"weighting must return shape {(len(y),)}, but it returned {weights.shape}")
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise ValueError("weighting must return finite weights, none negative and not all zero")
         return weights
@@ -62,6 +65,7 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
 
 
@@ -71,8 +75,10 @@ def _weight_keyword(estimator: Any) -> str:
         name, last = estimator.steps[-1]
         keyword = _weight_keyword(last)
         return keyword if get_config()["enable_metadata_routing"] else f"{name}__{keyword}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(
-            f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted"
-        )
-    return "sample_weight"
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if not any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()):
+        raise ValueError(f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted")
+    # It passes its keywords on, as a search or a target transformer does: ask the regressor inside.
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    return "sample_weight" if inner is None else _weight_keyword(inner)

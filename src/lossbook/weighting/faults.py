@@ -1,0 +1,89 @@
+"""What the values show before any law is known: codes for "missing", stray features, copies and rounding."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+from lossbook.inputs import Floats
+
+TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
+CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?)(\.9+)?")  # -1, -99, 999.9, 9998; but 99 may be a price
+CODE_DISTANCE = 40  # any other repeated value is a code from this many interquartile ranges; a tariff is nearer
+NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
+STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
+NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
+FOLLOWED = 0.25  # a true extreme goes at least this part of the way that a line asks, even if its law flattens
+LEAST_USUAL = 15  # fewer rows do not show a feature's range
+
+
+def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
+    """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
+    column = np.where(codes(y), TARGET, SOUND)
+    for position, feature in enumerate(X.T):
+        if (coded := codes(feature)).mean() < 0.5:  # in most rows, it is a category such as "never"
+            column[coded] = position
+    is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
+    column[rest] = _stray_features(X[rest], y[rest])
+    return column, is_code
+
+
+def codes(values: Floats) -> np.ndarray:
+    """Which values are codes for "missing"? They repeat, stand alone, and look like one or are absurd."""
+    levels, counts = np.unique(values, return_counts=True)
+    repeated = levels[counts > 1]
+    look = np.isin(levels, [value for value in repeated if CODE_LOOK.fullmatch(f"{value:.12g}")])
+    if (~look).sum() < 4:  # too few ordinary values to say what is far from them
+        return np.zeros(len(values), bool)
+    low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
+    absurd = (counts > 2) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
+    suspect = absurd | look & ((levels < low) | (levels > high))
+    gaps = (np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS] for value in levels[suspect])
+    return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) for gap in gaps]])
+
+
+def _stray_features(X: Floats, y: Floats) -> np.ndarray:
+    """Find rows with a feature so far out that it would tilt a line, and a target that does not follow it."""
+    stray = _far_above(X) | _far_above(-X)
+    column, usual = np.full(len(y), SOUND), ~stray.any(axis=1)
+    if usual.all() or usual.sum() < LEAST_USUAL:
+        return column
+    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), y.clip(*np.quantile(y, [0.05, 0.95]))
+    line = LinearRegression().fit(X[usual], tame[usual])
+    pulls = (X - edge) * line.coef_
+    pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
+    followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
+    return np.where((np.abs(pull) > notable) & ~followed, np.abs(pulls).argmax(axis=1), column)
+
+
+def _far_above(X: Floats) -> np.ndarray:
+    """Which values lie STRAY_STEPS above their column's median? Steps grow as a log-normal column's would."""
+    low, middle, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
+    growth = ((high - middle) / np.where(low < middle, middle - low, np.inf)).clip(1)
+    reach = (high - middle) * sum(growth**step for step in range(STRAY_STEPS))
+    return (middle + reach < X) & (low < middle) & (middle < high)
+
+
+def originals(X: Floats, y: Floats) -> np.ndarray:
+    """Each row's first copy. Where y is coarse, equal rows are a coincidence, and each is its own original."""
+    group = pd.DataFrame(np.column_stack([X, y])).groupby(list(range(X.shape[1] + 1))).ngroup().to_numpy()
+    first = np.unique(group, return_index=True)[1]
+    is_fine = len(np.unique(y)) > len(first) / 2 or len(np.unique(X[:, 0])) > 0.9 * len(first)
+    return first[group] if is_fine else np.arange(len(y))
+
+
+def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
+    """Undo rounding: spread equal values evenly over the interval that would have been rounded to them.
+
+    Otherwise each level of a count or a rating would pass for a law without noise. Also returns the median
+    width of those intervals, which is 0 if most values are unique.
+    """
+    levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(levels) == 1:
+        return y, 0.0
+    steps = np.diff(levels)
+    steps = np.minimum(steps, 20 * np.median(steps))  # a gap between branches is not a rounding step
+    below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2
+    tied, width = counts[level] > 1, (below + above)[level]
+    return y + tied * (rng.random(len(y)) * width - below[level]), float(np.median(tied * width))

@@ -1,0 +1,93 @@
+"""What the other rows say about a row: its expected target, and the usual size of the error there."""
+
+import numpy as np
+from scipy import sparse, stats
+from scipy.optimize import nnls
+from sklearn.tree import ExtraTreeRegressor
+
+from lossbook.inputs import Floats
+
+JUDGES = 24  # trees that have not seen a given row, on average
+ROWS_PER_TREE = 8000
+MOST_TREND_FEATURES = 100  # the trend's cost grows with their cube; the trees see them all
+SMALLEST_SCALE = 0.02  # as a share of the targets' spread, so a noise-free law has no zero threshold
+
+
+class Others:
+    """Guesses that leave each row out: from a smooth trend, and from its neighbours in random trees.
+
+    `y` is centred and scaled. A row's neighbours share its leaf in trees that never saw the row.
+    """
+
+    def __init__(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
+        rows, order = len(y), stats.rankdata(y) - (len(y) + 1) / 2
+        ranks = stats.rankdata(X, axis=0) / (rows + 1) * 2 - 1
+        telling = np.argsort(-np.abs(order @ ranks), kind="stable")[:MOST_TREND_FEATURES]
+        self.y, self.basis = y, _basis(X[:, telling], ranks[:, telling])
+        points, sample = np.ascontiguousarray(ranks, dtype=np.float32), min(rows * 2 // 3, ROWS_PER_TREE)
+        random = np.random.RandomState(rng.integers(2**31))
+        tree = ExtraTreeRegressor(min_samples_leaf=2, max_features=min(X.shape[1], 20), random_state=random)
+        members, visitors = [], []
+        for _ in range(JUDGES * rows // (rows - sample)):
+            seen, unseen = np.split(rng.permutation(rows), [sample])
+            leaf = tree.fit(points[seen], order[seen]).apply(points)
+            shape, share = (tree.tree_.node_count, rows), 1 / tree.tree_.n_node_samples[leaf[seen]]
+            members.append(sparse.csr_array((share, (leaf[seen], seen)), shape))
+            visitors.append(sparse.csr_array((np.ones(len(unseen)), (leaf[unseen], unseen)), shape))
+        self.members, self.visitors = sparse.vstack(members), sparse.vstack(visitors).T.tocsr()
+
+    def means(self, weights: Floats, *values: Floats) -> Floats:
+        """Return, for each of `values`, every row's weighted mean over its neighbours."""
+        weighted = np.column_stack([weights, *(weights * column for column in values)])
+        sums = (self.visitors @ (self.members @ weighted)).T
+        return sums[1:] / np.maximum(sums[0], 1e-300)
+
+    def trend(self, values: Floats, weights: Floats) -> Floats:
+        """Predict each row by a weighted ridge regression on all the others, at the best of a few penalties."""
+        spectrum, axes = np.linalg.eigh(self.basis.T @ (self.basis * weights[:, None]))
+        rotated = self.basis @ axes
+        shrink = 1 / (np.maximum(spectrum, 0)[:, None] + np.logspace(-2, 3, 6))
+        fitted = rotated @ (shrink * (rotated.T @ (weights * values))[:, None])
+        leverage = weights[:, None] * (rotated**2 @ shrink)
+        left_out = (fitted - leverage * values[:, None]) / (1 - leverage)
+        return left_out[:, np.argmin(weights @ np.abs(values[:, None] - left_out))]
+
+    def errors(self, trust: Floats, trend: Floats) -> tuple[Floats, list[Floats]]:
+        """Return the errors of the best blend of the guesses, and clues to where errors will be large."""
+        y, ones = self.y, np.ones(len(trust))
+        local, local_trend, local_square = self.means(trust, y, trend, y**2)
+        # No guess may count negatively: a mean that leaves a row out would then give that row away.
+        expected = _blend([ones, -ones, trend, local, local + trend - local_trend], y, trust)
+        levels = expected - np.quantile(expected, [[0.1], [0.5], [0.9]])
+        disagreement = [np.abs(local_square - local**2) ** 0.5, np.abs(trend - local)]
+        return y - expected, [ones, *np.maximum(levels, 0), *np.maximum(-levels, 0), *disagreement]
+
+    def shape(self, error: Floats) -> Floats:
+        """Return how the errors' size varies with the features, up to a factor; logs tame the outliers."""
+        logs = np.log(np.clip(np.abs(error) / max(np.median(np.abs(error)), SMALLEST_SCALE), 0.1, 5))
+        return np.exp(np.clip(self.trend(logs, np.ones(len(error))), -2, 2))
+
+    def scale(self, error: Floats, clues: list[Floats], trust: Floats, previous: Floats) -> Floats:
+        """Regress the size of the trusted errors on the clues and on the neighbours' errors."""
+        size = np.abs(error)
+        typical = max(np.average(size, weights=trust), SMALLEST_SCALE)
+        scale = _blend([*clues, *self.means(trust, size)], size, trust / (previous + typical) ** 2)
+        return np.maximum(scale, max(typical / 3, SMALLEST_SCALE))
+
+
+def spread(values: Floats) -> float:
+    """Return the median distance from the median among the values that differ from it; 1 if none does."""
+    distance = np.abs(values - np.median(values))
+    return float(np.median(distance[distance > 0])) if distance.any() else 1.0
+
+
+def _blend(columns: list[Floats], y: Floats, weights: Floats) -> Floats:
+    """Return the weighted least-squares fit to `y` with no negative coefficient."""
+    matrix, root = np.column_stack(columns), np.sqrt(weights)
+    return matrix @ nnls(matrix * root[:, None], y * root, maxiter=1000)[0]
+
+
+def _basis(X: Floats, ranks: Floats) -> Floats:
+    """Return a constant too large to feel the ridge, and for each feature a line and a cubic in its rank."""
+    lines = np.clip((X - np.median(X, axis=0)) / [spread(column) for column in X.T], -30, 30)
+    return np.column_stack([np.full(len(X), 100.0), lines, ranks, ranks**2, ranks**2 * ranks])

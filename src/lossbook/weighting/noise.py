@@ -1,0 +1,84 @@
+"""Is an error noise or corruption? However long its tail, noise thins out steadily. Corruption is a heap beyond.
+
+The errors above and below the centre are fitted apart, so skew does not matter. Each side is fitted twice: as
+noise with a rare stray, and as noise with a heap of corrupt rows. The heap must clearly fit better to count.
+"""
+
+from math import lgamma, log, pi
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from lossbook.inputs import Floats
+
+# Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, and for power
+# 1 the generalised Pareto law, which long tails follow. A longer tail costs more log likelihood up front.
+POWER, TAIL = np.array([(2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
+COST = np.array([0, 1, 2, 1, 2, 2, 2])
+HEAP_COST, COST_PER_ROW = 3, 0.1  # a heap has three parameters, and gains a little from any ill-fitting tail
+NEAREST_HEAP, USUAL_HEAP = 4, 6.6  # in mean deviations of the target: anything nearer is its ordinary range
+PRIOR_ROWS = 3  # imagined rows at USUAL_HEAP, so that a heap cannot shrink onto one or two real ones
+STRAYS = 0.1  # the corrupt rows expected on one side of a table without a heap
+MOST_CORRUPT = 0.6  # of one side, or the heap would be the law
+NARROWEST = 0.5  # of the scale that the other rows expect, so that noise cannot collapse onto tied rows
+ROUNDS, POINTS = 6, 250
+
+
+class _Fit(NamedTuple):
+    score: float  # log likelihood, less the costs
+    odds: Floats
+
+
+def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> Floats:
+    """Return each row's log odds of being corrupt. `trust` is a first guess; `deviation` is the target's."""
+    z = error / scale
+    z -= np.quantile(z, 0.5, weights=trust, method="inverted_cdf")
+    sides = [side for side in (z > 0, z <= 0) if side.any()]
+    fits = [
+        [_fit(np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side], heap) for heap in (False, True)]
+        for side in sides
+    ]
+    shared = sum(heap.score - plain.score for plain, heap in fits) > 0  # one side's heap speaks for the other's
+    odds = np.empty(len(z))
+    for side, (plain, heap) in zip(sides, fits, strict=True):
+        odds[side] = heap.odds if shared or heap.score > plain.score else plain.odds
+    return odds
+
+
+def log_student(residuals: Floats, noise: Floats, tail: float) -> Floats:
+    """Log density of Student's t with scale `noise` and `tail` degrees of freedom."""
+    peak = lgamma((tail + 1) / 2) - lgamma(tail / 2) - log(tail * pi) / 2
+    return peak - np.log(noise) - (tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / tail)
+
+
+def _fit(sizes: Floats, scale: Floats, trust: Floats, heap: bool) -> _Fit:
+    """Fit one side by expectation-maximisation, with every shape of noise at once, and keep the best."""
+    # The largest errors are taken one by one; ever more of the smaller ones are stood for by one of them.
+    edges = np.unique(np.geomspace(1, len(sizes) + 1, POINTS).round().astype(int)) - 1
+    some, rows = np.argsort(-sizes)[(edges[:-1] + edges[1:]) // 2], np.diff(edges)[:, None]
+    logs = np.log(sizes * scale / USUAL_HEAP)
+
+    def densities(which: np.ndarray | slice, k: int | slice) -> tuple[Floats, Floats]:
+        power, tail, away = POWER[k], TAIL[k], logs[which] - centre[k]
+        noise = -(tail + 1) / power * np.log1p(sizes[which] ** power / (width[k] * tail))
+        noise += np.log(power * (1 - rate[k]) / special.beta(1 / power, tail / power))
+        # The logs of corrupt errors have a long tail outwards, but none back into the noise.
+        corrupt = np.where(away < 0, log_student(away, spread[k], 1000), log_student(away, spread[k], 4))
+        return noise - np.log(width[k] * tail) / power, corrupt + np.log(rate[k] / sizes[which])
+
+    powered = sizes[some] ** POWER
+    pull = sound = trust[some] * np.ones_like(POWER)
+    for _ in range(ROUNDS):
+        bad = (1 - sound) * heap
+        count = bad @ rows
+        rate = np.minimum((count + STRAYS) / len(sizes), MOST_CORRUPT)
+        centre = np.maximum(bad * logs[some] @ rows / (count + PRIOR_ROWS), log(NEAREST_HEAP / USUAL_HEAP))
+        spread = np.sqrt((bad * (logs[some] - centre) ** 2 @ rows + PRIOR_ROWS) / (count + PRIOR_ROWS)).clip(0.3)
+        width = np.maximum(pull * powered @ rows / (sound @ rows + 1e-9), NARROWEST**POWER)
+        noise, corrupt = densities(some, slice(None))
+        sound = special.expit(noise - corrupt)
+        pull = sound * (TAIL + 1) / (TAIL + powered / width)
+    scores = (np.logaddexp(noise, corrupt) @ rows - COST_PER_ROW * count)[:, 0] - COST - HEAP_COST * heap
+    noise, corrupt = densities(slice(None), int(scores.argmax()))
+    return _Fit(scores.max(), corrupt - noise)
