@@ -22,7 +22,9 @@ def describe(X: pd.DataFrame, y: Floats, curve: Floats, slopes: Floats, noise: f
     straight = not bent or (len(X) > 1 and off_line.std() < STRAIGHT * noise)
     margins = _margins(X.to_numpy(), y - curve) if straight else np.full(1 + len(slopes), np.nan)
     named = np.argsort(-np.abs(slopes) * X.std(ddof=0).to_numpy(), kind="stable")[:MOST_NAMED]
-    terms = [f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {X.columns[j]}" for j in named]
+    terms = [
+        f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {X.columns[j]}" for j in named
+    ]
     terms += ["…"] * (len(slopes) > MOST_NAMED)
     line = " + ".join([_number(off_line.mean(), margins[0]), *terms])
     seen = X.where(pd.Series(np.isfinite(y), X.index), axis=0)
@@ -33,7 +35,9 @@ def describe(X: pd.DataFrame, y: Floats, curve: Floats, slopes: Floats, noise: f
     row["where"] = ", ".join(ranges) if np.isfinite(y).any() else ""
     row |= {"intercept": off_line.mean(), "intercept_margin": margins[0]}
     for name, *numbers in zip(X.columns, slopes, margins[1:], low, high, strict=True):
-        row |= dict(zip([f"slope {name}", f"margin {name}", f"low {name}", f"high {name}"], numbers, strict=True))
+        row |= dict(
+            zip([f"slope {name}", f"margin {name}", f"low {name}", f"high {name}"], numbers, strict=True)
+        )
     return row
 
 
@@ -61,15 +65,23 @@ def _reach(values: Floats) -> tuple[float, float]:
 
 def _margins(X: Floats, error: Floats) -> Floats:
     """Half-widths of the 95% intervals of a line's intercept and slopes, valid for uneven noise too (HC1)."""
-    spare, centre, scale = len(X) - X.shape[1] - 1, X.mean(axis=0), np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
+    spare, centre, scale = (
+        len(X) - X.shape[1] - 1,
+        X.mean(axis=0),
+        np.where(np.ptp(X, axis=0), X.std(axis=0), 1),
+    )
     if spare < 1:
         return np.full(1 + X.shape[1], np.nan)
-    slopes = np.linalg.pinv((X - centre) / scale) / scale[:, None]  # each slope, as a weighted sum of the targets
+    slopes = (
+        np.linalg.pinv((X - centre) / scale) / scale[:, None]
+    )  # each slope, as a weighted sum of the targets
     influence = np.vstack([1 / len(X) - centre @ slopes, slopes])
     return stats.t.ppf(0.975, spare) * np.sqrt(influence**2 @ error**2 * len(X) / spare)
 
 
 def _number(value: float, margin: float = np.nan) -> str:
     """Four significant digits without an exponent; with a margin, "(value ± margin)"."""
-    shown = [np.format_float_positional(v, d, fractional=False, trim="-") for v, d in ((value, 4), (margin, 2))]
+    shown = [
+        np.format_float_positional(v, d, fractional=False, trim="-") for v, d in ((value, 4), (margin, 2))
+    ]
     return shown[0] if np.isnan(margin) else f"({shown[0]} ± {shown[1]})"

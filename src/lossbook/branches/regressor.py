@@ -108,7 +108,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             return self._labels(data, outliers=True)
         known, new = self._places(self._sample(*self._table)), self._places(data)
         nearest = KDTree(known).query(new)[1]
-        unheard_of = (self._labels(data, outliers=True) < 0) & (np.abs(new - known[nearest])[:, -1] > np.log(2))
+        unheard_of = (self._labels(data, outliers=True) < 0) & (
+            np.abs(new - known[nearest])[:, -1] > np.log(2)
+        )
         return np.where((self.labels_[nearest] < 0) | unheard_of, -1, self._labels(data, outliers=False))
 
     def assign_proba(self, X: Any, y: Any) -> Floats:
@@ -127,7 +129,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
                 X, y = np.zeros((1, self.n_features_in_)), np.full(1, np.nan)
                 X[:, units.columns] = units.x_centre
             slopes, noise = np.zeros(X.shape[1]), self.noise_[branch]
-            slopes[units.columns] = curve.gradient(units.features(X))[1:].mean(1) * units.y_scale / units.x_scale
+            slopes[units.columns] = (
+                curve.gradient(units.features(X))[1:].mean(1) * units.y_scale / units.x_scale
+            )
             frame, values = pd.DataFrame(X, columns=self._names()), self._values(X)[branch]
             law = describe(frame, y, values, slopes, noise, bent=curve.outer.size > 0)
             laws.append({"rows": rows.sum(), "share": self.shares_[branch], "noise": noise} | law)
@@ -144,7 +148,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         X, y = self._checked_pair(X, y, reset=False)
         if feature is None:
             x = self._units.features(X[labels >= 0])
-            feature = self._units.columns[sum(np.abs(c.gradient(x)[1:]).sum(1) for c in self._model.curves).argmax()]
+            feature = self._units.columns[
+                sum(np.abs(c.gradient(x)[1:]).sum(1) for c in self._model.curves).argmax()
+            ]
         if feature not in [*names, *range(len(names))]:
             raise ValueError(f"feature must be one of {names} or its position, got {feature!r}")
         position, ax = names.index(feature) if isinstance(feature, str) else feature, ax or plt.subplots()[1]
@@ -191,7 +197,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             self._adopt(model := search.best())
             labels, values = self._labels(self._sample(X, y), outliers=True), self._values(X)
             noise, before = self._model.noise * self._units.y_scale, kept.sum()
-            far = (np.abs(y - values) > SLIP_REACH * noise[:, None])
+            far = np.abs(y - values) > SLIP_REACH * noise[:, None]
             for k in range(1, len(model)) if left and len(model) != count else []:
                 if (rows := labels == k).any() and is_slipped(y[rows], values[:k, rows], noise[:k]):
                     kept &= ~(rows & far[:k].all(axis=0))
@@ -232,7 +238,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             "factor": np.where(fault == "slip", factor, np.nan),
             "column": np.where(column >= 0, np.take(self._names(), column.clip(0)), ""),
             "expected": np.where(column >= 0, np.nan, values[law, rows]),
-            "probability": np.where(corrupt, expit(suspicion), expit(-suspicion) * self._chances(data)[law, rows]),
+            "probability": np.where(
+                corrupt, expit(suspicion), expit(-suspicion) * self._chances(data)[law, rows]
+            ),
             "weight": as_weights(suspicion),
             "suspicion": suspicion,
         }
@@ -275,7 +283,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             X = as_matrix(X, "X")
         elif hasattr(X, "iloc") or np.ma.isMaskedArray(X):
             as_matrix(X, "X")  # for its errors, which name the column and the row, and see masks
-        return as_matrix(validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False), "X")
+        return as_matrix(
+            validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False), "X"
+        )
 
     def _checked_pair(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
         if y is None:
@@ -299,5 +309,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
                 raise ValueError(f"n_branches must be 'auto' or a positive integer, got {self.n_branches!r}")
             count = int(self.n_branches)
         if n_rows < LEAST_ROWS * (count or 1):
-            raise ValueError(f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}")
+            raise ValueError(
+                f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}"
+            )
         return count

@@ -99,7 +99,9 @@ class Search:
         """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in (pair for pair, pvalue in self._separations(model).items() if pvalue < NEARLY_DISTINCT):
+            for pair in (
+                pair for pair, pvalue in self._separations(model).items() if pvalue < NEARLY_DISTINCT
+            ):
                 offers = [
                     (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
                 ]

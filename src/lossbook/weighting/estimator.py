@@ -78,7 +78,9 @@ def _weight_keyword(estimator: Any) -> str:
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     if not any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()):
-        raise ValueError(f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted")
+        raise ValueError(
+            f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted"
+        )
     # It passes its keywords on, as a search or a target transformer does: ask the regressor inside.
     inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
     return "sample_weight" if inner is None else _weight_keyword(inner)

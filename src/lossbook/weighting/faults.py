@@ -10,11 +10,15 @@ from lossbook.inputs import Floats
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?)(\.9+)?")  # -1, -99, 999.9, 9998; but 99 may be a price
-CODE_DISTANCE = 40  # any other repeated value is a code from this many interquartile ranges; a tariff is nearer
+CODE_DISTANCE = (
+    40  # any other repeated value is a code from this many interquartile ranges; a tariff is nearer
+)
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
-FOLLOWED = 0.25  # a true extreme goes at least this part of the way that a line asks, even if its law flattens
+FOLLOWED = (
+    0.25  # a true extreme goes at least this part of the way that a line asks, even if its law flattens
+)
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 

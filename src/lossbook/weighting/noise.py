@@ -39,7 +39,9 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
         [_fit(np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side], heap) for heap in (False, True)]
         for side in sides
     ]
-    shared = sum(heap.score - plain.score for plain, heap in fits) > 0  # one side's heap speaks for the other's
+    shared = (
+        sum(heap.score - plain.score for plain, heap in fits) > 0
+    )  # one side's heap speaks for the other's
     odds = np.empty(len(z))
     for side, (plain, heap) in zip(sides, fits, strict=True):
         odds[side] = heap.odds if shared or heap.score > plain.score else plain.odds
@@ -74,7 +76,9 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, heap: bool) -> _Fit:
         count = bad @ rows
         rate = np.minimum((count + STRAYS) / len(sizes), MOST_CORRUPT)
         centre = np.maximum(bad * logs[some] @ rows / (count + PRIOR_ROWS), log(NEAREST_HEAP / USUAL_HEAP))
-        spread = np.sqrt((bad * (logs[some] - centre) ** 2 @ rows + PRIOR_ROWS) / (count + PRIOR_ROWS)).clip(0.3)
+        spread = np.sqrt((bad * (logs[some] - centre) ** 2 @ rows + PRIOR_ROWS) / (count + PRIOR_ROWS)).clip(
+            0.3
+        )
         width = np.maximum(pull * powered @ rows / (sound @ rows + 1e-9), NARROWEST**POWER)
         noise, corrupt = densities(some, slice(None))
         sound = special.expit(noise - corrupt)

@@ -24,9 +24,14 @@ CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
 CERTAIN = 100.0  # the log odds of a fault that needs no judging
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
-PILE, BOUND = 0.25, 0.05  # a value is no accident if this share of the rows has it; at an end of the range, this
+PILE, BOUND = (
+    0.25,
+    0.05,
+)  # a value is no accident if this share of the rows has it; at an end of the range, this
 FLAT = 0.9  # from this share on, one value is the law
-DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than is usual, the prediction is at fault
+DOUBTED_AREA = (
+    0.3  # where the neighbours are doubted this much more than is usual, the prediction is at fault
+)
 WARY_ROUNDS, ROUNDS = 4, 4
 
 
