@@ -24,9 +24,9 @@ def peel(data: Sample, n_branches: int | None, rng: np.random.Generator) -> Mixt
     """Return the curves in the order in which they were peeled off; `None` goes on until few rows remain."""
     curves, noises, sizes, rest = [], [], [], data
     for _ in range(n_branches or MOST_BRANCHES):
-        curve = _log_cosh_fit(rest, rng)
+        curve = log_cosh_fit(rest, rng)
         distance = np.abs(rest.y - curve(rest.x))
-        noise = _inlier_noise(distance)
+        noise = inlier_noise(distance)
         curves.append(curve)
         noises.append(noise)
         sizes.append(np.sum(distance <= REACH * noise))
@@ -37,19 +37,19 @@ def peel(data: Sample, n_branches: int | None, rng: np.random.Generator) -> Mixt
     return Mixture(tuple(curves), np.array(noises), shares, span=1.0, tail=TAILS[-1])
 
 
-def _log_cosh_fit(data: Sample, rng: np.random.Generator) -> Curve:
+def log_cosh_fit(data: Sample, rng: np.random.Generator, scale: float = LOSS_SCALE) -> Curve:
     """Minimise log-cosh by reweighted least squares: a row's weight is the loss's slope over its residual."""
     curve = Mixture.start(data, np.ones((1, len(data))), [Curve.bendable(data.x, 1, rng)], steps=5).curves[0]
     for _ in range(60):
         residual = torch.from_numpy(np.abs(data.y - curve(data.x)) + 1e-6)
-        slope = torch.func.grad(lambda r: log_cosh(r, torch.zeros_like(r), scale=LOSS_SCALE).sum())(residual)
+        slope = torch.func.grad(lambda r: log_cosh(r, torch.zeros_like(r), scale=scale).sum())(residual)
         # Dividing by the mean of slope * residual puts the loss on the scale of a log likelihood.
         precision = slope / residual / (slope * residual).mean().clamp(min=LEAST_NOISE**2)
         curve = curve.improved(data.x, data.y, precision.numpy())
     return curve
 
 
-def _inlier_noise(distance: Floats) -> float:
+def inlier_noise(distance: Floats) -> float:
     """The noise of the rows near the curve, judged from the nearest quarter, then from all in reach."""
     noise = np.quantile(distance, 0.25) / norm.ppf(0.625)
     for _ in range(10):

@@ -65,8 +65,10 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     flat = _is_flat(y)
     rows = np.unique(original if flat else original[~_piled(y)])
     if len(rows) >= MIN_ROWS and np.ptp(y[rows]) > 0:
-        target = y[rows] if flat else spread_ties(y[rows], rng)[0]
-        scaled = np.clip((target - np.median(target)) / spread(target), -1e20, 1e20)
+        # Tied errors would leave no noise to measure: undo the rounding, or lend a flat law the least noise.
+        lent = SMALLEST_SCALE * spread(y) * rng.normal(size=len(rows))
+        target = y[rows] + lent if flat else spread_ties(y[rows], rng)[0]
+        scaled = np.clip((target - np.median(target)) / spread(y[rows]), -1e20, 1e20)
         others = Others(X[rows], scaled, rng)
         suspicion[rows] = _settle(others, *_wary_start(others))
     return suspicion[original].clip(-CERTAIN, CERTAIN)
