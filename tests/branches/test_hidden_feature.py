@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from lossbook import hidden_feature_test
-from lossbook.data.families import ONE_LAW, SIX_SD_GAP, draw
+from lossbook.report.notebooks import borrow
+
+chapter = borrow("beyond/laws_compared")
+ONE_LAW, SIX_SD_GAP, draw = chapter.ONE_LAW, chapter.SIX_SD_GAP, chapter.draw
 
 
 @pytest.mark.parametrize("family", SIX_SD_GAP)

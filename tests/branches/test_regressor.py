@@ -11,9 +11,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info
 
 from lossbook import BranchRegressor
-from lossbook.data.families import FAMILIES, ONE_LAW, draw
-from lossbook.experiments.laws_scores import label_accuracy
+from lossbook.report.notebooks import borrow
 
+chapter = borrow("beyond/laws_compared")
+FAMILIES, ONE_LAW = chapter.FAMILIES, chapter.ONE_LAW
+draw, label_accuracy = chapter.draw, chapter.label_accuracy
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (400, 1))
 UPPER = RNG.random(400) < 0.3

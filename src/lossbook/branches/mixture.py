@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import log
 
 import numpy as np
+from scipy.special import softmax
 
 from lossbook.branches.curve import Curve
 from lossbook.branches.sample import Sample
@@ -65,6 +66,10 @@ class Mixture:
         """p(branch | x, y), of shape (branches, rows); a column's shortfall from 1 is its outlier chance."""
         return self._expect(data, data.y - self.values(data.x))[0]
 
+    def chances(self, data: Sample) -> Floats:
+        """p(branch | x, y) if no row is an outlier."""
+        return softmax(self.log_densities(data, data.y - self.values(data.x))[:-1], axis=0)
+
     def refined(self, data: Sample, steps: int) -> "Mixture":
         """Run up to `steps` rounds of EM, and stop early once the evidence has settled."""
         model, history = self, []
@@ -95,6 +100,15 @@ class Mixture:
         membership = self.membership(data)
         m2, m3, m4 = (np.sum(membership * scaled.clip(-9, 9) ** k) / membership.sum() for k in (2, 3, 4))
         return abs(m3) < 0.25 * m2**1.5 and abs(m4 - 3 * m2**2) < 0.4 * m2**2
+
+    def centred(self, data: Sample) -> "Mixture":
+        """Shift each curve to its rows' mean, which a fit that pulls in wild targets misses on a long tail."""
+        chances, errors = self.chances(data), data.y - self.values(data.x)
+        shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
+        lines = [np.r_[c.line[0] + shift, c.line[1:]] for c, shift in zip(self.curves, shifts, strict=True)]
+        return replace(
+            self, curves=tuple(replace(c, line=line) for c, line in zip(self.curves, lines, strict=True))
+        )
 
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""

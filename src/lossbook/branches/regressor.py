@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -18,7 +18,7 @@ from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample, prepare
 from lossbook.branches.search import Search, through_means
 from lossbook.branches.valley import separations
-from lossbook.branches.verdicts import SLIP_REACH, is_slipped, slips, suspicions
+from lossbook.branches.verdicts import SLIP_REACH, is_slipped, scatter, slips, suspicions
 from lossbook.inputs import Floats, as_matrix, as_pair, require_same_order
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights
@@ -116,7 +116,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
     def assign_proba(self, X: Any, y: Any) -> Floats:
         """The probability of each branch, given that the row is sound: shape (rows, branches)."""
         check_is_fitted(self)
-        return self._chances(self._sample(*self._checked_pair(X, y, reset=False))).T
+        return self._model.chances(self._sample(*self._checked_pair(X, y, reset=False))).T
 
     def summary(self) -> pd.DataFrame:
         """A row for each branch: its share, noise and range, and its formula if straight, else its slopes."""
@@ -196,7 +196,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             search = Search(data[:SEARCH_ROWS], rng)
             self._adopt(model := search.best())
             labels, values = self._labels(self._sample(X, y), outliers=True), self._values(X)
-            noise, before = self._model.noise * self._units.y_scale, kept.sum()
+            noise, before = scatter(y - values, labels), kept.sum()
             far = np.abs(y - values) > SLIP_REACH * noise[:, None]
             for k in range(1, len(model)) if left and len(model) != count else []:
                 if (rows := labels == k).any() and is_slipped(y[rows], values[:k, rows], noise[:k]):
@@ -216,9 +216,10 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             rows = branch == k
             suspicion[rows] = suspicions(X[rows], y[rows], errors[k, rows], rng)
         sound = suspicion <= CORRUPT
-        if np.mean(sound & (self._labels(data, outliers=True) < 0)) > MISFIT:  # a long tail, or a floor
+        disowned = self._labels(data, outliers=True) < 0
+        if np.mean(sound & disowned) > MISFIT or np.any(~sound & ~disowned):  # the curves saw other rows
             data = data[rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]]
-            self._adopt(through_means(data, self._chances(data), rng))
+            self._adopt(through_means(data, self._model.chances(data), rng).centred(data))
         return suspicion
 
     def _verdicts(
@@ -239,7 +240,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             "column": np.where(column >= 0, np.take(self._names(), column.clip(0)), ""),
             "expected": np.where(column >= 0, np.nan, values[law, rows]),
             "probability": np.where(
-                corrupt, expit(suspicion), expit(-suspicion) * self._chances(data)[law, rows]
+                corrupt, expit(suspicion), expit(-suspicion) * self._model.chances(data)[law, rows]
             ),
             "weight": as_weights(suspicion),
             "suspicion": suspicion,
@@ -260,9 +261,6 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             return np.where(near.any(axis=0), self._peel_order[near.argmax(axis=0)], -1)
         labels = model.log_densities(data, residuals)[: len(model) + outliers].argmax(axis=0)
         return np.where(labels == len(model), -1, labels)
-
-    def _chances(self, data: Sample) -> Floats:
-        return softmax(self._model.log_densities(data, data.y - self._model.values(data.x))[:-1], axis=0)
 
     def _places(self, data: Sample) -> Floats:
         """Rows as points: their leading features, then their error on a scale that turns logarithmic."""

@@ -24,6 +24,12 @@ def suspicions(X: Floats, y: Floats, error: Floats, rng: np.random.Generator) ->
     return judge(X, y, rng)
 
 
+def scatter(errors: Floats, labels: np.ndarray) -> Floats:
+    """Each branch's noise, from its own rows: the mixture's has a floor, which is high if y spans much."""
+    own = (np.abs(error[labels == k]) for k, error in enumerate(errors))
+    return np.array([SD_PER_MEDIAN * np.median(size) if size.any() else 1e-300 for size in own])
+
+
 def slips(y: Floats, values: Floats, noise: Floats) -> tuple[Floats, np.ndarray]:
     """The power of ten by which each y is off a law, NaN if none; and that law. `values` is (branches, rows)."""
     factor = _nearest_power(y, values)

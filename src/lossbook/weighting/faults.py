@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
+from lossbook.weighting.guesses import spread
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?)(\.9+)?")  # -1, -99, 999.9, 9998; but 99 may be a price
@@ -19,6 +20,8 @@ NOTABLE = 2  # standard deviations of the target: a feature that asks for less c
 FOLLOWED = (
     0.25  # a true extreme goes at least this part of the way that a line asks, even if its law flattens
 )
+FLAT = 0.9  # from this share on, one value is the law
+LENT_NOISE = 1e-3  # of the usual spike: a flat target's noise, so that there is some to measure
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 
@@ -38,13 +41,16 @@ def codes(values: Floats) -> np.ndarray:
     levels, counts = np.unique(values, return_counts=True)
     repeated = levels[counts > 1]
     look = np.isin(levels, [value for value in repeated if CODE_LOOK.fullmatch(f"{value:.12g}")])
-    if (~look).sum() < 4:  # too few ordinary values to say what is far from them
+    look &= (np.abs(levels) > 10) | (
+        np.sum(levels < 0) <= 4
+    )  # among many negative values, -9 is just one more
+    if (~look).sum() < 2:  # too few ordinary values to say what is far from them
         return np.zeros(len(values), bool)
     low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
-    absurd = (counts > 2) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
+    absurd = (counts > 2) & (low < high) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
     suspect = absurd | look & ((levels < low) | (levels > high))
     gaps = (np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS] for value in levels[suspect])
-    return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) for gap in gaps]])
+    return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) * NEIGHBOURS / len(gap) for gap in gaps]])
 
 
 def _stray_features(X: Floats, y: Floats) -> np.ndarray:
@@ -77,6 +83,15 @@ def originals(X: Floats, y: Floats) -> np.ndarray:
     return first[group] if is_fine else np.arange(len(y))
 
 
+def is_flat(y: Floats) -> bool:
+    """Is the target constant but for spikes? Rare events above a floor of 0 are none, nor are rare ratings."""
+    level = np.median(y)
+    rest = y[y != level]
+    if not 0 < len(rest) <= (1 - FLAT) * len(y) or (level == 0 and np.ptp(np.sign(rest)) == 0):
+        return False
+    return len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0
+
+
 def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     """Undo rounding: spread equal values evenly over the interval that would have been rounded to them.
 
@@ -86,6 +101,8 @@ def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
     if len(levels) == 1:
         return y, 0.0
+    if is_flat(y):  # not rounded: the way to the next value is a spike
+        return y + LENT_NOISE * spread(y) * rng.normal(size=len(y)), 0.0
     steps = np.diff(levels)
     steps = np.minimum(steps, 20 * np.median(steps))  # a gap between branches is not a rounding step
     below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2

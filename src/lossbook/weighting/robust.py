@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import expit
 
 from lossbook.inputs import Floats, as_pair
-from lossbook.weighting.faults import SOUND, originals, screen, spread_ties
+from lossbook.weighting.faults import LENT_NOISE, SOUND, is_flat, originals, screen, spread_ties
 from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
 from lossbook.weighting.noise import log_odds
 
@@ -28,7 +28,6 @@ PILE, BOUND = (
     0.25,
     0.05,
 )  # a value is no accident if this share of the rows has it; at an end of the range, this
-FLAT = 0.9  # from this share on, one value is the law
 DOUBTED_AREA = (
     0.3  # where the neighbours are doubted this much more than is usual, the prediction is at fault
 )
@@ -62,13 +61,12 @@ def as_weights(suspicion: Floats) -> Floats:
 def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     """Return the suspicion of each row of one law. Copies are judged once, or they would vouch for each other."""
     suspicion, original = np.full(len(y), -CERTAIN), originals(X, y)
-    flat = _is_flat(y)
+    flat = is_flat(y)
     rows = np.unique(original if flat else original[~_piled(y)])
     if len(rows) >= MIN_ROWS and np.ptp(y[rows]) > 0:
-        # Tied errors would leave no noise to measure: undo the rounding, or lend a flat law the least noise.
-        lent = SMALLEST_SCALE * spread(y) * rng.normal(size=len(rows))
-        target = y[rows] + lent if flat else spread_ties(y[rows], rng)[0]
-        scaled = np.clip((target - np.median(target)) / spread(y[rows]), -1e20, 1e20)
+        target = spread_ties(y[rows], rng)[0]
+        unit = spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else spread(target)
+        scaled = np.clip((target - np.median(target)) / unit, -1e20, 1e20)
         others = Others(X[rows], scaled, rng)
         suspicion[rows] = _settle(others, *_wary_start(others))
     return suspicion[original].clip(-CERTAIN, CERTAIN)
@@ -82,15 +80,6 @@ def _piled(y: Floats) -> np.ndarray:
         adjoins = abs(levels[end] - levels[inner]) <= abs(levels[inner] - np.median(levels))
         pile[end] |= adjoins and counts[end] > max(BOUND * len(y), MIN_ROWS / 2)
     return pile[level]
-
-
-def _is_flat(y: Floats) -> bool:
-    """Is the target constant but for spikes? Rare events above a floor of 0 are none, nor are rare ratings."""
-    level = np.median(y)
-    rest = y[y != level]
-    if not 0 < len(rest) <= (1 - FLAT) * len(y) or (level == 0 and np.ptp(np.sign(rest)) == 0):
-        return False
-    return len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0
 
 
 def _wary_start(others: Others) -> tuple[Floats, Floats]:
