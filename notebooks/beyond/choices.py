@@ -1,216 +1,369 @@
 # %% [markdown]
-# # Do the open choices change the verdicts?
-#
-# A paper never fixes every detail, so a verdict might reflect our guesses rather than its method. Here we change one
-# guess at a time and judge the claims again. Most guesses do not matter. For re-weighting, the corruption and the search for
-# a learning rate do; for the branches, the units of the target.
+# # Do the branches paper's open choices change its verdicts?
 
-# %% tags=["parameters", "hide-input"]
-seeds = 30  # repetitions on generated data; smoke: 2
-real_seeds = 10  # and on each real set; smoke: 2
-length = 1.0  # share of each viloss set's epochs to train for; smoke: 0.005
-steps = 2000  # training steps in one dimension, and half of those in two; smoke: 5
+# %% tags=["hide-input", "shared"]
+from dataclasses import dataclass, field, replace
 
-# %% tags=["hide-input"]
 import pandas as pd
+from torch import nn
 
-from lossbook.experiments.branches_choices import DEFAULT, branches_choices
-from lossbook.experiments.viloss_extras import CHOICES
-from lossbook.report.branches_rules import choice_verdicts, from_majority, pick
-from lossbook.report.intervals import estimate
+import lossbook as lb
+from lossbook.comparison.intervals import estimate
+from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
-from lossbook.report.verdicts import INCONCLUSIVE, REPRODUCED
-from lossbook.report.viloss_scores import METRIC_TITLES, TITLES, Result, ld_peak, printed_divisions
+from lossbook.report.verdicts import NOT_REPRODUCED, REPRODUCED
 
+one, plane = borrow("branches/one_dimension"), borrow("branches/two_dimensions")
+
+# %% tags=["remove-input"]
 page = Page("beyond/choices")
 
 # %% [markdown]
-# ## Re-weighting
+# The paper on log-cosh gives its laws, but not its network, its training, its noise or its number of rows. We had to guess,
+# and a verdict might reflect our guesses more than the paper's method. So we run its experiments again under other
+# [readings](../../book/glossary.md#reading), and judge the claims again. The other paper has
+# [a page of its own](../viloss/readings.ipynb).
 #
-# Each row changes one of our guesses and judges again whether VILoss (L2, at the paper's $\lambda$) beats its base loss,
-# by MAPE or F1. The chapters on the [synthetic](../viloss/synthetic.ipynb), [regression](../viloss/regression.ipynb) and
-# [classification](../viloss/classification.ipynb) sets list our defaults. Two choices matter. On the synthetic sets there
-# must be corruption that stands out from the noise. On Boston, one low rate and a short run turn a loss into a gain.
-# On Synth-1D, whose MAPE is noisy, some other readings leave the gain inconclusive.
+# The *primary* reading is the one that the chapters on [one dimension](../branches/one_dimension.ipynb) and
+# [two dimensions](../branches/two_dimensions.ipynb) show. The paper prints no results that could rule a reading out, so every
+# reading that keeps to its text counts. If one of those reverses a verdict, the claim *depends on the reading*.
+#
+# ## The readings
+#
+# Each reading lists what it changes in the primary one.
 
-# %% tags=["hide-input"]
-runs = {
-    name: page.use(rerun(seeds if name.startswith("synth") else real_seeds, length))
-    for name, rerun in CHOICES.items()
+# %% tags=["parameters"]
+seeds = 10  # repetitions of each reading; smoke: 2
+tie_seeds = 20  # and of each reading at a tie, where runs differ more; smoke: 2
+steps = 2000  # training steps in one dimension, and half of those in two; smoke: 3
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+
+
+# %% tags=["shared"]
+@dataclass(frozen=True)
+class Reading:
+    data: dict = field(default_factory=dict)  # changes to the rows
+    training: dict = field(default_factory=dict)  # changes to the network and the optimiser
+    length: int = 1  # times the usual steps, for set-ups that learn more slowly
+    loss_on: str = "y"  # what the loss sees: "y", "standardised y" or "100 y"
+    raw: bool = False  # the network sees x and y as they are, not standardised
+    share: float = 0.5  # what "nearly equal shares" means
+
+
+def smooth_network(inputs, outputs):
+    return nn.Sequential(
+        nn.Linear(inputs, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, outputs)
+    )
+
+
+PRIMARY = "the primary reading"
+DEEP = Reading(training={"model": lb.models.MLP([16] * 4)})
+SMOOTH = Reading(training={"model": smooth_network, "rate": 0.01})
+CONSTANT = Reading(training={"optimizer": "adam", "rate": 0.001})
+
+# %% tags=["shared"]
+LINE = {
+    PRIMARY: Reading(),
+    "loss on standardised y": Reading(loss_on="standardised y"),
+    "network on raw x and y": Reading(training={"rate": 0.03}, raw=True, length=2),
+    "one layer of 64": Reading(training={"model": lb.models.MLP([64]), "rate": 0.01}),
+    "four layers of 16": DEEP,
+    "tanh for ReLU": SMOOTH,
+    "noise 1": Reading(data={"noise": 1.0}),
+    "noise 25": Reading(data={"noise": 25.0}),
+    "400 rows": Reading(data={"rows": 400}),
+    "20,000 rows": Reading(data={"rows": 20000}),
+    "batches of 16": Reading(training={"batch": 16}, length=2),
+    "Adam at a constant rate": replace(CONSTANT, length=2),
+    "plain SGD": Reading(training={"optimizer": "sgd", "rate": 0.1}, length=2),
 }
-PRINTED = printed_divisions()
+# A tie needs long training, so it gets fewer readings.
+TIE = {name: LINE[name] for name in ("one layer of 64", "four layers of 16", "noise 25", "400 rows")}
+TIE |= {"Adam at a constant rate": CONSTANT, "shares of 52/48": Reading(share=0.52)}
+
+# %% tags=["shared"]
+SET_UPS = {
+    "our set-up": Reading(),
+    "noise 0.2": Reading(data={"noise": 0.2}),
+    "noise 0.3": Reading(data={"noise": 0.3}),
+    "x within ±1": Reading(data={"reach": 1.0}),
+    "x within ±6": Reading(data={"reach": 6.0}),
+    "2,000 rows": Reading(data={"rows": 2000}),
+    "four layers of 16": DEEP,
+    "Adam at a constant rate": CONSTANT,
+}
+# In two dimensions, every set-up meets every choice of units.
+PLANE = {
+    f"loss on {loss_on}, {name}": replace(reading, loss_on=loss_on)
+    for name, reading in SET_UPS.items()
+    for loss_on in ("y", "standardised y", "100 y")
+}
+
+# %% [markdown]
+# We had seen results for most of these readings before we fixed the list, so it is not a blind test.
+#
+# Each reading is trained with the chapters' own `train`, on the mixtures that are hardest for each claim.
 
 
-def result(name, reading, weighting="L2", divisions=None):
-    where = {
-        "reading": reading,
-        "weighting": weighting,
-        "divisions": PRINTED[name] if divisions is None else divisions,
-    }
-    return Result(runs[name]["fits"], "f1" if "tp" in runs[name]["fits"] else "mape", where)
+# %% tags=["shared"]
+def rerun(data, training, reading, cases, seeds):
+    """A row per fit. `cases` gives the first law's shares for each loss."""
+    data = replace(data, **reading.data)
+    training = training | reading.training | {"steps": reading.length * training["steps"]}
+    standard = one.Units.of(data)
+    units = one.Units(x=1.0, centre=0.0, y=1.0) if reading.raw else standard
+    scale = {"y": 1.0, "standardised y": standard.y, "100 y": 0.01}[reading.loss_on]
+    frames = []
+    for name, shares in cases.items():
+        loss = {name: lb.losses.named(name, scale / units.y)}
+        results = one.train(data, units, one.two(shares), loss, seeds, **training, progress=False)
+        frames.append(one.tidy(results, units))
+    return pd.concat(frames)
 
 
-words, peaks = {}, {}
-for name, run in runs.items():
-    rows = []
-    for reading, grid in run["grid"].groupby("reading", sort=False):
-        weighted = result(name, reading)
-        words[name, reading], peaks[name, reading] = weighted.verdict().word, ld_peak(grid)
-        rows.append(
-            {
-                TITLES[name]: "Our defaults" if reading == "ours" else reading[0].upper() + reading[1:],
-                "Verdict": words[name, reading],
-                f"Base {METRIC_TITLES[weighted.metric]}": f"{result(name, reading, 'none', 0).estimate.value:.3f}",
-                "Gain": weighted.shown_gain().replace(" ", "\n", 1),
-                "Fair gain": weighted.but(protocol="fair").shown_gain().replace(" ", "\n", 1),
-                "LD's peak": peaks[name, reading],
-            }
+def without_noise(reading):
+    return replace(reading, data=reading.data | {"noise": 0.0})
+
+
+# %% tags=["shared"]
+def on_the_line(data, training, reading, seeds):
+    cases = {"log-cosh": [0.4, 0.5, 0.55, 0.6], "MAE": [0.4, 0.6], "MSE": [0.6]}
+    alone = rerun(data, training, without_noise(reading), {"log-cosh": [0.0, 1.0]}, seeds)
+    return pd.concat(
+        [rerun(data, training, reading, cases, seeds).assign(clean=False), alone.assign(clean=True)]
+    )
+
+
+def at_a_tie(data, training, reading, seeds):
+    cases = {"MAE": [reading.share], "log-cosh": [reading.share]}
+    return one.with_swaps(rerun(data, training, reading, cases, seeds), data).assign(clean=False)
+
+
+def in_the_plane(data, training, reading, seeds):
+    frames = [rerun(data, training, reading, {"log-cosh": [0.4, 0.6]}, seeds).assign(clean=False)]
+    if reading.loss_on == "100 y":  # to see what the noise does to a fit that follows a law
+        frames.append(
+            rerun(data, training, without_noise(reading), {"log-cosh": [0.6]}, seeds).assign(clean=True)
         )
-    model = run["fits"].model.iloc[0]
-    page.table(pd.DataFrame(rows), f"choices-{name}", f"{TITLES[name]} ({model}) under other readings.")
+    return pd.concat(frames)
 
-SHORT, SYNTHETIC = "one rate, a short run", ("synth_1d", "synth_2d")
-helped = {key for key, word in words.items() if word == REPRODUCED and key[0] not in SYNTHETIC}
-page.expect(helped == {("boston", SHORT)}, "only a short run on Boston gives a gain on real data")
-page.expect(
-    all(words[name, "no corruption"] != REPRODUCED for name in SYNTHETIC), "the gain needs corruption"
-)
-page.expect(result("kdd", "shuffled split").gain().value < 0.005, "a shuffled KDD shows no gain in F1")
-moved = [peak == PRINTED[name] for (name, _), peak in peaks.items() if name not in SYNTHETIC]
-page.expect(not any(moved), "no reading puts LD's peak on a real set at the printed λ")
-page.expect(
-    INCONCLUSIVE in [word for (name, _), word in words.items() if name == "synth_1d"],
-    "some readings blur Synth-1D",
-)
-shifted = result("synth_1d", "corruption by a symmetric shift")
-baselines = [
-    result("synth_1d", reading, "none", 0).estimate.value for reading in (shifted.where["reading"], "ours")
-]
-page.expect(
-    10 * baselines[0] < baselines[1] and shifted.gain().value > 0,
-    "the baseline moves tenfold and the gain stays",
-)
+
+# %% tags=["hide-input", "shared"]
+def each(experiment, readings, data, training, seeds):
+    frames = [
+        experiment(data, training, reading, seeds).assign(reading=name) for name, reading in readings.items()
+    ]
+    return pd.concat(frames).drop(columns="curve").round(4)
+
+
+def line_study(run):
+    training = one.training | {"steps": steps}
+    return run("branches readings 1-D", each, on_the_line, LINE, one.data, training, seeds, study=True)
+
+
+def tie_study(run):
+    training = one.training | {"steps": one.longer * steps}
+    return run("branches readings tie", each, at_a_tie, TIE, one.data, training, tie_seeds, study=True)
+
+
+def plane_study(run):
+    training = plane.training | {"steps": 2 * steps}
+    return run("branches readings 2-D", each, in_the_plane, PLANE, plane.data, training, seeds, study=True)
+
+
+def keeps_to_the_text(fits):
+    """The paper says that its network learnt each law alone. One that cannot is not the paper's."""
+    alone = fits[fits.share.isin([0, 1])]
+    return alone.empty or one.learns_mean(alone).word == REPRODUCED
+
+
+def fitting(study):
+    """The noisy fits of each other reading that counts."""
+    readings = study[study.reading != PRIMARY].groupby("reading", sort=False)
+    return {name: fits[~fits.clean] for name, fits in readings if keeps_to_the_text(fits)}
+
+
+# %%
+line, tie, surface = line_study(page.run), tie_study(page.run), plane_study(page.run)
+
+
+# %% tags=["remove-cell"]
+def judge(study, columns):
+    """A row per reading and column: the verdict, and the number that stands under it."""
+    rows = [
+        (reading, title, verdict.word, measure, *estimate(values).spread())
+        for reading, fits in study.groupby("reading", sort=False)
+        for title, (measure, rule) in columns.items()
+        for verdict, values in [rule(fits)]
+    ]
+    return pd.DataFrame(rows, columns=["reading", "claim", "verdict", "measure", "value", "low", "high"])
+
+
+def show(verdicts, name, caption, down="reading", along="claim", spec=".2f"):
+    cells = [
+        f"{row.verdict}\n{row.value:{spec}} [{row.low:{spec}}, {row.high:{spec}}]"
+        for row in verdicts.itertuples()
+    ]
+    wide = verdicts.assign(cell=cells).pivot(index=down, columns=along, values="cell")
+    wide = wide.loc[verdicts[down].unique(), verdicts[along].unique()]
+    wide.index = [label[0].upper() + label[1:] for label in wide.index]
+    page.table(wide.rename_axis(down.capitalize()).reset_index(), name, caption, data=verdicts)
+
+
+def column(rule, loss, share, measure=lambda fits: fits.position):
+    """A rule on a loss's noisy fits, with a measure at one share."""
+
+    def apply(fits):
+        own = one.pick(fits, loss=loss, clean=False)
+        return rule(own), measure(one.pick(own, share=share))
+
+    return apply
+
+
+def with_verdict(verdicts, claim, word):
+    return set(verdicts.reading[(verdicts.claim == claim) & (verdicts.verdict == word)])
+
 
 # %% [markdown]
-# ### A short run rewards large weights
+# ## One dimension
 #
-# With one rate for all losses, the weights' mean acts as a second learning rate. Scaling it to 1 removes Boston's gain.
+# Under each verdict stands the *position* of the fit at 60/40, with its 95% interval: 0 is on the majority's law, 0.4 on
+# the weighted mean, and 1 on the minority's law.
 
 # %% tags=["hide-input"]
-rows = [
+MAJORITY = "Log-cosh follows the majority"
+main = judge(
+    line,
     {
-        "Data set": TITLES[name],
-        "Mean weight": f"{pick(run['grid'], reading=SHORT, divisions=PRINTED[name]).mean_weight.mean():.1f}",
-        "Gain as published": result(name, SHORT).shown_gain(),
-        "Gain at mean 1": result(name, SHORT, "mean 1").shown_gain(),
-    }
-    for name, run in list(runs.items())[:4]
-]
-page.table(
-    pd.DataFrame(rows), "short-run", "Gains in MAPE at a rate of 0.001, after a quarter of the epochs."
+        MAJORITY: ("position at 60/40", column(one.follows_majority, "log-cosh", 0.6)),
+        "MAE follows the majority": ("position at 60/40", column(one.follows_majority, "MAE", 0.6)),
+        "MSE learns the mean": ("position at 60/40", column(one.learns_mean, "MSE", 0.6)),
+    },
 )
-page.expect(
-    result("boston", SHORT, "mean 1").gain().value < 0, "weights of mean 1 lose Boston's short-run gain"
-)
-
-# %% [markdown]
-# ### One cell hurts clean data
-#
-# The paper's Table VI has $\lambda = 1$ doubling the error on Synth-2D, and we find a gain. With one cell, VILoss discounts
-# all extreme targets, so the outcome depends on how many of them are corrupted.
-
-# %% tags=["hide-input"]
-readings = {
-    "no corruption": "None",
-    "corruption by a symmetric shift": "5%, shifted",
-    "ours": "5%, replaced (ours)",
-}
-cases = {label: result("synth_2d", reading, divisions=1) for reading, label in readings.items()}
-rows = [
-    {
-        "Corruption": label,
-        "Gain in MAPE": case.shown_gain(),
-        "Gain in MAE": case.but(metric="mae").shown_gain(),
-    }
-    for label, case in cases.items()
-]
-page.table(pd.DataFrame(rows), "one-cell", "VILoss (L2) with a single cell on Synth-2D.")
-page.expect(cases["None"].but(metric="mae").gain().interval()[1] < 0, "one cell hurts on clean data")
-
-# %% [markdown]
-# ## Hidden branches
-#
-# Of the choices below, one matters: the units in which the loss sees $y$. The paper states no network, optimiser, noise level, number
-# of rows or 2-D domain either, but none of the alternatives below reverses a verdict. Of {glue:text}`branches_reruns`
-# verdicts, {glue:text}`branches_reversed` reverse, all through the units, and {glue:text}`branches_blurred` become
-# inconclusive.
-#
-# The defaults are listed in the chapters on [one dimension](../branches/one_dimension.ipynb) and
-# [two dimensions](../branches/two_dimensions.ipynb). The reruns apply those chapters' rules at the mixtures that decide
-# each claim: 60/40 for a majority and for the mean, 40/60 and 55/45 for the threshold, and 50/50 for a tie.
-
-# %% tags=["hide-input"]
-branch_fits = page.use(branches_choices(seeds, steps))["fits"]
-branch_verdicts = choice_verdicts(branch_fits)
-changed = branch_verdicts[branch_verdicts.verdict != branch_verdicts["default verdict"]]
-reversed_ = changed[changed.verdict != INCONCLUSIVE]
-page.say(
-    branches_reruns=len(branch_verdicts),
-    branches_reversed=len(reversed_),
-    branches_blurred=len(changed) - len(reversed_),
-)
-page.expect(set(reversed_.choice) == {"units"}, "only the units reverse a verdict of the branches paper")
-
-
-def branch_table(features):
-    """A row per alternative with each claim's verdict, and under the first where log-cosh ends at 60/40."""
-    verdicts = branch_verdicts[branch_verdicts.claim.str.startswith(f"{features}-D")]
-    fits, rows = pick(branch_fits, features=features, loss="log-cosh", share=0.6), []
-    for (choice, alternative), case in fits.groupby(["choice", "alternative"], sort=False):
-        position = estimate(from_majority(case))
-        if choice == DEFAULT:
-            name, words = "Our defaults", dict(zip(verdicts.claim, verdicts["default verdict"], strict=True))
-        else:
-            name = f"{choice.capitalize()}\n{alternative}"
-            words = pick(verdicts, choice=choice, alternative=alternative).set_index("claim").verdict
-        if choice == "units":
-            page.track(f"{features}-D position with {alternative}", position, 0.01)
-        cells = {claim.partition(": ")[2]: word for claim, word in words.items()}
-        cells[next(iter(cells))] += f"\n{position:.2f}"
-        rows.append({"Choice": name} | cells)
-    return pd.DataFrame(rows), verdicts
-
-
-shown, verdicts = branch_table(1)
-page.table(
-    shown,
+show(
+    main,
     "choices-branches-1d",
-    "In one dimension, standardising y before the loss is enough to lose the paper's result. The numbers are the "
-    "position of the log-cosh fit at 60/40: 0 on the majority's law, 0.4 on the weighted mean. So that they finish "
-    "learning, the single layer gets a rate of 0.01 and the two other optimisers get twice the steps.",
-    data=verdicts,
-)
-shown, verdicts = branch_table(2)
-page.table(
-    shown,
-    "choices-branches-2d",
-    "In two dimensions, only taking the loss on a magnified y recovers the paper's result.",
-    data=verdicts,
+    "In one dimension, taking the loss on standardised y is enough to lose the paper's result.",
 )
 page.expect(
-    list(verdicts[verdicts.verdict == REPRODUCED].choice) == ["units"],
-    "only a magnified y recovers the 2-D result",
+    with_verdict(main, MAJORITY, NOT_REPRODUCED) == {"loss on standardised y"},
+    "in one dimension only the units reverse the main result",
+)
+standardised = estimate(one.pick(line, reading="loss on standardised y", loss="log-cosh", share=0.6).position)
+page.track("1-D position with loss on standardised y", standardised, 0.01)
+page.say(f"""
+    Standardising the target is routine, and papers often leave it unsaid. Here it divides $y$ by
+    {one.Units.of(one.data).y:.0f}, which is the same as widening the rounded tip of log-cosh by that factor. The fit then
+    ends at {standardised.value:.2f}, much nearer to the mean than to the majority's law. MAE and MSE have no scale, so the
+    units cannot affect them.
+
+    The next table has the finer claims. Its first column is the paper's own check, that the network can learn each law
+    alone. A reading that fails that check is not the paper's, and counts in no verdict.
+""")
+finer = judge(
+    line,
+    {
+        "Learns each law alone": (
+            "distance from Φ₁",
+            lambda fits: (one.learns_mean(fits[fits.clean]), one.pick(fits, share=1.0).distance),
+        ),
+        "Learns Φ₂ below 60% of Φ₁": (
+            "position at 55/45",
+            column(one.second_law_below_sixty, "log-cosh", 0.55),
+        ),
+        "Always learns one law": (
+            "distance from the nearer law at 50/50",
+            column(one.learns_one_law, "log-cosh", 0.5, one.off_nearest),
+        ),
+    },
+)
+show(
+    finer,
+    "choices-branches-finer",
+    "The finer claims on log-cosh. The numbers are, from left to right: the distance from Φ₁ when trained on it alone, the "
+    "position at 55/45 (the claim needs over 0.5), and the distance from the nearer law at 50/50 (it needs at most 0.1).",
 )
 
 # %% [markdown]
-# The length of training also matters, for one claim. MAE does swap laws at a tie, but only when trained far longer than in
-# these reruns. [The 1-D chapter](../branches/one_dimension.ipynb) judges both lengths, hence its verdict of “partly”.
+# ## At a tie
+#
+# The paper says that with nearly equal shares MAE swings between the laws, while log-cosh stays on one. Both need
+# [long training](../branches/steadiness.ipynb) to show what they do. Under each verdict stands the share of fits that behave
+# as the paper says.
+
+
+# %% tags=["hide-input"]
+def mostly(loss, happens):
+    return lambda fits: (one.mostly(values := happens(one.pick(fits, loss=loss))), values)
+
+
+tied = judge(
+    tie,
+    {
+        "MAE swings": ("share of fits", mostly("MAE", lambda fits: fits.swaps > 0)),
+        "Log-cosh stays on one law": ("share of fits", mostly("log-cosh", one.stays)),
+    },
+)
+show(tied, "choices-branches-tie", "Long runs at nearly equal shares.", spec=".0%")
+
+# %% [markdown]
+# ## Two dimensions
+#
+# Here the loss as printed learns the mean, so the question is reversed: does any reading *recover* the paper's result? Each
+# cell judges whether log-cosh follows a 60% majority, above its position at 60/40.
+
+# %% tags=["hide-input"]
+flat = judge(surface, {MAJORITY: ("position at 60/40", column(one.follows_majority, "log-cosh", 0.6))})
+flat["units"] = [f"Loss on {PLANE[name].loss_on}" for name in flat.reading]
+names = {
+    name: set_up
+    for name, reading in PLANE.items()
+    for set_up in SET_UPS
+    if SET_UPS[set_up] == replace(reading, loss_on="y")
+}
+flat["set-up"] = flat.reading.map(names)
+show(
+    flat,
+    "choices-branches-2d",
+    "In two dimensions, the paper's result needs both a magnified y and moderate noise.",
+    down="set-up",
+    along="units",
+)
+recovered = [PLANE[name] for name in with_verdict(flat, MAJORITY, REPRODUCED)]
+page.expect(
+    {reading.loss_on for reading in recovered} == {"100 y"}, "only a magnified y recovers the 2-D result"
+)
+page.expect(
+    not any("noise" in reading.data for reading in recovered), "more noise loses the 2-D result again"
+)
+for loss_on in ("standardised y", "100 y"):
+    fits = one.pick(surface, reading=f"loss on {loss_on}, our set-up", share=0.6, clean=False)
+    page.track(f"2-D position with loss on {loss_on}", estimate(fits.position), 0.01)
+page.answer(f"""
+    One choice decides the main result: the units in which the loss sees $y$. In one dimension, log-cosh follows the majority
+    in {len(with_verdict(main, MAJORITY, REPRODUCED))} of our {main.reading.nunique()} readings, and fails if $y$ is
+    standardised. In two dimensions it does so in {len(recovered)} of {flat.reading.nunique()}, all of which magnify $y$ and
+    keep the noise moderate.
+""")
+
+# %% [markdown]
+# We count the magnified $y$ as a reading because the paper never says whether it rescaled its targets, and because we count
+# a rescaling against it in one dimension. It is an unlikely one: the authors chose their laws so that $y$ stays between 0
+# and 1, and they call their data "very noisy".
+#
+# The two claims on shaking during training have [readings of their own](../branches/steadiness.ipynb).
 #
 # ## Rerun it
+#
+# Train twice as long, and look for a verdict that changes. This reruns all the readings, and takes several minutes.
 #
 # ```
 # lossbook build beyond/choices -p steps 4000
 # ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
 
 # %% tags=["remove-cell"]
 page.finish()

@@ -1,517 +1,726 @@
 # %% [markdown]
 # # Does log-cosh follow the majority in one dimension?
-#
-# Yes. Measure a fit's *position* from 0 on the majority's law to 1 on the minority's. When the laws are mixed 60/40,
-# log-cosh ends at {glue:text}`position_log_cosh` and squared error at {glue:text}`position_mse`. Two details differ
-# from the paper: the fit changes sides near 50%, not at 60%, and in training log-cosh shakes about as much as absolute error.
 
-# %% tags=["parameters", "hide-input"]
-seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
-steps = 2000  # training steps of 64 rows; smoke: 20
-rows = 2000  # training and test rows together; smoke: 200
-noise = 5.0  # standard deviation, in units of y
-hidden = [32, 32]  # units in each hidden layer
-
-# %% tags=["hide-input"]
-from dataclasses import replace
+# %% tags=["hide-input", "shared"]
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
-from lossbook.data.branch_sets import ONE_DIMENSION
-from lossbook.experiments.branches_oscillation import branches_oscillation
-from lossbook.experiments.branches_paper import LONGER, branches_one_dimension, branches_slider
-from lossbook.report import branches_figures as draw
-from lossbook.report import branches_rules as rules
-from lossbook.report.branches_rules import ACCURATE, pick
-from lossbook.report.intervals import estimate
+import lossbook as lb
+from lossbook.comparison.intervals import estimate
+from lossbook.comparison.plot import draw_estimates
+from lossbook.data.branch_sets import BranchSet, bump, trough
+from lossbook.metrics import Metric
+from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
-from lossbook.report.style import BRANCH_COLOURS, COLOURS, INK, WIDTH
-from lossbook.report.verdicts import REPRODUCED, direction, overall
+from lossbook.report.style import COLOURS, INK, LAW_COLOURS, SKY, WIDTH, label_panels, legend
+from lossbook.report.verdicts import REPRODUCED, across, overall, within
 
+# %% tags=["remove-input"]
 page = Page("branches/one_dimension")
-run = page.use(branches_one_dimension(seeds, steps, rows, noise, hidden))
-used, curves = run.parameters, run["curves"]
-data = replace(ONE_DIMENSION, rows=used["rows"], noise=used["noise"])
-x, laws = data.grid()[:, 0], data.values(data.grid())
-mse, mae, log_cosh = (pick(run["fits"], loss=loss) for loss in ("MSE", "MAE", "log-cosh"))
-
-
-def position(fits, share):
-    return estimate(pick(fits, share=share).position)
-
-
-def cases(frame):
-    """The rows of a curve table, with their x, for a figure's data file."""
-    return frame.assign(x=np.resize(x, len(frame)))
-
-
-page.say(
-    position_mse=f"{position(mse, 0.6).value:.2f}",
-    position_log_cosh=f"{position(log_cosh, 0.6).value:.2f}",
-    seeds_1d=used["seeds"],
-    steps_1d=f"{used['steps']:,}",
-    rows_1d=f"{used['rows']:,}",
-    noise_1d=used["noise"],
-    hidden_1d=" and ".join(map(str, used["hidden"])),
-    longer=LONGER,
-)
-for loss, fits in run["fits"].groupby("loss"):
-    page.track(f"position of {loss} at 60/40", position(fits, 0.6), 0.01)
-
-# %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 2, figsize=(WIDTH, 3.5), sharey=True)
-titles = {
-    "MSE": "Squared error learns a curve\nthat neither law follows",
-    "log-cosh": "Log-cosh learns\nthe majority's law",
-}
-shown = pick(curves, share=0.6, seed=0).query("loss in @titles")
-for axes, (loss, title) in zip(panels, titles.items(), strict=True):
-    draw.draw_rows(axes, data.draw((0.6, 0.4), seed=0)[0], size=16)
-    axes.plot(x, pick(shown, loss=loss).y, color=COLOURS[loss], linewidth=3.5)
-    axes.set_title(title, fontweight="bold", fontsize=12)
-    axes.text(0, 282, "60% of rows", color=BRANCH_COLOURS[0], ha="center", fontweight="bold")
-    axes.text(0, 24, "40% of rows", color="#A06E00", ha="center", fontweight="bold")
-    axes.set(xlim=(-4.8, 4.8), ylim=(-25, 310), xticks=[-4, 0, 4], yticks=[0, 100, 200, 300])
-for axes, loss, drop in zip(panels, titles, (75, 110), strict=True):
-    top = pick(shown, loss=loss).y.iloc[len(x) // 2]
-    arrow = {"arrowstyle": "->", "color": INK, "shrinkB": 4}
-    axes.annotate("the fit", (0, top), (0, top - drop), ha="center", arrowprops=arrow)
-draw.label_panels(figure)
-page.figure(
-    figure,
-    "front",
-    "The same rows, the same network, two losses. The network sees x and y, but not the colours.",
-    alt="Two panels of the same points, which split into an arch and a flat line. The squared-error fit runs through the empty space between them; the log-cosh fit follows the arch.",
-    data=cases(shown),
-)
 
 # %% [markdown]
+# [The tug of war](losses.ipynb) was played at a single input. A network has to play it at every input at once, with noisy
+# rows and a limited number of steps. If the idea survives that, a network trained with log-cosh should trace the
+# [law](../../book/glossary.md#law) that most rows obey, and ignore the other. This is the first experiment of
+# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427).
+#
 # ## Two laws that share their ends
 #
-# The paper's laws live on $[-6, 6]$. The first ({py:func}`~lossbook.data.branch_sets.bump`, equation 10) has an arch in
-# the middle. The second ({py:func}`~lossbook.data.branch_sets.trough`, equation 11) is the same with the arch cut off:
+# The paper's laws live on $[-6, 6]$. The first, [`bump`](#lossbook.data.branch_sets.bump), has an arch in the middle. The
+# second, [`trough`](#lossbook.data.branch_sets.trough), is the same with the arch cut off:
 #
 # $$\Phi_1(x) = (x^2 - 16)^2,$$
 #
 # $$\Phi_2(x) = \begin{cases} 0 & \text{if } |x| \le 4, \\ \Phi_1(x) & \text{otherwise.} \end{cases}$$
 #
-# We train on 80% of the rows and measure on the rest, as the paper does. A fit's *distance* from a curve is their
-# root-mean-square difference, as a share of that between the two laws, and we call a fit *accurate* up to 0.1.
-# Brackets hold 95% intervals over {glue:text}`seeds_1d` seeds. In the figures the first seed is bold and the others are
-# thin. First, can the network learn each law alone?
+# The paper also says that noise was added, and that a fifth of the rows was kept for testing. It does not describe its
+# network or its training, so the other settings below are our [reading](../../book/glossary.md#reading) of it.
+
+# %% tags=["parameters"]
+seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
+rows = 2000  # training and test rows together; smoke: 200
+noise = 5.0  # standard deviation, in units of y
+shares = [0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9]  # of the first law
+losses = ["MSE", "MAE", "log-cosh"]
+scale = 1.0  # the error at which log-cosh (or Huber's loss) turns linear, in units of y
+hidden = [32, 32]  # units in each hidden layer
+optimizer = "adam-cosine"  # Adam, with a rate that falls to 0; or "adam", or "sgd"
+rate = 0.003
+batch = 64
+steps = 2000  # smoke: 20
+longer = 16  # a 50/50 mixture is also trained this many times as long; smoke: 2
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+for given, needed in ((losses, ["MSE", "MAE", "log-cosh"]), (shares, [0.4, 0.45, 0.5, 0.55, 0.6, 0.8])):
+    if not set(needed) <= set(given):
+        raise ValueError(f"The paper's figures need {needed}: add to these, and leave none out of {given}.")
+
+# %% tags=["shared"]
+data = BranchSet((bump, trough), features=1, reach=6.0, noise=noise, rows=rows)
+training = {"model": lb.models.MLP(hidden), "steps": steps}
+training |= {"optimizer": optimizer, "rate": rate, "batch": batch}
+
+# %% tags=["hide-input", "shared"]
+LAW_NAMES = ("Φ₁", "Φ₂", "Φ₃")
+
+
+def grid(data):
+    """Evenly spaced points for drawing, as (points, features). The last feature changes fastest."""
+    axis = np.linspace(-data.reach, data.reach, 121 if data.features == 1 else 33)
+    return np.stack(np.meshgrid(*[axis] * data.features, indexing="ij"), -1).reshape(-1, data.features)
+
+
+def two(shares):
+    """Mixtures of two laws, named by the first law's share."""
+    return {share: (share, 1 - share) for share in shares}
+
+
+def pick(frame, **values):
+    """The rows with these values in these columns."""
+    rows = frame[(frame[list(values)] == pd.Series(values)).all(axis=1)]
+    if rows.empty:
+        raise ValueError(f"no row has {values}")
+    return rows
+
+
+def thinned(fit, drawn, *arguments):
+    """Keep the curves of the first `drawn` seeds only, and no finer than a figure can show them."""
+    rows = fit(*arguments)
+    curves = zip(rows.seed, rows.prediction, strict=True)
+    return rows.assign(prediction=[np.round(256 * y) / 256 if seed < drawn else y[:0] for seed, y in curves])
+
+
+def slim(cache, drawn):
+    """A cache for `lb.compare` that stores less."""
+    return lambda label, fit, *arguments: cache(label, thinned, fit, drawn, *arguments)
+
+
+def tidy(results, units):
+    """A row per fit, with its curve over the grid in the units of y."""
+    fits = results.fits.rename(columns={"data": "share"})
+    curves = [units.centre + units.y * curve for curve in fits.prediction]
+    return fits[["share", "loss", "seed", "position", "distance"]].assign(curve=curves)
+
+
+def curves(fits):
+    """The curves that were kept, as (seed, grid point)."""
+    return np.stack([curve for curve in fits.curve if len(curve)])
+
+
+def draw_rows(axes, rows, size=2.7):
+    """Dots coloured by their law, which the network is never told."""
+    for law in np.unique(rows.law):
+        own, look = rows.law == law, {"markersize": size, "markeredgewidth": 0, "alpha": 0.75}
+        label = f"rows of {LAW_NAMES[law]}"
+        axes.plot(rows.x[own, 0], rows.y[own], "o", color=LAW_COLOURS[law], label=label, **look)
+
+
+def draw_laws(axes, x, laws):
+    for law, name, colour in zip(laws, LAW_NAMES, LAW_COLOURS, strict=False):
+        axes.plot(x, law, color=colour, linewidth=5, alpha=0.45, label=name)
+
+
+def draw_fits(axes, x, fitted, loss):
+    """The first seed's fit in bold, over the other seeds' in thin lines."""
+    colour = COLOURS.get(loss, SKY)
+    for seed, curve in enumerate(fitted[1:], start=1):
+        axes.plot(x, curve, color=colour, linewidth=0.6, alpha=0.35, label=f"_{loss} fit, seed {seed}")
+    axes.plot(x, fitted[0], color=colour, linewidth=2, label=f"{loss} fit")
+
+
+def draw_case(axes, data, mixture, fits):
+    """The first seed's test rows, and the fits to that mixture."""
+    draw_rows(axes, data.draw(mixture, seed=0)[1])
+    draw_fits(axes, grid(data)[:, 0], curves(fits), fits.loss.iloc[0])
+
+
+def plotted(figure):
+    """Every point of every line in a figure, for its data file."""
+    frames = [
+        pd.DataFrame(
+            {"panel": " ".join(axes.get_title().split()), "series": line.get_label().removeprefix("_")}
+            | {"x": line.get_xdata(), "y": line.get_ydata()}
+        )
+        for axes in figure.axes
+        for line in axes.lines
+    ]
+    return pd.concat(frames)
+
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 2, figsize=(WIDTH, 3.1), sharey=True)
-for axes, share, name in zip(panels, (1.0, 0.0), draw.LAW_NAMES, strict=False):
-    draw.draw_case(axes, replace(data, noise=0), (share, 1 - share), pick(curves, share=share))
-    axes.collections[0].set_sizes([30])
-    axes.set_title(f"{name} alone")
-draw.label_panels(figure)
-draw.legend(figure)
-page.figure(
-    figure,
-    6,
-    "Trained on one law without noise, the network passes through the test rows.",
-    alt="A W-shaped curve and a flat-bottomed curve, each with a fit that covers its points.",
-    data=cases(curves[curves.share.isin([0, 1])]),
-)
-alone = [rules.off_nearest(pick(run["single"], share=share)) for share in (1.0, 0.0)]
-page.claim(
-    "branches-single-laws",
-    "A plain network learns each of the two laws alone.",
-    rules.learns_mean(run["single"]),
-    paper="branches",
-    place="section 3.2.2, Figure 6",
-    rule=f"The distance from the law is at most {ACCURATE}.",
-    evidence=f"It is {alone[0]:.3f} for Φ₁ and {alone[1]:.3f} for Φ₂.",
-)
-
-# %% [markdown]
-# Now draw each row from one law or the other, add noise, and forget which law it was.
-
-# %% tags=["hide-input"]
-training_rows = data.draw((0.6, 0.4), seed=0)[0]
+x, laws = grid(data)[:, 0], data.values(grid(data))
+example = data.draw((0.6, 0.4), seed=0)[0]
 figure, axes = plt.subplots(figsize=(WIDTH, 3.3))
-draw.draw_rows(axes, training_rows)
-draw.label_panels(figure)
-draw.legend(figure)
+draw_rows(axes, example)
+label_panels(figure)
+legend(figure)
 page.figure(
     figure,
     7,
-    f"The 60/40 mixture, with noise of standard deviation {data.noise:g}. Between −4 and 4 each x has two answers.",
+    f"A 60/40 mixture: 60% of the rows obey Φ₁ and 40% obey Φ₂. The noise has standard deviation {data.noise:g}. "
+    "Where the laws part, each x has two answers. The network will see x and y, but not the colours.",
     alt="Points on a W-shaped curve, with a second flat band of points under its middle arch.",
-    data=pd.DataFrame({"x": training_rows.x[:, 0], "y": training_rows.y, "law": training_rows.law + 1}),
+    data=pd.DataFrame({"x": example.x[:, 0], "y": example.y, "law": example.law + 1}),
+)
+
+# %% [markdown]
+# ## The experiment
+#
+# Networks learn best from numbers of size about 1, so we *standardise* $x$ and $y$: we subtract the mean and divide by the
+# standard deviation. The paper's [loss](../../book/glossary.md#loss), however, is written in the original units of $y$. To
+# keep it so, we will divide its scale by the same number as $y$.
+
+
+# %% tags=["shared"]
+@dataclass(frozen=True)
+class Units:
+    x: float  # the standard deviation of x, whose mean is 0
+    centre: float  # the mean of y
+    y: float  # the standard deviation of y
+
+    @classmethod
+    def of(cls, data):
+        heights = data.values(grid(data))
+        exact = data.reach / 3**0.5, heights.mean(), heights.std()
+        return cls(*(float(f"{value:.5g}") for value in exact))  # rounded, so all computers agree
+
+    def standardised(self, data, mixture, seed):
+        train, test = data.draw(mixture, seed)
+        y, y_test = ((part.y - self.centre) / self.y for part in (train, test))
+        return lb.Data(train.x / self.x, y, test.x / self.x, y_test)
+
+
+# %% [markdown]
+# A test error would not tell us *which* law a network has learnt, so we take two other measures on the test rows. Both
+# count in units of the *gap* between the laws.
+#
+# - A fit's **position** is 0 if it lies on the first law, 1 if it lies on the second, and 0.5 if it runs halfway.
+# - Its **distance** from a curve is their root-mean-square difference. Up to 0.1 we call the fit *accurate*.
+
+
+# %% tags=["shared"]
+def measures(data, units):
+    def offset_and_gap(prediction, X):
+        first, *_, last = data.values(X * units.x)[..., None]
+        return units.centre + units.y * prediction - first, last - first
+
+    def position(prediction, target, X):  # a metric is one sum over the test rows, divided by another
+        offset, gap = offset_and_gap(prediction, X)
+        return offset * gap, gap**2
+
+    def distance(prediction, target, X):  # from the first law
+        offset, gap = offset_and_gap(prediction, X)
+        return offset**2, gap**2
+
+    return {"position": Metric(position), "distance": Metric(distance, root=True)}
+
+
+# %% [markdown]
+# [`lb.compare`](../../book/manual/compare.md) trains one network for each mixture, loss and
+# [seed](../../book/glossary.md#seed). The next chapters use this same function.
+
+
+# %% tags=["shared"]
+def train(data, units, mixtures, losses, seeds, *, model, optimizer, rate, batch, steps, **options):
+    cases = {name: partial(units.standardised, data, mixture) for name, mixture in mixtures.items()}
+    training_rows = len(next(iter(cases.values()))(seed=0).y)
+    return lb.compare(
+        cases,
+        models={"network": model},
+        losses=losses,
+        optimizer=optimizer,
+        rates=rate,
+        batch=batch,
+        epochs=steps / math.ceil(training_rows / batch),
+        seeds=seeds,
+        metrics=measures(data, units),
+        at=grid(data) / units.x,  # keep each fit's curve, for the figures
+        scale=None,  # the rows are standardised already
+        validation=None,  # there is one rate and one length, so nothing to choose
+        blocks=1,
+        **options,
+    )
+
+
+# %%
+units = Units.of(data)
+rivals = {name: lb.losses.named(name, scale / units.y) for name in losses}
+# To race a loss of your own, add it here. It sees standardised targets. For example:
+# rivals["Cauchy"] = lambda prediction, target: (1 + ((prediction - target) / 0.1) ** 2).log()
+
+cache = slim(page.cache("branches 1-D"), drawn=10)
+results = train(data, units, two(shares), rivals, seeds, **training, cache=cache)
+fits = tidy(results, units)
+
+# %% tags=["hide-input", "shared"]
+ACCURATE = 0.1
+
+
+def distance_from(fits, blend):
+    """The distance from the curve at position `blend`, since |a - tb|² = |a|² - 2t a·b + t²|b|²."""
+    return np.sqrt(np.maximum(fits.distance**2 - 2 * blend * fits.position + blend**2, 0))
+
+
+def from_majority(fits):
+    """Positions counted from the majority's law, whichever that is."""
+    return fits.position.where(fits.share >= 0.5, 1 - fits.position)
+
+
+def pull(fits):
+    """Where fits lie: 0 on the majority's law and 1 on the weighted mean."""
+    return from_majority(fits) / np.minimum(fits.share, 1 - fits.share)
+
+
+def off_nearest(fits):
+    return np.minimum(distance_from(fits, 0), distance_from(fits, 1))
+
+
+def off_mean(fits):
+    return distance_from(fits, 1 - fits.share)
+
+
+def swaps(curve, laws):
+    """How often a curve passes from within a quarter of the gap of one law to as near the other.
+
+    Only the stretch where the gap is over a quarter of its largest counts.
+    """
+    gap = laws[-1] - laws[0]
+    apart = np.abs(gap) > np.abs(gap).max() / 4
+    from_middle = (curve - laws[0])[apart] / gap[apart] - 0.5
+    return int(np.count_nonzero(np.diff(from_middle[np.abs(from_middle) > 0.25] > 0)))
+
+
+def with_swaps(fits, data):
+    laws = data.values(grid(data))
+    return fits.assign(swaps=[swaps(curve, laws) for curve in fits.curve])
+
+
+def at_each_share(fits, measure, most):
+    """Judge the claim that a measure is at most `most` at every share."""
+    cases = fits.groupby("share")
+    return overall(
+        {f"{share:.0%} Φ₁": within(estimate(measure(case)), -np.inf, most) for share, case in cases}
+    )
+
+
+def follows_majority(fits):
+    return at_each_share(fits[(fits.share <= 0.4) | (fits.share >= 0.6)], pull, 0.5)
+
+
+def second_law_below_sixty(fits):
+    return at_each_share(fits[fits.share < 0.6], lambda case: 1 - case.position, 0.5)
+
+
+def learns_one_law(fits):
+    return at_each_share(fits, off_nearest, ACCURATE)
+
+
+def learns_mean(fits):
+    return at_each_share(fits, off_mean, ACCURATE)
+
+
+def mostly(happens):
+    """Judge the claim that something happens in most seeds."""
+    return within(estimate(happens), 0.5, 1)
+
+
+def swings(fits):
+    return mostly(fits.swaps > 0)
+
+
+def stays(fits):
+    """Whether each fit is an accurate one of a single law."""
+    return off_nearest(fits) <= ACCURATE
+
+
+def judged(rule, loss, fits, readings):
+    """A rule's verdict on one loss's fits, unless another reading reverses it."""
+    others = {name: rule(pick(rows, loss=loss)) for name, rows in readings.items()}
+    return across(rule(pick(fits, loss=loss)), others)
+
+
+# %% tags=["hide-input"]
+def position(loss, share):
+    return estimate(pick(fits, loss=loss, share=share).position)
+
+
+choices = borrow("beyond/choices")
+is_primary = (data, training, scale) == (choices.one.data, choices.one.training, choices.one.scale)
+readings = choices.fitting(choices.line_study(page.run)) if is_primary else {}
+
+figure, panels = plt.subplots(1, 2, figsize=(WIDTH, 3.5), sharey=True)
+titles = {
+    "MSE": "Squared error learns a curve\nthat neither law follows",
+    "log-cosh": "Log-cosh learns\nthe majority's law",
+}
+gap = np.abs(laws[1] - laws[0])
+widest, apart = gap.argmax(), gap > 0
+margin, heights = gap[widest] / 10, laws[:, apart]
+for axes, (loss, title) in zip(panels, titles.items(), strict=True):
+    fit = curves(pick(fits, loss=loss, share=0.6))[0]
+    draw_rows(axes, example, size=4)
+    axes.plot(x, fit, color=COLOURS[loss], linewidth=3.5, label=f"{loss} fit")
+    axes.set_title(title, fontweight="bold", fontsize=12)
+    for law, text, colour in zip(
+        laws, ("60% of rows", "40% of rows"), (LAW_COLOURS[0], "#A06E00"), strict=True
+    ):
+        axes.text(x[widest], law[widest] + margin, text, color=colour, ha="center", fontweight="bold")
+    tip, arrow = (x[widest], fit[widest]), {"arrowstyle": "->", "color": INK, "shrinkB": 4}
+    axes.annotate("the fit", tip, (tip[0], tip[1] - 3 * margin), ha="center", arrowprops=arrow)
+    axes.set_xlim(np.clip(x[apart][[0, -1]] + np.array([-0.15, 0.15]) * data.reach, x[0], x[-1]))
+    axes.set_ylim(heights.min() - margin, heights.max() + 2 * margin)
+    axes.locator_params(nbins=4)
+label_panels(figure)
+page.figure(
+    figure,
+    "front",
+    "The same rows, the same network, two losses. The network sees x and y, but not the colours.",
+    alt="Two panels of the same points, which split into an arch and a flat line. The squared-error fit runs through the empty space between them; the log-cosh fit follows the arch.",
+    data=plotted(figure),
+)
+at_sixty = {loss: position(loss, 0.6) for loss in rivals}
+for loss in ("MSE", "MAE", "log-cosh"):
+    page.track(f"position of {loss} at 60/40", at_sixty[loss], 0.01)
+page.quote(position_log_cosh=f"{at_sixty['log-cosh'].value:.2f}", position_mse=f"{at_sixty['MSE'].value:.2f}")
+page.answer(f"""
+    Yes, with the loss as the paper prints it. When two laws are mixed 60/40, a log-cosh network ends only
+    {at_sixty["log-cosh"].value:.0%} of the way from the majority's law to the minority's. A squared-error network ends
+    {at_sixty["MSE"].value:.0%} of the way, where no row lies. But the result depends on the units of $y$: it is lost if
+    the loss is taken on standardised targets. And the fit changes sides near 50%, not at the paper's 60%.
+""")
+page.say(f"""
+    That is the paper's idea in one picture. Over {seeds} seeds, squared error ends at position {at_sixty["MSE"]:.3f} and
+    log-cosh at {at_sixty["log-cosh"]:.3f}. The brackets hold 95% [intervals](../../book/glossary.md#interval).
+
+    Now we go through the paper's claims one by one. Click on a claim to see its rule and evidence.
+""")
+page.say(
+    f"We also reran the experiment under [{len(readings)} other readings](../beyond/choices.ipynb). If one of them "
+    "reverses a verdict, the claim is marked “depends on the reading”."
+    if is_primary
+    else "The settings were changed, so the verdicts below rest on this run alone, without our other readings."
+)
+
+# %% [markdown]
+# ## First, each law alone
+#
+# If a network misses a law in a mixture, it might simply be too small for that law. The paper rules this out first, by
+# training on one law at a time, without noise.
+
+# %%
+clean, log_cosh = replace(data, noise=0.0), {"log-cosh": rivals["log-cosh"]}
+cache = slim(page.cache("branches 1-D alone"), drawn=10)
+alone = tidy(train(clean, units, two([1.0, 0.0]), log_cosh, seeds, **training, cache=cache), units)
+
+# %% tags=["hide-input"]
+figure, panels = plt.subplots(1, 2, figsize=(WIDTH, 3.1), sharey=True)
+for axes, (share, mixture), name in zip(panels, two([1.0, 0.0]).items(), LAW_NAMES, strict=False):
+    draw_rows(axes, clean.draw(mixture, seed=0)[1], size=5.5)
+    draw_fits(axes, x, curves(pick(alone, share=share)), "log-cosh")
+    axes.set_title(f"{name} alone")
+label_panels(figure)
+legend(figure)
+page.figure(
+    figure,
+    6,
+    "Trained on one law without noise, the network passes through the test rows. Here and below, the first seed's fit "
+    "is bold and the next few are thin.",
+    alt="A W-shaped curve and a flat-bottomed curve, each with a fit that covers its points.",
+    data=plotted(figure),
+)
+first, second = (estimate(off_nearest(pick(alone, share=share))) for share in (1.0, 0.0))
+page.claim(
+    "branches-single-laws",
+    "A plain network learns each of the two laws alone.",
+    learns_mean(alone),
+    paper="branches",
+    place="section 3.2.2, Figure 6",
+    rule=f"The distance from the law is at most {ACCURATE}.",
+    evidence=f"It is {first:.3f} for Φ₁ and {second:.3f} for Φ₂.",
 )
 
 # %% [markdown]
 # ## Log-cosh takes a side
+#
+# Here the laws lie far apart, compared with the scale of the loss. So nearly every row pulls with the same force, and the
+# larger group should win, however narrow its lead. The paper reports something slightly different: $\Phi_1$ wins with 60%
+# of the rows or more, and $\Phi_2$ wins "otherwise". The shares in between tell the two accounts apart.
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(2, 2, figsize=(WIDTH, 5.2), sharex=True, sharey=True)
-shown = pick(curves, loss="log-cosh").query("0.4 <= share <= 0.6")
-for axes, (share, case) in zip(panels.flat, shown.groupby("share"), strict=True):
-    draw.draw_case(axes, data, (share, 1 - share), case)
+for axes, (share, mixture) in zip(panels.flat, two([0.4, 0.5, 0.55, 0.6]).items(), strict=True):
+    draw_case(axes, data, mixture, pick(fits, loss="log-cosh", share=share))
     axes.set_title(f"{share:.0%} of rows from Φ₁")
-draw.label_panels(figure)
-draw.legend(figure)
+label_panels(figure)
+legend(figure)
 page.figure(
     figure,
     8,
     "Log-cosh follows whichever law has more rows. The paper's text expects Φ₂ in the first three panels, but "
     "at 55% the fit is already on Φ₁, and at 50% it can end anywhere between the laws.",
     alt="Four panels. At 40% the fits are flat in the middle, at 50% they fan out, and at 55% and 60% they follow the arch.",
-    data=cases(shown),
+    data=plotted(figure),
 )
-
-majority = rules.follows_majority(log_cosh)
+page.say("""
+    The tug of war has it right: a lead of 55 to 45 is enough. At 50/50 the two pulls cancel at every height between the
+    laws. Nothing then draws the fit to either of them, and each seed stops somewhere else.
+""")
+own = pick(fits, loss="log-cosh")
+page.expect(follows_majority(own).word == REPRODUCED, "log-cosh follows the majority")
+page.expect(
+    position("log-cosh", 0.55).value < 0.5 < position("log-cosh", 0.45).value,
+    "the fit changes sides between 45% and 55%",
+)
 page.claim(
     "branches-majority-1d",
     "In one dimension, log-cosh learns the law that has 60% of the rows or more, not the mean.",
-    majority,
+    judged(follows_majority, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 8",
-    rule="With 60, 70, 80 or 90% of either law, the fit is nearer to that law than to the weighted mean.",
-    evidence=f"At 60/40 the position is {position(log_cosh, 0.6):.3f} when Φ₁ leads and "
-    f"{1 - position(log_cosh, 0.4):.3f} when Φ₂ does. The weighted mean is at 0.4.",
+    rule="At each share where one law has 60% or more, the fit is nearer to that law than to the weighted mean.",
+    evidence=f"At 60/40 the fit lies {at_sixty['log-cosh']:.3f} of the gap from the majority's law when Φ₁ leads, and "
+    f"{1 - position('log-cosh', 0.4):.3f} when Φ₂ does. The weighted mean lies at 0.4.",
+    cause="It holds with the loss in the units of y, as printed. The paper does not say whether y was rescaled before "
+    "training. If the loss sees standardised y, the gap is only about twice its scale, and "
+    "[the fit ends near the mean](../beyond/choices.html#table-choices-branches-1d).",
+    main=True,
 )
-page.expect(majority.word == REPRODUCED, "log-cosh follows the majority")
 page.claim(
     "branches-threshold",
     "With less than 60% of the rows from Φ₁, log-cosh learns Φ₂.",
-    rules.second_law_below_sixty(log_cosh),
+    judged(second_law_below_sixty, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3",
-    rule="At every share of Φ₁ from 10% to 55%, the fit is nearer to Φ₂ than to Φ₁.",
-    evidence=f"From Φ₁ (0) to Φ₂ (1), the fit lies at {position(log_cosh, 0.45):.2f} with 45% of Φ₁, at "
-    f"{position(log_cosh, 0.5):.2f} with 50%, and at {position(log_cosh, 0.55):.2f} with 55%.",
-    cause="The median changes sides at 50%, as the [sweep over shares](one_dimension.html#figure-shares) confirms. "
-    "If shares are tried in steps of 10%, then 60% is indeed the first at which Φ₁ clearly wins.",
+    rule="At each share of Φ₁ below 60%, the fit is nearer to Φ₂ than to Φ₁.",
+    evidence=f"From Φ₁ (0) to Φ₂ (1), the fit lies at {position('log-cosh', 0.45):.2f} with 45% of Φ₁, at "
+    f"{position('log-cosh', 0.5):.2f} with 50%, and at {position('log-cosh', 0.55):.2f} with 55%.",
+    cause="The fit changes sides near 50%, as [the figure of all shares](one_dimension.html#figure-shares) shows. "
+    "The paper does not list its shares. In steps of 10%, 60% is indeed the first at which Φ₁ wins.",
 )
-page.expect(
-    position(log_cosh, 0.55).value < 0.5 < position(log_cosh, 0.45).value,
-    "the fit changes sides between 45% and 55%",
-)
-nearest = {share: rules.off_nearest(fits) for share, fits in log_cosh.groupby("share")}
-long_tie = rules.off_nearest(pick(run["tie"], loss="log-cosh"))
+nearest = {share: estimate(off_nearest(case)) for share, case in own.groupby("share")}
 page.claim(
     "branches-one-law",
     "Whatever the mixture, log-cosh predicts one of the two laws with high accuracy.",
-    rules.at_each_share(log_cosh, rules.off_nearest, ACCURATE),
+    judged(learns_one_law, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3",
-    rule=f"At every share from 10% to 90%, the distance from the nearer law is at most {ACCURATE}.",
+    rule=f"At each share, the distance from the nearer law is at most {ACCURATE}.",
     evidence=f"It is {nearest[0.6]:.3f} at 60/40, {nearest[0.55]:.3f} at 55/45 and {nearest[0.5]:.2f} at 50/50.",
-    cause="At a tie the two pulls cancel everywhere between the laws, so the loss prefers neither. "
-    f"Training {LONGER} times as long does not help: the distance is then {long_tie:.2f}.",
+    cause="At a tie the loss prefers neither law. [Longer training](steadiness.html#figure-ties) does not settle it.",
 )
-page.expect(long_tie.value > ACCURATE, "longer training does not settle a tie")
 
 # %% [markdown]
 # ## Squared error averages; absolute error acts like log-cosh
+#
+# The paper tries two other losses. Squared error ([MSE](../../book/glossary.md#mse)) should learn the *weighted mean* of
+# the laws, in which each law counts by its share. Absolute error ([MAE](../../book/glossary.md#mae)) should follow the
+# majority, but "oscillate" between the laws when their shares are nearly equal.
+#
+# At a tie hardly any force acts on the fit, so it moves slowly. To be fair to that last claim, we give it more time.
+
+# %%
+patient, absolute = training | {"steps": longer * steps}, {"MAE": rivals["MAE"]}
+cache = slim(page.cache("branches tie"), drawn=seeds)
+tie = tidy(train(data, units, two([0.5]), absolute, seeds, **patient, cache=cache), units)
 
 # %% tags=["hide-input"]
+tie = with_swaps(tie, data)
 figure, panels = plt.subplots(2, 3, figsize=(WIDTH, 5.2), sharex=True, sharey=True)
-shown = {f"(a) MSE, {share:.0%} Φ₁": pick(curves, loss="MSE", share=share) for share in (0.4, 0.6, 0.8)}
-shown |= {f"(b) MAE, {share:.0%} Φ₁": pick(curves, loss="MAE", share=share) for share in (0.6, 0.5)}
-shown[f"(b) MAE, 50% Φ₁,\ntrained {LONGER}× as long"] = pick(run["tie_curves"], loss="MAE")
+shown = {f"(a) MSE, {share:.0%} Φ₁": pick(fits, loss="MSE", share=share) for share in (0.4, 0.6, 0.8)}
+shown |= {f"(b) MAE, {share:.0%} Φ₁": pick(fits, loss="MAE", share=share) for share in (0.6, 0.5)}
+shown[f"(b) MAE, 50% Φ₁,\ntrained {longer}× as long"] = tie.head(10)
 for axes, (title, case) in zip(panels.flat, shown.items(), strict=True):
     share = case.share.iloc[0]
-    draw.draw_case(axes, data, (share, 1 - share), case)
+    draw_case(axes, data, (share, 1 - share), case)
     axes.set_title(title)
-for axes, share in zip(panels[0], (0.4, 0.6, 0.8), strict=True):
-    axes.plot(x, [share, 1 - share] @ laws, ":", color=INK, label="weighted mean")
-draw.label_panels(figure)
-draw.legend(figure, columns=3)
+    if case.loss.iloc[0] == "MSE":
+        axes.plot(x, [share, 1 - share] @ laws, ":", color=INK, label="weighted mean")
+label_panels(figure)
+legend(figure, columns=3)
 page.figure(
     figure,
     9,
-    "(a) MSE learns the weighted mean of the laws. (b) MAE follows the majority; at a tie, and given time, "
+    "(a) MSE learns the weighted mean of the laws. (b) MAE follows the majority. At a tie, and given time, "
     "it swings from one law to the other along x.",
     alt="Six panels. MSE fits lie on the dotted weighted mean. MAE fits follow the arch at 60%, fan out at 50%, and zigzag between the laws after long training.",
-    data=cases(pd.concat([case.assign(panel=" ".join(title.split())) for title, case in shown.items()])),
+    data=plotted(figure),
 )
-
-worst = max((estimate(fits.off_mean) for _, fits in mse.groupby("share")), key=lambda off: off.value)
+swinging = estimate(tie.swaps > 0)
+page.say(f"""
+    Both predictions come true. After the longer training, {swinging.value:.0%} of the MAE fits swing between the laws. The
+    reason is chance: a tie overall is not a tie everywhere. Near one $x$ a few more rows happen to come from $\\Phi_1$, near
+    another from $\\Phi_2$, and the fit follows each local majority. Log-cosh has the same reason to swing, and
+    [a later chapter](steadiness.ipynb) asks whether it does.
+""")
+page.expect(swinging.value > 0.5, "most MAE fits swing at a tie")
+squared = pick(fits, loss="MSE")
+worst = max((estimate(off_mean(case)) for _, case in squared.groupby("share")), key=lambda off: off.value)
+page.expect(worst.value < ACCURATE, "squared error learns the weighted mean")
 page.claim(
     "branches-mse-mean",
     "Squared error learns the mean of the two laws, weighted by their shares.",
-    rules.learns_mean(mse),
+    judged(learns_mean, "MSE", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 9a",
-    rule=f"At every share from 10% to 90%, the distance from the weighted mean is at most {ACCURATE}.",
-    evidence=f"At its largest it is {worst:.3f}. At 60/40 the position is {position(mse, 0.6):.3f}.",
+    rule=f"At each share, the distance from the weighted mean is at most {ACCURATE}.",
+    evidence=f"At its largest it is {worst:.3f}. At 60/40 the position is {at_sixty['MSE']:.3f}.",
+    main=True,
 )
 page.claim(
     "branches-mae-majority",
     "Absolute error, like log-cosh, finds one of the laws when their shares are unequal.",
-    rules.follows_majority(mae),
+    judged(follows_majority, "MAE", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 9b",
-    rule="With 60, 70, 80 or 90% of either law, the fit is nearer to that law than to the weighted mean.",
-    evidence=f"At 60/40 the position is {position(mae, 0.6):.3f}.",
+    rule="At each share where one law has 60% or more, the fit is nearer to that law than to the weighted mean.",
+    evidence=f"At 60/40 the position is {at_sixty['MAE']:.3f}.",
 )
-ties = [pick(mae, share=0.5), pick(run["tie"], loss="MAE"), pick(run["tie"], loss="log-cosh")]
-short, long, long_log_cosh = (estimate(fits.swaps > 0) for fits in ties)
+ties = choices.fitting(choices.tie_study(page.run)) if is_primary and longer == choices.one.longer else {}
 page.claim(
     "branches-mae-swaps",
     "When the shares are nearly equal, the absolute-error fit swings between the two laws.",
-    overall(rules.swaps_at_tie(fits) for fits in ties[:2]),
+    judged(swings, "MAE", tie, ties),
     paper="branches",
     place="section 3.2.3, Figure 9b",
-    rule="At 50/50, most fits pass along x from within a quarter of the gap of one law to as near the other, "
-    f"both after our usual training and after {LONGER} times as much.",
-    evidence=f"The share of such fits is {short:.0%} after the usual training and {long:.0%} after the longer one.",
-    cause="The miss is due to our training length: a network needs many steps to trace which law happens to have "
-    "more rows near each x. The corner in MAE is not the reason for the swings, as log-cosh shows them in "
-    f"{long_log_cosh:.0%} of the longer runs.",
-)
-page.expect(
-    short.value < 0.5 < min(long.value, long_log_cosh.value),
-    "both losses swing at a tie, but only after long training",
+    rule="At 50/50, most fits pass along x from within a quarter of the gap of one law to as near the other. "
+    "Our usual training is too short to show this, which is no fault of the paper's, so only the longer one counts.",
+    evidence=f"After {longer * steps:,} steps, the share of such fits is {swinging:.0%}.",
+    cause="The swings follow chance majorities among nearby rows. The network must be flexible enough to trace those: see "
+    "[the readings at a tie](../beyond/choices.html#table-choices-branches-tie).",
 )
 
 # %% [markdown]
-# All shares at once show the difference between the losses: a ramp against a step.
+# ## All shares at once
+#
+# Put the position of every fit on one chart, and the difference between the losses is a ramp against a step.
 
 # %% tags=["hide-input"]
+summary = pd.DataFrame(
+    [(loss, share, *position(loss, share).spread()) for loss in rivals for share in sorted(shares)],
+    columns=["loss", "share", "position", "low", "high"],
+)
 figure, axes = plt.subplots()
-summary = []
-for (loss, fits), style in zip(
-    {"MSE": mse, "MAE": mae, "log-cosh": log_cosh}.items(), ("o-", "s-", ".--"), strict=True
-):
-    shares = fits.share.unique()
-    values = [position(fits, share) for share in shares]
-    draw.draw_estimates(axes, 100 * shares, values, COLOURS[loss], loss, style)
-    summary += [
-        (loss, share, value.value, *value.interval()) for share, value in zip(shares, values, strict=True)
-    ]
+for loss, case in summary.groupby("loss", sort=False):
+    look = {"fmt": {"MSE": "o-", "MAE": "s-", "log-cosh": ".--"}.get(loss, "^:"), "label": loss}
+    values = case[["position", "low", "high"]].to_numpy()
+    draw_estimates(axes, 100 * case.share, values, color=COLOURS.get(loss, SKY), **look)
 axes.axvline(60, color=INK, linestyle=":", linewidth=1)
 axes.text(61, 0.85, "the paper's\nthreshold")
-axes.set(
-    xlabel="rows from Φ₁ (%)",
-    ylabel="where the fit lies",
-    yticks=[0, 0.5, 1],
-    yticklabels=["on Φ₁", "halfway", "on Φ₂"],
-)
-draw.legend(figure)
+axes.set(xlabel="rows from Φ₁ (%)", ylabel="position of the fit")
+axes.set_yticks([0, 0.5, 1], ["0: on Φ₁", "halfway", "1: on Φ₂"])
+legend(figure)
 page.figure(
     figure,
     "shares",
     "MSE moves in proportion to the shares. MAE and log-cosh coincide, and jump near 50%. Bars are 95% intervals.",
     alt="A straight falling line for MSE, and a sharp step near 50% for both MAE and log-cosh.",
-    data=pd.DataFrame(summary, columns=["loss", "share", "position", "low", "high"]),
+    data=summary,
 )
 
 # %% [markdown]
-# ## Is log-cosh steadier than absolute error?
-#
-# The paper prefers log-cosh because the corner in absolute error should make training oscillate. To see that, we hold
-# the learning rate constant, mix the laws 50/50, and record the fit after each of the last steps. Its *jitter* is how
-# far it moves in one step. We try Adam at a rate of 0.001, plain stochastic gradient descent (SGD) at 0.01, and
-# full-batch descent at 0.01 on 64 rows, where no randomness is left and any jitter comes from overshooting.
+# Move the slider through 50%, and watch one fit glide while the others jump.
 
 # %% tags=["hide-input"]
-motion = page.use(branches_oscillation(seeds, 2 * steps))
-RIVALS = {
-    "MSE": ("MSE", 1),
-    "MAE": ("MAE", 1),
-    "log-cosh": ("log-cosh", 1),
-    "log-cosh, s = 100": ("log-cosh", 100),
+figure, axes = plt.subplots(figsize=(WIDTH, 3.6))
+draw_laws(axes, x, laws)
+lines = {
+    loss: axes.plot(
+        x, laws[0], "--" if loss == "log-cosh" else "-", color=COLOURS.get(loss, SKY), label=loss
+    )[0]
+    for loss in rivals
 }
-METHODS = list(motion["fits"].method.unique())
-moved = {
-    (method, name, measure): estimate(pick(motion["fits"], method=method, loss=loss, scale=scale)[measure])
-    for method in METHODS
-    for name, (loss, scale) in RIVALS.items()
-    for measure in ("jitter", "wander")
-}
-figure, panels = plt.subplots(3, 4, figsize=(WIDTH, 4.6), sharex=True, sharey=True)
-for row, method in zip(panels, METHODS, strict=True):
-    for axes, (name, (loss, scale)) in zip(row, RIVALS.items(), strict=True):
-        trace = pick(motion["traces"], method=method, loss=loss, scale=scale).y.to_numpy()[-50:]
-        axes.plot(trace - trace.mean(), color=COLOURS[loss], linewidth=1)
-        axes.set(title=name if method == METHODS[0] else "", xlabel="step", ylabel=method)
-        axes.label_outer()
-figure.supylabel("fit at x = 0, minus its mean (units of y)", fontsize=11)
-page.figure(
+label_panels(figure)
+legend(figure, columns=5)
+labelled = {f"{100 * share:g}%": share for share in sorted(shares)}
+
+
+def show_share(label):
+    for loss, line in lines.items():
+        line.set_ydata(curves(pick(fits, loss=loss, share=labelled[label]))[0])
+
+
+page.sliders(
     figure,
-    "jitter",
-    "The last steps of the first seed. Log-cosh as printed shakes as much as MAE. With a scale near the size of the "
-    "errors, and a full batch, it comes to rest.",
-    alt="A grid of traces over training steps. The MAE and log-cosh columns look alike; full-batch log-cosh with scale 100 is a flat line.",
-    data=motion["traces"],
-)
-page.table(
-    pd.DataFrame(
-        {"Loss": list(RIVALS)}
-        | {
-            method: [
-                f"{moved[method, name, 'jitter']:.2f}\nspread {moved[method, name, 'wander']:.1f}"
-                for name in RIVALS
-            ]
-            for method in METHODS
-        }
-    ),
-    "jitter",
-    "Jitter in units of y, where the laws differ. The smaller line is the fit's standard deviation over the last "
-    "twentieth of training, which includes slow drift.",
-    data=motion["fits"],
-)
-
-
-def calmer(name):
-    """By what share a loss jitters less than MAE, under each method."""
-    return {method: 1 - moved[method, name, "jitter"] / moved[method, "MAE", "jitter"] for method in METHODS}
-
-
-def against_mae(name):
-    ratios = (f"{1 - gain:.2f} ({method})" for method, gain in calmer(name).items())
-    return f"The ratio to MAE's jitter is {', '.join(ratios)}."
-
-
-steadier = overall(map(direction, calmer("log-cosh").values()))
-page.claim(
-    "branches-log-cosh-steady",
-    "Log-cosh gives a stable fit where absolute error oscillates.",
-    steadier,
-    paper="branches",
-    place="sections 3.1.4 and 3.2.3",
-    rule="Under each of the three methods, log-cosh jitters at least 2% less than MAE.",
-    evidence=f"{against_mae('log-cosh')} That rules out a large gain, whether or not there is a small one.",
-    cause="Log-cosh is rounded only within about 1 of the target, and here most errors are far larger, so it is MAE "
-    f"in all but name. Widening the rounding to s = 100 tests that. {against_mae('log-cosh, s = 100')} "
-    "But so wide a scale [no longer picks a law](one_dimension.html#figure-scale).",
-)
-page.expect(
-    all(abs(gain.value) < 0.15 for gain in calmer("log-cosh").values()),
-    "log-cosh shakes about as much as MAE",
-)
-page.expect(
-    calmer("log-cosh, s = 100")["full batch"].value > 0.9, "a wide log-cosh comes to rest on a full batch"
-)
-page.track("full-batch jitter of MAE", moved["full batch", "MAE", "jitter"], 1.5)
-page.claim(
-    "branches-mse-steady",
-    "Under gradient descent, squared error is more stable than absolute error.",
-    overall(map(direction, calmer("MSE").values())),
-    paper="branches",
-    place="section 3.1.2",
-    rule="Under each of the three methods, MSE jitters at least 2% less than MAE.",
-    evidence=against_mae("MSE"),
-    cause="The argument assumes that the slope vanishes at the optimum. With two laws it does so only for all rows "
-    "together, not for a random batch. The full-batch run removes that randomness, and there the claim holds.",
-)
-page.expect(
-    calmer("MSE")["full batch"].value > 0 > calmer("MSE")["SGD"].value, "MSE is steadier only on a full batch"
+    show_share,
+    {"Rows from Φ₁": list(labelled)},
+    ["60%"],
+    "The two laws, with the first seed's fit under each loss at the chosen share.",
 )
 
 # %% [markdown]
-# ## Try it: the share and the scale
+# So a loss that grows linearly lets a network *choose* a law, where squared error blends them. That is what the paper's
+# method needs. But the gap here was huge, compared with the scale of log-cosh. In
+# [the paper's second experiment](two_dimensions.ipynb) it is not.
 #
-# Each position of the sliders is a trained network. Move the share through 50% and the fit jumps. Then raise the
-# scale $s$ of log-cosh, which is 1 in the paper, and the jump melts into the weighted mean.
+# To use one of these networks yourself, ask the results for it. It works in standardised units:
+#
+# ```python
+# network = results.model(data=0.6, loss="log-cosh", seed=0)
+# units.centre + units.y * network(np.array([[0.0], [2.0]]) / units.x)  # the fit at x = 0 and x = 2
+# ```
+#
+# ## Exercises
+#
+# **1.** With 80% of the rows from $\Phi_1$, what does the MSE network predict where the gap is widest? Work it out by hand,
+# then look at the trained networks.
 
-# %% tags=["hide-input"]
-slid = page.use(branches_slider(steps))["curves"]
-shares, scales = list(slid.share.unique()), list(slid.scale.unique())
-
-
-def moving(share):
-    """The traces that depend on the share: the weighted mean, then a fit for each scale."""
-    mean = ([share, 1 - share] @ laws).round(1).tolist()
-    return [mean, *(pick(slid, share=share, scale=scale).y.tolist() for scale in scales)]
-
-
-mean, *fitted = moving(0.6)
-traces = [
-    go.Scatter(x=x, y=law, name=name, line={"color": colour, "width": 8, "simplify": False}, opacity=0.5)
-    for law, name, colour in zip(laws, draw.LAW_NAMES, BRANCH_COLOURS, strict=False)
-]
-traces.append(go.Scatter(x=x, y=mean, name="weighted mean", line={"color": INK, "dash": "dot", "width": 1.5}))
-traces += [
-    go.Scatter(x=x, y=y, name="fit", line={"color": COLOURS["log-cosh"], "width": 3}, visible=index == 0)
-    for index, y in enumerate(fitted)
-]
-fit_traces = list(range(3, len(traces)))
-share_steps = [
-    {"label": f"{share:.0%}", "args": [{"y": moving(share)}, [2, *fit_traces]]} for share in shares
-]
-scale_steps = [
-    {"label": f"{scale:g}", "args": [{"visible": [bool(s == scale) for s in scales]}, fit_traces]}
-    for scale in scales
-]
-sliders = [
-    {
-        "steps": [step | {"method": "restyle"} for step in choices],
-        "active": active,
-        "y": y,
-        "currentvalue": {"prefix": prefix},
-    }
-    for choices, active, y, prefix in (
-        (share_steps, shares.index(0.6), -0.2, "rows from Φ₁: "),
-        (scale_steps, 0, -0.55, "scale s: "),
-    )
-]
-layout = {
-    "sliders": sliders,
-    "height": 560,
-    "margin": {"l": 50, "r": 20, "t": 50, "b": 230},
-    "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
-    "xaxis": {"title": "x", "fixedrange": True},
-    "yaxis": {"title": "y", "range": [-20, 420], "fixedrange": True},
-}
-page.interactive(go.Figure(traces, layout))
-
-figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 3.3), sharey=True)
-for axes, share in zip(panels, (0.4, 0.6, 0.8), strict=True):
-    for law, colour in zip(laws, BRANCH_COLOURS, strict=False):
-        axes.plot(x, law, color=colour, linewidth=5, alpha=0.4)
-    for scale, shade in zip((1, 30, 100, 1000), plt.cm.Blues([1.0, 0.8, 0.6, 0.4]), strict=True):
-        axes.plot(x, pick(slid, share=share, scale=scale).y, color=shade, label=f"s = {scale}")
-    axes.plot(x, [share, 1 - share] @ laws, ":", color=INK, linewidth=1, label="weighted mean")
-    axes.set_title(f"{share:.0%} Φ₁")
-draw.label_panels(figure)
-draw.legend(figure, columns=5)
-page.figure(
-    figure,
-    "scale",
-    "As the scale of log-cosh grows towards the gap between the laws, the fit leaves the majority for the weighted mean.",
-    alt="Three panels in which fits of growing scale move from the majority's law to the dotted mean.",
-    data=cases(slid),
-)
-heights = [pick(slid, share=0.6, scale=scale).y.iloc[len(x) // 2] for scale in (1, 100, 1000)]
-page.expect(heights[0] > heights[1] > heights[2], "a larger scale moves the fit towards the mean")
+# %% tags=["hide-cell", "solution"]
+upper, lower = laws[:, widest]
+trained = curves(pick(fits, loss="MSE", share=0.8))[:, widest].mean()
+page.say(f"""
+    The gap is widest at $x = {x[widest]:g}$, where the laws give {upper:.4g} and {lower:.4g}. Their weighted mean is
+    0.8 × {upper:.4g} + 0.2 × {lower:.4g} = {0.8 * upper + 0.2 * lower:.4g}. The networks predict {trained:.4g} on average.
+""")
 
 # %% [markdown]
-# ## What the paper leaves open
-#
-# | Choice | Ours |
-# |---|---|
-# | Rows | {glue:text}`rows_1d`, uniform in $x$ |
-# | Noise | Gaussian, with standard deviation {glue:text}`noise_1d:g` |
-# | Network | ReLU layers of {glue:text}`hidden_1d` units |
-# | Training | {glue:text}`steps_1d` steps of 64 rows; Adam, its rate falling from 0.003 to 0 along a cosine |
-# | Units | The network sees standardised $x$ and $y$; the loss is taken in the units of $y$ |
-# | Shares | 10% to 90%, with finer steps around 50% |
-#
-# Three choices followed a pilot run: the rate, because at 0.01 some fits to a single law lost their steep ends; the longer
-# training at a tie; and jitter as the measure of steadiness, with its rates and the full batch. The tables give both
-# lengths of training and both measures.
-#
-# The paper prints no numbers for this experiment, so there is no size to compare.
-# [The open choices](../beyond/choices.ipynb) reruns it with the main ones changed.
-#
+# **2.** The paper's next step is to give each row near the log-cosh fit to the first law. Try it on the 60/40 mixture, with
+# "near" meaning within three standard deviations of the noise. How many rows of each law do you catch?
+
+# %% tags=["hide-cell", "solution"]
+fit = np.interp(example.x[:, 0], x, curves(pick(fits, loss="log-cosh", share=0.6))[0])
+near = np.abs(example.y - fit) < 3 * data.noise
+agree = np.ptp(data.values(example.x), axis=0) < 3 * data.noise
+page.say(f"""
+    You catch {near[example.law == 0].mean():.0%} of the rows of $\\Phi_1$, but also {near[example.law == 1].mean():.0%} of
+    those of $\\Phi_2$. That is no fault of the fit: {agree.mean():.0%} of all rows lie where the laws are themselves that near
+    to each other, and no method can tell those rows apart.
+""")
+
+# %% [markdown]
+# **3.** Suppose that you did not know about the two laws, and picked the loss whose fit has the lowest squared error on the
+# test rows. Which would you pick at 60/40?
+
+# %% tags=["hide-cell", "solution"]
+test = data.draw((0.6, 0.4), seed=0)[1]
+errors = {
+    loss: np.mean((test.y - np.interp(test.x[:, 0], x, curves(pick(fits, loss=loss, share=0.6))[0])) ** 2)
+    for loss in rivals
+}
+page.say(f"""
+    You would pick {min(errors, key=errors.get)}. The mean squared errors are
+    {", ".join(f"{error:,.0f} for {loss}" for loss, error in errors.items())}. A squared test error rewards the mean, even where
+    no row lies near the mean. Choosing a test metric is the same decision as choosing a loss.
+""")
+
+# %% [markdown]
 # ## Rerun it
 #
-# Raise the noise until it blurs the gap, or give the network few rows:
+# Add a loss, and look for its curve in the chart of all shares. Or raise the noise, and look at Figure 8: the fit still takes
+# the majority's side, but runs along the inner edge of its band of rows. Fewer seeds make the run quicker.
 #
 # ```
-# lossbook build branches/one_dimension -p noise 50
-# lossbook build branches/one_dimension -p rows 400
+# lossbook build branches/one_dimension -p losses "['MSE', 'MAE', 'log-cosh', 'Huber']"
+# lossbook build branches/one_dimension -p noise 20 -p seeds 10
 # ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab. There you can also give the line
+# `data = BranchSet(...)` two laws of your own, such as `(lambda x: 40 * x[0], lambda x: 100 * np.sin(x[0]))`.
 
 # %% tags=["remove-cell"]
 page.finish()

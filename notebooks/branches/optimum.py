@@ -1,13 +1,5 @@
 # %% [markdown]
 # # When does log-cosh find the biggest law?
-#
-# When three things hold: a gap several times wider than the scale of the loss, noise well below that gap, and one law
-# with more than half of the rows. All three follow from one equation, which tells where a network will end before it
-# is trained. The paper has none of the experiments on this page.
-
-# %% tags=["parameters", "hide-input"]
-seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
-steps = 2000  # training steps of 64 rows; smoke: 20
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -15,21 +7,31 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from lossbook.data.branch_sets import ONE_DIMENSION, parallel
-from lossbook.experiments.branches_optimum import SHARP, THREE_LAWS, branches_optimum, optimum
-from lossbook.report import branches_figures as draw
-from lossbook.report import branches_rules as rules
-from lossbook.report.branches_rules import ACCURATE, pick
-from lossbook.report.intervals import estimate
+import lossbook as lb
+from lossbook.comparison.intervals import estimate
+from lossbook.comparison.plot import draw_estimates
+from lossbook.data.branch_sets import parallel
+from lossbook.experiments.branches_optimum import optimum
+from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
-from lossbook.report.style import BRANCH_COLOURS, COLOURS, INK, SKY, WIDTH
+from lossbook.report.style import COLOURS, INK, SKY, WIDTH, label_panels, legend
 from lossbook.report.verdicts import overall, within
 
+one = borrow("branches/one_dimension")  # its data, training function, rules and drawing
+Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, one.tidy, one.pick
+
 page = Page("branches/optimum")
-run = page.use(branches_optimum(seeds, steps))
-page.say(seeds_optimum=run.parameters["seeds"], steps_optimum=f"{run.parameters['steps']:,}")
+page.answer("""
+    When three things hold: the gap between the laws is several times the scale of the loss, the noise is well below that
+    gap, and one law has more than half of the rows. All three follow from one equation, which tells where a network will
+    end before it is trained.
+""")
 
 # %% [markdown]
+# Log-cosh found the majority's [law](../../book/glossary.md#law) [in one dimension](one_dimension.ipynb), and missed it
+# [in two](two_dimensions.ipynb). The paper's abstract makes no such distinction: on clustered data, it says, the network
+# learns the bigger cluster. Here we work out when that is true. The paper has none of the experiments on this page.
+#
 # ## Where the forces cancel
 #
 # Fix one input $x$. A share $p > 1/2$ of the rows lies at 0, and the rest, $q = 1 - p$, lies a gap $g$ away. A flexible
@@ -41,10 +43,10 @@ page.say(seeds_optimum=run.parameters["seeds"], steps_optimum=f"{run.parameters[
 #
 # | Loss | Best prediction $c$ |
 # |---|---|
-# | {py:func}`~lossbook.losses.squared` | $qg$, the weighted mean |
-# | {py:func}`~lossbook.losses.absolute` | $0$, the median |
-# | {py:func}`~lossbook.losses.huber` | the smaller of $qg$ and $\delta q/p$ |
-# | {py:func}`~lossbook.losses.log_cosh` | near $qg$ if $g \ll s$; near $s \operatorname{artanh}(q/p)$ if $g \gg s$ |
+# | [`squared`](#lossbook.losses.squared) | $qg$, the weighted mean |
+# | [`absolute`](#lossbook.losses.absolute) | $0$, the median |
+# | [`huber`](#lossbook.losses.huber) | the smaller of $qg$ and $\delta q/p$ |
+# | [`log_cosh`](#lossbook.losses.log_cosh) | near $qg$ if $g \ll s$; near $s \operatorname{artanh}(q/p)$ if $g \gg s$ |
 #
 # For log-cosh, write $t = \tanh(c/s)$ and $T = \tanh(g/s)$. The subtraction rule for $\tanh$ turns the balance into
 # $pTt^2 - t + qT = 0$, so at any gap
@@ -54,52 +56,137 @@ page.say(seeds_optimum=run.parameters["seeds"], steps_optimum=f"{run.parameters[
 # The fit never quite reaches the majority: it stays up to $s \operatorname{artanh}(q/p)$ away, however far off the
 # minority is. That offset is negligible only if the gap is much wider.
 #
-# With noise or more laws, {py:func}`~lossbook.experiments.branches_optimum.optimum` solves the same balance
-# numerically. Here it is on the paper's 1-D set, laid over trained networks.
+# With noise or more laws, [`optimum`](#lossbook.experiments.branches_optimum.optimum) solves the same balance
+# numerically. Do trained networks really end there? We try it on the paper's 1-D set. `train` is the call of `lb.compare`
+# from [the 1-D chapter](one_dimension.ipynb).
+
+# %% tags=["parameters"]
+seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
+losses = [["MSE", 1.0], ["MAE", 1.0], ["log-cosh", 1.0], ["log-cosh", 100.0], ["Huber", 50.0]]  # with scales
+scales = [1.0, 30.0, 100.0, 300.0, 1000.0]  # of log-cosh, on the slider
+ratios = [0.25, 1.0, 4.0, 20.0, 100.0]  # gap ÷ scale, on the map
+noises = [0.05, 0.1, 0.2, 0.4]  # as shares of the gap
+small_scale = 0.01  # of log-cosh, as a share of the gap
+hidden = [32, 32]  # units in each hidden layer
+optimizer = "adam-cosine"  # Adam, with a rate that falls to 0; or "adam", or "sgd"
+rate = 0.003
+batch = 64
+steps = 2000  # smoke: 20
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+
+# %%
+training = {"model": lb.models.MLP(hidden), "steps": steps}
+training |= {"optimizer": optimizer, "rate": rate, "batch": batch}
+
+
+def run(name, data, mixtures, rivals, seeds=seeds, drawn=0):
+    """Each rival is a loss's name and its scale in units of y. The curves of `drawn` seeds are kept."""
+    units, cache = Units.of(data), slim(page.cache(f"branches {name}"), drawn)
+    scaled = {label: lb.losses.named(loss, scale / units.y) for label, (loss, scale) in rivals.items()}
+    return tidy(train(data, units, mixtures, scaled, seeds, **training, cache=cache), units)
+
+
+data = one.data
+symbols = {"log-cosh": "s", "Huber": "δ"}
+rivals = {f"{loss}, {symbols[loss]} = {s:g}" if loss in symbols else loss: (loss, s) for loss, s in losses}
+fits = run("optimum", data, two([0.6]), rivals, drawn=10)
 
 # %% tags=["hide-input"]
-x, laws = ONE_DIMENSION.grid()[:, 0], ONE_DIMENSION.values(ONE_DIMENSION.grid())
-figure, panels = plt.subplots(2, 3, figsize=(WIDTH, 4.8), sharex=True, sharey=True)
-shown, misses = [], {}
-for axes, ((loss, scale), curves) in zip(
-    panels.flat, run["curves"].groupby(["loss", "scale"], sort=False), strict=False
-):
-    ideal, fits = optimum((loss, scale), laws, (0.6, 0.4), ONE_DIMENSION.noise), draw.by_seed(curves)
-    for law, name, colour in zip(laws, draw.LAW_NAMES, BRANCH_COLOURS, strict=False):
-        axes.plot(x, law, color=colour, linewidth=5, alpha=0.35, label=name)
-    draw.draw_fits(axes, x, fits, loss)
+x, laws = one.grid(data)[:, 0], data.values(one.grid(data))
+lines = len(rivals) // 3 + 1
+figure, panels = plt.subplots(lines, 3, figsize=(WIDTH, 2.4 * lines), sharey=True)
+misses = []
+for axes, (title, (loss, scale)) in zip(panels.flat, rivals.items(), strict=False):
+    ideal, fitted = optimum((loss, scale), laws, (0.6, 0.4), data.noise), one.curves(pick(fits, loss=title))
+    one.draw_laws(axes, x, laws)
+    one.draw_fits(axes, x, fitted, loss)
     axes.plot(x, ideal, "--", color=INK, linewidth=1, label="exact optimum")
-    title = loss + {"log-cosh": f", s = {scale:g}", "Huber": f", δ = {scale:g}"}.get(loss, "")
-    axes.set(title=title, xlim=(-4.6, 4.6), ylim=(-15, 290))
-    misses[title] = estimate(np.linalg.norm(fits - ideal, axis=1) / np.linalg.norm(laws[0] - laws[1]))
+    axes.set(title=title, xlabel="x", ylabel="y" * axes.get_subplotspec().is_first_col())
+    misses.append(np.linalg.norm(fitted - ideal, axis=1).mean() / np.linalg.norm(laws[0] - laws[1]))
     page.track(f"optimum of {title} at x = 0", ideal[len(x) // 2], 1e-4)
-    shown.append(curves.assign(x=np.resize(x, len(curves)), optimum=np.resize(ideal, len(curves))))
-draw.label_panels(figure)
-panels[1, 2].axis("off")
-panels[0, 2].set_xlabel("x")
-panels[0, 2].tick_params(labelbottom=True)
-handles = {
-    label: handle
-    for axes in panels.flat
-    for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-}
-panels[1, 2].legend(handles.values(), handles, loc="center")
-worst = max(misses.values(), key=lambda miss: miss.value)
+for axes in panels.flat[len(rivals) :]:
+    axes.axis("off")
+entries = [zip(*axes.get_legend_handles_labels(), strict=True) for axes in panels.flat]
+handles = {label: handle for entry in entries for handle, label in entry}
+panels.flat[-1].legend(handles.values(), handles, loc="center")
 page.figure(
     figure,
     "optimum",
-    "At 60/40, networks end where the balance of forces says they should. Their distance from the optimum is at most "
-    f"{worst:.3f} of the gap.",
-    alt="Five panels, one for each loss, in which the trained curves lie on a dashed theoretical curve between the two laws.",
-    data=pd.concat(shown),
+    "At 60/40, networks end where the balance of forces says they should. For each loss, their mean distance from the "
+    f"optimum is at most {max(misses):.3f} of the gap.",
+    alt="A panel for each loss, in which the trained curves lie on a dashed theoretical curve between the two laws.",
+    data=one.plotted(figure),
 )
-page.expect(worst.value < ACCURATE, "networks end near the optimum of their loss")
+page.expect(max(misses) < one.ACCURATE, "networks end near the optimum of their loss")
+
+# %% [markdown]
+# They do. So we can predict a network's fit without training it, and a surprising fit is no accident of training.
+#
+# ## Try it: the share and the scale
+#
+# Each position of the sliders is a trained network. Move the share through 50%, and the fit jumps. Then raise the scale $s$,
+# which is 1 in the paper, and the jump melts into the weighted mean.
+
+# %%
+slider_shares = [0.2, 0.4, 0.45, 0.55, 0.6, 0.8]
+widths = {f"{s:g}": ("log-cosh", s) for s in scales}
+slid = run("slider", data, two(slider_shares), widths, seeds=1, drawn=1)
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots()
+one.draw_laws(axes, x, laws)
+(mean_line,) = axes.plot(x, laws[0], ":", color=INK, label="weighted mean")
+(fit_line,) = axes.plot(x, laws[0], color=COLOURS["log-cosh"], linewidth=2.5, label="log-cosh fit")
+label_panels(figure)
+legend(figure)
+labelled = {f"{share:.0%}": share for share in slider_shares}
+
+
+def slide(label, width):
+    share = labelled[label]
+    mean_line.set_ydata([share, 1 - share] @ laws)
+    fit_line.set_ydata(one.curves(pick(slid, share=share, loss=width))[0])
+
+
+page.sliders(
+    figure,
+    slide,
+    {"Rows from Φ₁": list(labelled), "Scale s": list(widths)},
+    ["60%", next(iter(widths))],
+    "The two laws, their weighted mean, and a log-cosh fit at the chosen share and scale.",
+)
+
+figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 3.5), sharey=True)
+for axes, share in zip(panels, (0.4, 0.6, 0.8), strict=True):
+    one.draw_laws(axes, x, laws)
+    for width, shade in zip(widths, plt.cm.Blues(np.linspace(1, 0.4, len(widths))), strict=True):
+        axes.plot(x, one.curves(pick(slid, share=share, loss=width))[0], color=shade, label=f"s = {width}")
+    axes.plot(x, [share, 1 - share] @ laws, ":", color=INK, linewidth=1, label="weighted mean")
+    axes.set_title(f"{share:.0%} Φ₁")
+label_panels(figure)
+legend(figure)
+page.figure(
+    figure,
+    "scale",
+    "As the scale of log-cosh grows towards the gap between the laws, the fit leaves the majority for the weighted mean.",
+    alt="Three panels in which fits of growing scale move from the majority's law to the dotted mean.",
+    data=one.plotted(figure),
+)
+narrow, wide = (pick(slid, share=0.6, loss=f"{s:g}").position.item() for s in (min(scales), max(scales)))
+page.expect(narrow < wide, "a larger scale moves the fit towards the mean")
 
 # %% [markdown]
 # ## The gap must be wider than the scale
 #
 # Only two numbers enter that formula: the majority's share, and the gap measured in scales, $g/s$. So one map covers
-# every data set without noise. To test it, we train networks on two parallel waves, whose gap is the same at every $x$.
+# every data set without noise. To test it, we train networks on two [`parallel`](#lossbook.data.branch_sets.parallel) waves,
+# whose gap is 1 at every $x$. As before, a fit's *position* runs from 0 on the majority's law to 1 on the minority's.
+
+# %%
+by_ratio = {f"gap ÷ scale = {ratio:g}": ("log-cosh", 1 / ratio) for ratio in ratios}
+mapped = run("map", parallel(2), two([0.55, 0.6, 0.7, 0.9]), by_ratio)
 
 
 # %% tags=["hide-input"]
@@ -109,7 +196,8 @@ def closed_form(share, ratio):
     return np.arctanh(2 * rest * tanh / (1 + np.sqrt(1 - 4 * share * rest * tanh**2))) / ratio
 
 
-cells = {(share, 1 / scale): fits for (share, scale), fits in run["phase"].groupby(["share", "scale"])}
+mapped["ratio"] = mapped.loss.map(dict(zip(by_ratio, ratios, strict=True)))
+cells = dict(list(mapped.groupby(["share", "ratio"])))
 phase = pd.DataFrame(
     [
         (*cell, fits.position.mean(), *estimate(fits.position).interval(), closed_form(*cell))
@@ -117,16 +205,16 @@ phase = pd.DataFrame(
     ],
     columns=["share", "ratio", "position", "low", "high", "optimum"],
 )
-ratios, shares = np.meshgrid(np.geomspace(0.12, 400, 200), np.linspace(0.501, 0.97, 200))
+gaps, shares = np.meshgrid(np.geomspace(0.12, 400, 200), np.linspace(0.501, 0.97, 200))
 figure, axes = plt.subplots(figsize=(WIDTH, 4.4))
 colours = {"cmap": "cividis", "vmin": 0, "vmax": 1}
 field = axes.pcolormesh(
-    ratios, 100 * shares, closed_form(shares, ratios) / (1 - shares), rasterized=True, **colours
+    gaps, 100 * shares, closed_form(shares, gaps) / (1 - shares), rasterized=True, **colours
 )
 axes.contour(
-    ratios,
+    gaps,
     100 * shares,
-    closed_form(shares, ratios) / (1 - shares),
+    closed_form(shares, gaps) / (1 - shares),
     [0.5],
     colors="white",
     linestyles="--",
@@ -144,7 +232,7 @@ axes.scatter(
 axes.text(0.35, 80, "learns\nthe mean", ha="center", va="center", color=INK, fontweight="bold")
 axes.text(25, 80, "learns the\nmajority's law", ha="center", va="center", color="white", fontweight="bold")
 axes.set(xscale="log", xlabel="gap between the laws ÷ scale of the loss", ylabel="majority's share (%)")
-axes.set_xticks([0.25, 1, 4, 20, 100], ["0.25", "1", "4", "20", "100"])
+axes.set_xticks(ratios, [f"{ratio:g}" for ratio in ratios])
 top = axes.secondary_xaxis("top")
 top.set_xticks([1, 256], ["paper, 2-D", "paper, 1-D"])
 top.minorticks_off()
@@ -160,19 +248,27 @@ page.figure(
     data=phase,
 )
 page.expect(phase_miss < 0.03, "the networks match the formula")
-page.track("position at 60/40 and a gap of 4 scales", estimate(cells[0.6, 4].position), 0.01)
+for ratio in ratios:
+    page.track(f"position at 60/40 and a gap of {ratio:g} scales", estimate(cells[0.6, ratio].position), 0.01)
+page.say("""
+    So the paper's general claim holds on the right of the map, and fails on the left. A narrow majority needs a wider gap
+    than a large one.
+""")
 page.claim(
     "branches-any-clusters",
     "On clustered data, a log-cosh network learns the bigger cluster rather than the mean.",
-    overall(within(rules.pull(fits), -np.inf, 0.5) for fits in cells.values()),
+    overall({name: one.at_each_share(pick(mapped, loss=name), one.pull, 0.5) for name in by_ratio}),
     paper="branches",
     place="abstract and section 4",
-    rule="For majorities of 55% to 90% and gaps of 0.25 to 100 scales, the fit is nearer to the majority's law than to the weighted mean.",
+    rule="At each ring of the map, the fit is nearer to the majority's law than to the weighted mean.",
     evidence="At 60/40, where the weighted mean is at 0.4, the position is "
-    + ", ".join(f"{estimate(cells[0.6, ratio].position):.3f} at a gap of {ratio}" for ratio in (1, 4, 20))
+    + ", ".join(
+        f"{estimate(cells[0.6, ratio].position):.3f} at a gap of {ratio:g} scales" for ratio in ratios
+    )
     + ".",
     cause="Log-cosh is quadratic for errors below its scale, so it averages over narrow gaps. "
     "[The map](optimum.html#figure-phase) tests that against the formula.",
+    main=True,
 )
 
 # %% [markdown]
@@ -184,38 +280,47 @@ page.claim(
 #
 # $$c = \sigma\, z\!\left(\frac{1}{2p}\right),$$
 #
-# where $z$ is the normal quantile function. At 60/40 that is {glue:text}`bias_sixty:.2f` standard deviations. More rows
-# or more training do not remove it, because it is the optimum itself that has moved.
+# where $z(u)$ is the value below which a share $u$ of a standard normal distribution lies. More rows or more training do not
+# remove this offset, because it is the optimum itself that has moved.
+
+# %%
+sharp = {"log-cosh": ("log-cosh", small_scale)}
+noisy = pd.concat(
+    run(f"noise {noise:g}", parallel(2, noise), two([0.6, 0.8]), sharp).assign(noise=noise)
+    for noise in noises
+)
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots()
-levels, biases = np.linspace(0, 0.42, 22), []
-for (share, fits), colour in zip(run["noise"].groupby("share"), (COLOURS["log-cosh"], SKY), strict=True):
-    noises = fits.noise.unique()
-    values = [estimate(pick(fits, noise=noise).position) for noise in noises]
-    ideal = [optimum(SHARP, np.array([[0.0], [1.0]]), (share, 1 - share), noise)[0] for noise in levels]
-    axes.plot(levels, levels * norm.ppf(1 / (2 * share)), ":", color=INK, linewidth=1, label="the formula")
-    axes.plot(levels, ideal, color=INK, linewidth=1, label="exact optimum")
-    draw.draw_estimates(axes, noises, values, colour, f"networks, {fits.mixture.iloc[0]}")
-    biases += [
-        abs(value.value - np.interp(noise, levels, ideal))
-        for noise, value in zip(noises, values, strict=True)
+levels, biases, numbers = np.linspace(0, 1.05 * max(noises), 22), [], []
+for (share, fits), colour in zip(noisy.groupby("share"), (COLOURS["log-cosh"], SKY), strict=True):
+    values = {noise: estimate(pick(fits, noise=noise).position) for noise in noises}
+    ideal = [
+        optimum(sharp["log-cosh"], np.array([[0.0], [1.0]]), (share, 1 - share), noise)[0] for noise in levels
     ]
+    formula, mixture = levels * norm.ppf(1 / (2 * share)), f"{100 * share:.0f}/{100 - 100 * share:.0f}"
+    axes.plot(levels, formula, ":", color=INK, linewidth=1, label="the formula")
+    axes.plot(levels, ideal, color=INK, linewidth=1, label="exact optimum")
+    draw_estimates(axes, noises, values.values(), color=colour, label=f"networks, {mixture}")
+    biases += [abs(value.value - np.interp(noise, levels, ideal)) for noise, value in values.items()]
+    numbers += [("networks", share, noise, *value.spread()) for noise, value in values.items()]
+    for series, curve in {"the formula": formula, "exact optimum": ideal}.items():
+        numbers += [(series, share, *point, None, None) for point in zip(levels, curve, strict=True)]
 axes.set(xlabel="standard deviation of the noise ÷ gap", ylabel="position (0 = majority's law)")
-draw.legend(figure)
-page.say(bias_sixty=norm.ppf(1 / 1.2))
+legend(figure)
 page.figure(
     figure,
     "noise",
-    f"The offset grows in proportion to the noise until the clusters overlap. The scale is {SHARP[1]} of the gap, and "
-    "the 95% intervals are mostly smaller than the dots.",
+    f"The offset grows in proportion to the noise until the clusters overlap. At 60/40 it is {norm.ppf(1 / 1.2):.2f} standard "
+    "deviations. The 95% intervals are mostly smaller than the dots.",
     alt="Two rising lines, steeper for 60/40 than for 80/20, with trained networks on them.",
-    data=run["noise"],
+    data=pd.DataFrame(numbers, columns=["series", "share", "noise", "position", "low", "high"]),
 )
 page.expect(max(biases) < 0.02, "the networks show the offset that noise should cause")
-page.track(
-    "position at 60/40 and noise 0.1", estimate(pick(run["noise"], share=0.6, noise=0.1).position), 0.01
-)
+for noise in noises:
+    page.track(
+        f"position at 60/40 and noise {noise:g}", estimate(pick(noisy, share=0.6, noise=noise).position), 0.01
+    )
 
 # %% [markdown]
 # ## Three laws: the median is not the biggest
@@ -223,34 +328,38 @@ page.track(
 # With two laws, the median always lies in the bigger one. With three it lies in whichever law holds the middle row, and
 # that can be the smallest.
 
-# %% tags=["hide-input"]
+# %%
 three = parallel(3, noise=0.02)
+triples = [(0.6, 0.2, 0.2), (0.3, 0.4, 0.3), (0.4, 0.3, 0.3), (0.45, 0.2, 0.35)]  # from the lowest law up
+mixtures = {"/".join(f"{100 * share:.0f}" for share in triple): triple for triple in triples}
+stacked = run("three laws", three, mixtures, sharp, drawn=5)
+
+# %% tags=["hide-input"]
 figure, panels = plt.subplots(2, 2, figsize=(WIDTH, 5), sharex=True, sharey=True)
 from_biggest, on_median = {}, []
-for axes, shares, (mixture, fits) in zip(
-    panels.flat, THREE_LAWS, run["three"].groupby("mixture", sort=False), strict=True
-):
-    draw.draw_case(axes, three, shares, pick(run["three_curves"], mixture=mixture))
+for axes, (mixture, shares) in zip(panels.flat, mixtures.items(), strict=True):
+    fits = pick(stacked, share=mixture)
+    one.draw_case(axes, three, shares, fits)
     axes.set_title(f"{mixture}, from bottom to top")
     from_biggest[mixture] = estimate((fits.position - np.argmax(shares) / 2).abs())
-    on_median.append(abs(fits.position.mean() - np.searchsorted(np.cumsum(shares), 0.5) / 2) < ACCURATE)
-draw.label_panels(figure)
-draw.legend(figure)
+    on_median.append(abs(fits.position.mean() - np.searchsorted(np.cumsum(shares), 0.5) / 2) < one.ACCURATE)
+label_panels(figure)
+legend(figure)
 page.figure(
     figure,
     "three-laws",
     "The fit follows the median law. In the bottom row the lowest law is the biggest, yet the middle one is learnt.",
     alt="Four panels of three parallel waves. The fit follows the lowest wave in the first panel and the middle wave in the other three.",
-    data=run["three_curves"].assign(x=np.resize(three.grid(), len(run["three_curves"]))),
+    data=one.plotted(figure),
 )
 page.expect(all(on_median), "the fit follows the median law")
 page.claim(
     "branches-biggest-of-many",
     "Among several laws, log-cosh learns the one with the most rows.",
-    overall(within(off, -np.inf, ACCURATE) for off in from_biggest.values()),
+    overall({mixture: within(off, -np.inf, one.ACCURATE) for mixture, off in from_biggest.items()}),
     paper="branches",
     place="sections 1 and 2.2",
-    rule=f"In four mixtures of three laws, the fit lies within {ACCURATE} of the biggest, in units of the outer laws' gap.",
+    rule=f"In four mixtures of three laws, the fit lies within {one.ACCURATE} of the biggest, in units of the outer laws' gap.",
     evidence="It is off by "
     + ", ".join(f"{off:.3f} at {mixture}" for mixture, off in from_biggest.items())
     + ".",
@@ -262,19 +371,44 @@ page.claim(
 # For the paper's method this is less harmful than it looks: the middle law is still a law, and can be peeled off first.
 # The real danger is a tie, such as two equal laws, where the median falls into the empty space between them.
 #
-# ## Our choices
+# ## Exercises
 #
-# The parallel laws ({py:func}`~lossbook.data.branch_sets.parallel`) are copies of $\sin(3x)/2$ on $[-1, 1]$, with 5,000
-# rows. Network and training are those of [the 1-D chapter](one_dimension.ipynb), for {glue:text}`steps_optimum` steps.
-# The 95% intervals are over {glue:text}`seeds_optimum` seeds.
-#
+# **1.** Two laws are 5 apart and mixed 70/30, without noise. How small must the scale $s$ be for the log-cosh fit to end within
+# 0.25 of the majority's law? Use the formula for a wide gap, and check your answer with `optimum`.
+
+# %% tags=["hide-cell", "solution"]
+largest = 0.25 / np.arctanh(0.3 / 0.7)
+check = optimum(("log-cosh", largest), np.array([[0.0], [5.0]]), (0.7, 0.3))[0]
+page.say(f"""
+    The offset is $s \\operatorname{{artanh}}(0.3/0.7)$, so $s$ must be at most {largest:.2f}. At that scale, `optimum` gives an
+    offset of {check:.3f}.
+""")
+
+# %% [markdown]
+# **2.** Three laws lie at 0, 1 and 5. In one data set their shares are 45%, 20% and 35%. In another they are 45%, 35% and 20%. In
+# a third, the biggest law lies in the middle. Which law does absolute error learn in each?
+
+# %% tags=["hide-cell", "solution"]
+ends = [
+    optimum(("MAE", 1.0), np.array([[0.0], [1.0], [5.0]]), shares)[0]
+    for shares in ((0.45, 0.2, 0.35), (0.45, 0.35, 0.2), (0.2, 0.45, 0.35))
+]
+page.say(f"""
+    It ends at {ends[0]:.0f}, {ends[1]:.0f} and {ends[2]:.0f}: always on the middle law. An outer law wins only with more than
+    half of the rows, because the other two pull against it together.
+""")
+
+# %% [markdown]
 # ## Rerun it
 #
-# Stop early, and see how soon the networks reach their optimum:
+# Try other losses and scales, and look at the first figure: each network should again end on its dashed optimum. To see how
+# soon they get there, lower `steps`.
 #
 # ```
-# lossbook build branches/optimum -p steps 200
+# lossbook build branches/optimum -p losses "[['Huber', 10.0], ['Huber', 200.0], ['LQR', 1.0]]"
 # ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
 
 # %% tags=["remove-cell"]
 page.finish()

@@ -1,0 +1,318 @@
+# %% [markdown]
+# # Is log-cosh steadier than absolute error?
+
+# %% tags=["hide-input", "shared"]
+import math
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+import lossbook as lb
+from lossbook.comparison.intervals import estimate
+from lossbook.report.notebooks import borrow
+from lossbook.report.page import Page
+from lossbook.report.style import COLOURS, SKY, WIDTH, label_panels, legend
+from lossbook.report.verdicts import REPRODUCED, across, direction
+
+one = borrow("branches/one_dimension")  # its data, training function, rules and drawing
+Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, one.tidy, one.pick
+
+# %% tags=["remove-input"]
+page = Page("branches/steadiness")
+
+# %% [markdown]
+# Absolute error ([MAE](../../book/glossary.md#mae)) [follows the majority](one_dimension.ipynb) just as well as log-cosh does.
+# So why does the paper prefer log-cosh? Its reason is the corner in MAE, which should make the fit "oscillate", while the
+# rounded tip of log-cosh gives "a stable solution".
+#
+# The paper uses that word for two things. A finished fit can *swing* between the [laws](../../book/glossary.md#law) as $x$
+# changes. And a fit can *shake* from one step of training to the next. We test both, on the data of
+# [the 1-D chapter](one_dimension.ipynb).
+
+# %% tags=["parameters"]
+seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
+losses = ["MSE", "MAE", "log-cosh"]
+scale = 1.0  # the error at which log-cosh turns linear, in units of y
+hidden = [32, 32]  # units in each hidden layer
+batch = 64
+tie_steps = 32000  # for the swings; smoke: 20
+steps = 4000  # for the shaking; smoke: 20
+adam_rate = 0.001  # for the shaking, where the rates stay constant
+sgd_rate = 0.01
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+if not {"MSE", "MAE", "log-cosh"} <= set(losses):
+    raise ValueError(f"The paper's claims need MSE, MAE and log-cosh, but losses is {losses}.")
+
+# %% [markdown]
+# ## Swinging between the laws
+#
+# The paper's Figure 9b shows MAE swinging when the shares are nearly equal. We give both losses the same 50/50 rows, and a
+# long time to train.
+
+# %%
+data, model = one.data, lb.models.MLP(hidden)
+units = Units.of(data)
+rivals = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add your own loss here
+
+linear = {name: loss for name, loss in rivals.items() if name != "MSE"}
+training = one.training | {"model": model, "batch": batch, "steps": tie_steps}
+cache = slim(page.cache("branches tie"), drawn=seeds)
+tie = tidy(train(data, units, two([0.5]), linear, seeds, **training, cache=cache), units)
+
+# %% tags=["hide-input"]
+tie = one.with_swaps(tie, data)
+SHOWN = min(seeds, 3)
+figure, panels = plt.subplots(
+    len(linear), SHOWN, figsize=(WIDTH, 0.6 + 2 * len(linear)), sharex=True, sharey=True, squeeze=False
+)
+for row, loss in zip(panels, linear, strict=True):
+    for seed, axes in enumerate(row):
+        one.draw_laws(axes, one.grid(data)[:, 0], data.values(one.grid(data)))
+        one.draw_fits(axes, one.grid(data)[:, 0], one.curves(pick(tie, loss=loss, seed=seed)), loss)
+        axes.set_title(f"{loss}, seed {seed}")
+label_panels(figure)
+legend(figure)
+page.figure(
+    figure,
+    "ties",
+    "Long runs at 50/50, for the first seeds. On the same rows, log-cosh swings much as MAE does.",
+    alt="Two rows of panels, for MAE and log-cosh. In each column both fits zigzag between the arch and the flat line in a similar way.",
+    data=one.plotted(figure),
+)
+swinging = {loss: estimate(pick(tie, loss=loss).swaps > 0) for loss in linear}
+staying = estimate(one.stays(pick(tie, loss="log-cosh")))
+page.say(f"""
+    Of the {seeds} MAE fits, {swinging["MAE"].value:.0%} swing. Of the log-cosh fits, {swinging["log-cosh"].value:.0%} do. So
+    the corner is not the cause. Between the laws, nearly every error is far larger than the rounded tip, and the two losses
+    pull alike. Both follow whichever law happens to have more rows nearby.
+""")
+page.expect(min(swinging["MAE"].value, swinging["log-cosh"].value) >= 0.5, "both losses swing at a tie")
+
+choices = borrow("beyond/choices")
+usual = one.data, one.training | {"steps": one.longer * one.steps}, one.scale
+ties = choices.fitting(choices.tie_study(page.run)) if (data, training, scale) == usual else {}
+page.claim(
+    "branches-log-cosh-steady",
+    "Log-cosh stays on one law where absolute error swings between the two.",
+    one.judged(lambda fits: one.mostly(one.stays(fits)), "log-cosh", tie, {
+        name: fits for name, fits in ties.items() if one.swings(pick(fits, loss="MAE")).word == REPRODUCED
+    }),
+    paper="branches",
+    place="sections 3.1.4 and 3.2.3, Figures 8 and 9b",
+    rule=f"At nearly equal shares, most log-cosh fits lie within {one.ACCURATE} of the gap from one law. Of "
+    "[the other readings](../beyond/choices.html#table-choices-branches-tie), those count in which MAE swings.",
+    evidence=f"The share of such fits is {staying:.0%}. The share that swing is {swinging['log-cosh']:.0%} for log-cosh, and "
+    f"{swinging['MAE']:.0%} for MAE.",
+    cause="Log-cosh differs from MAE only for errors below its scale, and the errors that decide a tie are far larger.",
+)  # fmt: skip
+
+# %% [markdown]
+# ## Shaking during training
+#
+# Under MAE a row pulls with full force however small its error is, so steps of a fixed size must overshoot. Under log-cosh
+# and squared error ([MSE](../../book/glossary.md#mse)), the pull fades near the target. To see the effect, we hold the
+# [learning rate](../../book/glossary.md#learning-rate) constant and record the fit after each of the last steps. Its *jitter*
+# is how far it moves in one step, where the laws differ.
+
+
+# %% tags=["shared"]
+def paths(data, share, loss, seeds, *, model, optimizer, rate, batch, steps):
+    """The fit after each of the last 5% of the steps, as (seed, step, point), in units of y."""
+    units, grid = Units.of(data), one.grid(data)
+    gap = np.ptp(data.values(grid), axis=0)
+    points = grid[gap > gap.max() / 20][::5] / units.x
+
+    def rows(seed):  # no test error is needed, so one test row will do
+        drawn = units.standardised(data, (share, 1 - share), seed)
+        return lb.Data(drawn.X, drawn.y, drawn.X_test[:1], drawn.y_test[:1])
+
+    last = np.arange(steps - max(2, steps // 20), steps) + 1
+    epochs = last / math.ceil(len(rows(0).y) / batch)
+    settings = {"optimizer": optimizer, "rates": rate, "batch": batch, "epochs": epochs, "seeds": seeds}
+    plain = {"metrics": {"mae": lb.metrics.ERRORS["mae"]}, "scale": None, "validation": None}
+    results = lb.compare(rows, {"network": model}, {"loss": loss}, at=points, **settings, **plain)
+    seen = np.stack(results.fits.sort_values(["seed", "epoch"]).prediction)
+    return units.centre + units.y * seen.reshape(seeds, len(last), -1)
+
+
+# %% [markdown]
+# The paper does not say how it trained, so we try several [readings](../../book/glossary.md#reading). Adam and plain
+# stochastic gradient descent (SGD) take a random [batch](../../book/glossary.md#batch) at each step. With a *full batch*, the
+# training set is no larger than one batch, so nothing is random and all jitter comes from overshooting.
+#
+# Each method runs at 50/50, and in a *gentle* set-up that should favour the paper: a clear majority, little noise and a lower
+# rate. We also add log-cosh on standardised $y$, whose rounded tip is about as wide as the errors.
+
+# %%
+few = replace(data, rows=round(batch / 0.8))
+methods = {
+    "Adam": (data, "adam", adam_rate),
+    "SGD": (data, "sgd", sgd_rate),
+    "full-batch SGD": (few, "sgd", sgd_rate),
+    "full-batch Adam": (few, "adam", adam_rate),
+}
+readings = {}
+for name, (rows, optimizer, rate) in methods.items():
+    readings[name] = rows, 0.5, {"optimizer": optimizer, "rate": rate}
+    readings[f"{name}, gentle"] = replace(rows, noise=1.0), 0.6, {"optimizer": optimizer, "rate": rate / 3}
+WIDE = "log-cosh on standardised y"
+shaken = rivals | {WIDE: lb.losses.named("log-cosh", 1.0)}
+
+
+# %%
+def shake(loss, readings, seeds, **training):
+    fits, traces = [], []
+    for name, (data, share, method) in readings.items():
+        path = paths(data, share, loss, seeds, **training, **method)
+        jitter = np.sqrt(np.mean(np.diff(path, axis=1) ** 2, axis=(1, 2)))
+        fits.append(pd.DataFrame({"reading": name, "seed": range(seeds), "jitter": jitter.round(4)}))
+        traces.append(pd.DataFrame({"reading": name, "y": path[0, -50:, path.shape[2] // 2].round(2)}))
+    return {"fits": pd.concat(fits), "traces": pd.concat(traces)}
+
+
+settings = {"model": model, "batch": batch, "steps": steps}
+motion = {
+    name: page.run(f"branches jitter {name}", shake, loss, readings, seeds, **settings, study=True)
+    for name, loss in shaken.items()
+}
+
+# %% tags=["hide-input"]
+DRAWN = list(methods)[:3]
+figure, panels = plt.subplots(len(DRAWN), len(motion), figsize=(WIDTH, 5), sharex=True, sharey=True)
+traces = []
+for row, method in zip(panels, DRAWN, strict=True):
+    for axes, (loss, tables) in zip(row, motion.items(), strict=True):
+        trace = pick(tables["traces"], reading=method).y.to_numpy()
+        axes.plot(trace - trace.mean(), color=COLOURS.get(loss, SKY), linewidth=1)
+        axes.set(title=loss.replace(" on ", " on\n") * (method == DRAWN[0]), xlabel="step", ylabel=method)
+        axes.label_outer()
+        traces.append(
+            pd.DataFrame(
+                {"method": method, "loss": loss, "step": range(len(trace)), "y": trace - trace.mean()}
+            )
+        )
+figure.supylabel("fit in the middle, minus its mean (units of y)", fontsize=11)
+page.figure(
+    figure,
+    "jitter",
+    "The last steps of the first seed, at 50/50. Log-cosh as printed shakes as much as MAE. With a wide tip and a full "
+    "batch, it comes to rest.",
+    alt="A grid of traces over training steps. The MAE and log-cosh columns look alike; full-batch log-cosh on standardised y is a flat line.",
+    data=pd.concat(traces),
+)
+
+jitter = {
+    loss: {name: estimate(fits.jitter) for name, fits in tables["fits"].groupby("reading", sort=False)}
+    for loss, tables in motion.items()
+}
+ratio = {
+    loss: {name: value / jitter["MAE"][name] for name, value in each.items()} for loss, each in jitter.items()
+}
+table = {"Reading": [name[0].upper() + name[1:] for name in jitter["MAE"]]}
+table["Jitter of MAE"] = [f"{value.value:.2f}" for value in jitter["MAE"].values()]
+for loss in [name for name in motion if name != "MAE"]:
+    table[f"{loss[0].upper()}{loss[1:]}"] = [
+        f"{value:.2f}".replace(" ", "×\n", 1) for value in ratio[loss].values()
+    ]
+page.table(
+    pd.DataFrame(table),
+    "jitter",
+    "The jitter of MAE in units of y, and that of each other loss as a multiple of it, with 95% intervals. Below 1×, a loss "
+    "is steadier than MAE.",
+    data=pd.DataFrame(
+        [
+            (name, loss, value.value, *ratio[loss][name].spread())
+            for loss in jitter
+            for name, value in jitter[loss].items()
+        ],
+        columns=["reading", "loss", "jitter", "ratio_to_mae", "low", "high"],
+    ),
+)
+
+
+def steadier(loss, suffix=""):
+    return {name + suffix: direction(1 - value) for name, value in ratio[loss].items()}
+
+
+page.say("""
+    JITTER PROSE
+""")
+page.track("full-batch jitter of MAE", jitter["MAE"]["full-batch SGD"], 1.5)
+verdicts = steadier("log-cosh") | steadier(WIDE, ", on standardised y")
+page.claim(
+    "branches-log-cosh-settles",
+    "Under gradient descent, log-cosh is more stable than absolute error.",
+    across(verdicts.pop("Adam"), verdicts),
+    paper="branches",
+    place="section 3.1.4",
+    rule="Log-cosh jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
+    evidence=f"Its jitter is {ratio['log-cosh']['Adam']:.2f} times that of MAE.",
+    cause="The rounded tip helps only if most errors fall within it. That depends on the units of y and on the optimiser: "
+    "see [the table](steadiness.html#table-jitter).",
+)
+verdicts = steadier("MSE")
+page.claim(
+    "branches-mse-steady",
+    "Under gradient descent, squared error is more stable than absolute error.",
+    across(verdicts.pop("Adam"), verdicts),
+    paper="branches",
+    place="section 3.1.2",
+    rule="MSE jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
+    evidence=f"Its jitter is {ratio['MSE']['Adam']:.2f} times that of MAE, and {ratio['MSE']['full-batch SGD']:.2f} times "
+    "under full-batch SGD.",
+    cause="The choice that matters is the batch. With two laws, the slope of MSE vanishes at the optimum only for all rows "
+    "together, and not for a random batch.",
+)
+page.answer(f"""
+    Hardly, with the loss as the paper prints it. When two laws have equal shares, {swinging["log-cosh"].value:.0%} of our
+    log-cosh fits swing between them, against {swinging["MAE"].value:.0%} with absolute error. Trained on random batches, the
+    two also shake about equally. The rounded tip of log-cosh is too narrow to matter here.
+""")
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Take one number $c$, and one row at 0. Start at $c = 1.1$, and take 50 steps of gradient descent at the rate 0.5, once
+# with MAE and once with log-cosh. Where does each end?
+
+
+# %% tags=["hide-cell", "solution"]
+def descend(slope):
+    path = [1.1]
+    for _ in range(50):
+        path.append(path[-1] - 0.5 * slope(path[-1]))
+    return f"{path[-2]:z.2f} and {path[-1]:z.2f}".replace("-", "−")
+
+
+page.say(f"""
+    The last two values are {descend(np.sign)} with MAE, which jumps across the target for ever. With log-cosh they are
+    {descend(np.tanh)}. This is the paper's argument, and here it is right: the steps are small beside the rounded tip.
+""")
+
+# %% [markdown]
+# **2.** Repeat that with the scale $s = 0.01$, so that the slope of log-cosh is $\tanh(c/s)$. What changes, and why?
+
+# %% tags=["hide-cell", "solution"]
+page.say(f"""
+    Log-cosh now ends with {descend(lambda c: np.tanh(c / 0.01))}, like MAE. Each step is much longer than the rounded tip is
+    wide, so it jumps right over it.
+""")
+
+# %% [markdown]
+# ## Rerun it
+#
+# Train with larger batches, and look at the table: with less randomness in a step, the jitter of Adam and SGD changes. Fewer
+# seeds make the run quicker, but it still takes a minute or two.
+#
+# ```
+# lossbook build branches/steadiness -p adam_rate 0.0003
+# ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
+
+# %% tags=["remove-cell"]
+page.finish()
