@@ -117,3 +117,46 @@ page.figure(
 
 # %% tags=["remove-cell"]
 page.finish()
+
+# %% tags=["shared", "hide-input"]
+import math
+
+import numpy as np
+import torch
+
+import lossbook as lb
+from lossbook.training.models import Model
+from lossbook.training.modules import build, random_stream
+from lossbook.training.sweep import row_orders
+
+
+def first_matrices(model, problem):
+    return model.initial(model.prepare(problem.x[:1]).shape[-1], problem.y.shape[1], problem.seed)
+
+
+def plain_loop(model, problem, arm, schedule, rate, dtype=torch.float32):
+    """Train one model with torch.optim; return its predictions at the checkpoints (whole epochs)."""
+    weight = problem.weights[arm.weights] if arm.weights else np.ones(len(problem.x))
+    probe, *tables = (torch.tensor(v, dtype=dtype) for v in (problem.probe, problem.x, problem.y, weight))
+    if isinstance(model, Model):
+        matrices = [torch.tensor(matrix, dtype=dtype) for matrix in first_matrices(model, problem)]
+        module, state = model.module(matrices), torch.get_rng_state()
+    else:
+        module, state = build(model, problem.seed, tables[0][:2], problem.y.shape[1])
+    kind = torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.Adam
+    optimizer, epochs = kind(module.parameters(), rate, fused=True), int(schedule.epochs[-1])
+    steps = epochs * math.ceil(len(problem.x) / schedule.batch)
+    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
+    criterion, path = lb.VILoss(arm.loss), []
+    for epoch, order in zip(range(1, epochs + 1), row_orders(problem), strict=False):
+        module.train()
+        with random_stream(state):
+            for x, y, w in zip(*(table[order].split(schedule.batch) for table in tables), strict=True):
+                optimizer.zero_grad()
+                criterion(module(x), y, w).backward()
+                optimizer.step()
+                if schedule.optimizer == "adam-cosine":
+                    cosine.step()
+        if epoch in schedule.epochs:
+            path.append(module.eval()(probe).detach().numpy())
+    return np.array(path)

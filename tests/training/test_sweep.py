@@ -9,12 +9,14 @@ from joblib import parallel_config
 from torch import nn
 
 from lossbook import losses
-from lossbook.peers.training import plain_loop
+from lossbook.report.notebooks import borrow
 from lossbook.training import sweep as sweep_module
 from lossbook.training.models import MLP, Linear, Model, Polynomial
-from lossbook.training.modules import ModuleStack
+from lossbook.training.modules import Modules, build
 from lossbook.training.recurrent import LSTM, RNN
 from lossbook.training.sweep import Arm, Problem, Schedule, sweep, trained
+
+plain_loop = borrow("beyond/speed").plain_loop
 
 
 def make_problem(seed, shape=(3,), outputs=2, rows=23):
@@ -41,8 +43,7 @@ def test_each_replica_follows_its_torch_twin(model, optimizer):
 
 
 @pytest.mark.parametrize("batch", [1, 7, 23, 100])
-def test_any_batch_size_and_slab(batch, monkeypatch):
-    monkeypatch.setattr(sweep_module, "_SLAB_ROWS", 8)
+def test_any_batch_size(batch):
     problem, arm = make_problem(0, outputs=1), Arm(partial(losses.log_cosh, scale=0.1), "w")
     schedule = Schedule("sgd", batch, [0.05], [3])
     result = sweep(Polynomial(2), [problem], [arm], schedule, torch.float64)
@@ -63,13 +64,10 @@ def test_a_diverging_replica_harms_no_other(model):
 def test_more_seeds_make_more_chunks_not_larger_ones(monkeypatch):
     problems, schedule = [make_problem(seed) for seed in range(20)], Schedule("sgd", 5, [0.01, 0.1], [1])
     whole = sweep(Linear(), problems, [Arm(losses.squared)], schedule, torch.float64)
-    sizes, train = [], sweep_module._observe
     monkeypatch.setattr(Linear, "capacity", 4)
-    monkeypatch.setattr(sweep_module, "_observe", lambda *args: sizes.append(len(args[1])) or train(*args))
-    np.testing.assert_allclose(
-        sweep(Linear(), problems, [Arm(losses.squared)], schedule, torch.float64), whole
-    )
-    assert sizes == [2] * 10
+    arguments = Linear(), problems, [Arm(losses.squared)], schedule, torch.float64
+    np.testing.assert_allclose(sweep(*arguments), whole)
+    assert [len(chunk.problems) for chunk in sweep_module._chunks(*arguments)] == [2] * 10
 
 
 def test_global_state_is_neither_used_nor_changed():
@@ -159,9 +157,9 @@ def test_a_users_module_trains_as_in_a_plain_loop(name, optimizer):
 
 @pytest.mark.parametrize(("name", "calls"), [("plain", 1), ("batch norm", 1), ("dropout", 2), ("odd", 6)])
 def test_modules_run_together_where_they_can(name, calls):
-    built = [sweep_module.initial_module(MODULES[name], make_problem(seed), torch.float32) for seed in (0, 1)]
     x = torch.linspace(0, 1, 48).view(2, 8, 3)
-    assert len(ModuleStack.fastest(built, 3, x).groups) == calls
+    built = [build(MODULES[name], seed, x[0], 2) for seed in (0, 1)]
+    assert len(Modules.fastest(built, 3, x).groups) == calls
 
 
 @pytest.mark.parametrize(
@@ -189,9 +187,10 @@ def test_one_target_may_come_without_its_axis():
     assert trained(flat, *arguments, problem=0, arm=0, rate=0, checkpoint=0)(torch.ones(7, 3)).shape == (7, 1)
 
 
+@pytest.mark.parametrize("model", [MLP(4), MODULES["dropout"]])
 @pytest.mark.parametrize(("jobs", "epochs", "calls"), [(1, 4, 20), (1, 0.01, 2), (2, 4, 2)])
-def test_progress_sums_to_one_and_workers_change_nothing(jobs, epochs, calls):
-    arguments = MODULES["dropout"], [make_problem(0)], ARMS, Schedule("sgd", 5, [0.1], [epochs])
+def test_progress_sums_to_one_and_workers_change_nothing(model, jobs, epochs, calls):
+    arguments = model, [make_problem(0)], ARMS, Schedule("sgd", 5, [0.1], [epochs])
     shares = []
     with parallel_config("threading", n_jobs=jobs):
         result = sweep(*arguments, progress=shares.append)
@@ -206,25 +205,28 @@ def test_progress_sums_to_one_and_workers_change_nothing(jobs, epochs, calls):
         (MLP, losses.squared, "call it"),
         (LSTM(), losses.squared, "rows, steps, features"),
         (lambda i, o: None, losses.squared, "returned None"),
-        (lambda i, o: nn.Linear(i, 1), losses.squared, r"\(3, 2\).*returned \(3, 1\)"),
+        (lambda i, o: nn.Linear(i, 1), losses.squared, r"\(8, 2\).*returned \(8, 1\)"),
         (lambda i, o: nn.LSTM(i, o), losses.squared, "returned tuple"),
-        (Linear(), nn.MSELoss(), "each element"),
-        (Linear(), lambda p, y: (p - y) ** 2 / y.mean(), "each element"),
-        (Linear(), lambda p, y: (p > y).float(), "not differentiable"),
-        (Linear(), lambda p, y: (p - y).sign(), "not differentiable"),
-        (Linear(), lambda p, y: np.abs(p - y), "differentiable"),
+        (MODULES["batch norm"], losses.squared, "leaves no row alone"),
+        (Linear(), nn.MSELoss(), "takes a mean or a sum"),
+        (Linear(), nn.MSELoss, r"such as torch.nn.MSELoss\(reduction='none'\)"),
+        (Linear(), nn.BCELoss(reduction="none"), "predictions of any size"),
+        (Linear(), lambda p, y: (p - y) ** 2 / y.mean(), "mixes the rows"),
+        (Linear(), lambda p, y: (p > y).float(), "differentiable"),
+        (Linear(), lambda p, y: (p - y).sign(), "zero everywhere"),
+        (Linear(), lambda p, y: np.abs(p.numpy() - y.numpy()), "differentiable"),
     ],
 )
 def test_bad_models_and_losses_are_named(model, loss, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        sweep(model, [make_problem(0)], [Arm(loss)], Schedule("sgd", 5, [0.1], [1]))
+        sweep(model, [make_problem(0)], [Arm(loss)], Schedule("sgd", 11, [0.1], [1]))
 
 
 @pytest.mark.parametrize(
     ("kind", "arguments", "name"),
     [
         (Polynomial, [0], "degree"),
-        (MLP, [32], "hidden"),
+        (MLP, [0], "hidden"),
         (MLP, [(4, 2.5)], "width"),
         (LSTM, [3, 0], "layers"),
     ],
@@ -232,3 +234,80 @@ def test_bad_models_and_losses_are_named(model, loss, message):
 def test_models_check_their_arguments(kind, arguments, name):
     with pytest.raises(ValueError, match=name):
         kind(*arguments)
+
+
+def test_one_width_is_one_layer():
+    assert MLP(8) == MLP([8]) == MLP((8,))
+
+
+class ThroughNumpy(torch.autograd.Function):
+    @staticmethod
+    def forward(context, error):
+        context.slope = torch.from_numpy(np.tanh(error.detach().numpy()))
+        return error.cosh().log()
+
+    @staticmethod
+    def backward(context, slope):
+        return slope * context.slope
+
+
+def piecewise(prediction, target):
+    error = prediction - target
+    loss = error.abs()
+    loss[error > 0] = error[error > 0] ** 2
+    return loss
+
+
+def summed_in_place(prediction, target):
+    total = torch.ones(prediction.shape, dtype=prediction.dtype)
+    total += target
+    return total * (prediction - target) ** 2
+
+
+#: Each with whether it can be replayed.
+LOSSES = {
+    "absolute": (losses.absolute, True),
+    "huber": (partial(losses.huber, delta=0.2), True),
+    "quartic": (losses.quartic, True),
+    "log-cosh": (partial(losses.log_cosh, scale=0.02), True),
+    "cross-entropy": (losses.binary_cross_entropy, True),
+    "cauchy": (lambda p, y: torch.log1p(((p - y) / 0.3) ** 2), True),
+    "pinball": (lambda p, y: torch.maximum(0.9 * (y - p), 0.1 * (p - y)), True),
+    "tukey": (lambda p, y: torch.where((p - y).abs() < 0.7, 1 - (1 - 2 * (p - y) ** 2) ** 3, 1.0), True),
+    "power 1": (lambda p, y: (p - y).abs() ** 1, True),
+    "module": (nn.SmoothL1Loss(reduction="none", beta=0.1), True),
+    "per target": (lambda p, y: (p - y) ** 2 * torch.tensor([1.0, 5.0], dtype=torch.float64), True),
+    "branching": (lambda p, y: (p - y) ** 2 if p.isfinite().all() else p * 0, False),
+    "numpy": (lambda p, y: ThroughNumpy.apply(p - y), False),
+    "masked": (piecewise, False),
+    "in place": (summed_in_place, False),
+}
+
+
+@pytest.mark.parametrize("model", [Linear(), MLP(4)], ids=repr)
+@pytest.mark.parametrize("name", LOSSES)
+def test_any_loss_trains_as_under_autograd(name, model):
+    loss, replayed = LOSSES[name]
+    assert sweep_module._can_replay(loss, 2) == replayed
+    problem, arm, schedule = make_problem(0), Arm(loss, "w"), Schedule("sgd", 5, [0.01, 0.03], [2])
+    expected = plain_loop(model, problem, arm, schedule, 0.03)
+    np.testing.assert_allclose(sweep(model, [problem], [arm], schedule)[0, 0, 1], expected, atol=1e-5)
+
+
+def test_a_replayed_loss_runs_in_python_only_at_the_start():
+    def calls(epochs):
+        seen = []
+        arm = Arm(lambda p, y: seen.append(p.shape == y.shape) or (p - y) ** 2)
+        sweep(LSTM(2), [make_problem(0, (4, 3))], [arm], Schedule("adam", 5, [0.01], [epochs]))
+        assert all(seen)
+        return len(seen)
+
+    assert calls(1) == calls(10)
+
+
+@pytest.mark.parametrize("model", [Polynomial(2), MLP((40, 40)), LSTM(10)], ids=repr)
+def test_wide_stacks_take_other_kernels_to_the_same_result(model):
+    problems = [make_problem(seed, (2, 3) if isinstance(model, LSTM) else (3,)) for seed in range(4)]
+    arm, schedule = Arm(losses.log_cosh, "w"), Schedule("sgd", 16, np.linspace(0.01, 0.1, 45).tolist(), [3])
+    expected = plain_loop(model, problems[3], arm, schedule, 0.1, torch.float64)
+    np.testing.assert_allclose(sweep(model, problems, [arm], schedule, torch.float64)[3, 0, -1], expected)

@@ -1,13 +1,7 @@
-"""Feed-forward models as stacks of replicas.
+"""Feed-forward models as stacks of replicas: several copies of a model for each of several seeds."""
 
-A stack holds `replicas` copies of a model for each of several seeds. It takes inputs (seeds, batch, ...) and
-gives predictions (seeds, batch, outputs, replicas). The models' backward passes are written out, which is
-several times faster than autograd at these sizes; the loss alone is left to autograd.
-"""
-
-import math
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations_with_replacement, pairwise
 from numbers import Integral
 from typing import ClassVar
@@ -19,39 +13,32 @@ from torch import Tensor, nn
 from lossbook.inputs import Floats
 
 
-class Model(ABC):
-    """An architecture. It holds no state, and its parameters are matrices whose last column is the bias."""
+class Model:
+    """An architecture. A stack holds each parameter as (seeds, replicas, ...).
 
-    #: The number of replicas at which a stack runs best; the sweep cuts its chunks to this.
-    capacity: ClassVar[int]
+    A built-in model's parameters are matrices whose last column is the bias.
+    """
+
+    capacity: ClassVar[int] = 192  # the sweep cuts its chunks to this many replicas, at which they run best
+    replica_axis: ClassVar[int] = 1  # in memory, a parameter's replicas swap places with this axis
     axes: ClassVar[tuple[str, ...]] = ("rows", "features")
 
     def prepare(self, x: Floats) -> Floats:
         """Turn features into the model's inputs, once for all steps."""
         return x
 
-    def module(self, matrices: list[Tensor], features: int) -> nn.Module:
-        """The torch.nn model that has one replica's parameters."""
+    def initial(self, inputs: int, outputs: int, seed: int) -> list[Floats]:
+        """One model's first parameters. The networks draw them as torch.nn does."""
+        raise NotImplementedError
+
+    def forward(self, parameters: list[Tensor], x: Tensor) -> Tensor:
+        """Turn inputs (seeds, batch, ...) into predictions (seeds, replicas, batch, outputs)."""
+        raise NotImplementedError
+
+    def module(self, matrices: list[Tensor], index: int = 0) -> nn.Module:
+        """The torch.nn model with these parameters, which are those of the stack's `index`-th model."""
         layers = [layer for matrix in matrices for layer in (dense(matrix), nn.ReLU())]
         return nn.Sequential(*layers[:-1])
-
-    @abstractmethod
-    def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
-        """One model's first parameters. The networks draw them as torch.nn does."""
-
-    @abstractmethod
-    def stack(self, parameter: Tensor) -> Tensor:
-        """Lay out a parameter (seeds, replicas, rows, columns) as `forward` wants it."""
-
-    @abstractmethod
-    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Return the predictions, and what `backward` needs."""
-
-    @abstractmethod
-    def backward(
-        self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
-    ) -> None:
-        """Add to `into` the gradient of sum(slope * predictions). `into` may be `parameters` itself."""
 
 
 def require_count(name: str, value: object) -> None:
@@ -65,46 +52,44 @@ def dense(matrix: Tensor) -> nn.Linear:
     return layer
 
 
-def uniform(rng: np.random.Generator, fan_in: int, shape: tuple[int, int]) -> Floats:
-    return rng.uniform(-1, 1, shape) / np.sqrt(fan_in)
+def affine(matrix: Tensor, *inputs: Tensor) -> Tensor:
+    """Apply a layer to `inputs`, each (seeds, replicas, units, batch). Its further columns are biases."""
+    biases = matrix.shape[3] - sum(each.shape[2] for each in inputs)
+    ones = torch.ones(*matrix.shape[:2], biases, inputs[0].shape[3], dtype=matrix.dtype)
+    return matrix @ torch.cat([*inputs, ones], dim=2)
 
 
 @dataclass(frozen=True)
 class Linear(Model):
     """Linear regression; under the cross-entropy, logistic regression. It starts from zero."""
 
-    capacity: ClassVar[int] = 8192
+    capacity = 8192
+    replica_axis = 3  # with the replicas last, one matrix product per seed serves them all
 
     def prepare(self, x: Floats) -> Floats:
         return np.column_stack([x, np.ones(len(x))])
 
-    def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
+    def initial(self, inputs: int, outputs: int, seed: int) -> list[Floats]:
         return [np.zeros((outputs, inputs))]
 
-    def stack(self, parameter: Tensor) -> Tensor:
-        # With the replicas last, one matrix product per seed serves them all.
-        return parameter.permute(0, 3, 2, 1)
-
-    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        (weight,) = parameters
-        return torch.bmm(x, weight.flatten(2)).view(*x.shape[:2], *weight.shape[2:]), [x]
-
-    def backward(
-        self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
-    ) -> None:
-        into[0].flatten(2).baddbmm_(saved[0].mT, slope.flatten(2))
+    def forward(self, parameters: list[Tensor], x: Tensor) -> Tensor:
+        weight = parameters[0].transpose(1, self.replica_axis)
+        return (x @ weight.flatten(2)).unflatten(2, weight.shape[2:]).movedim(3, 1)
 
 
-class Monomials(nn.Module):
-    """Products of features. Each term lists the columns that it multiplies."""
+class Powers(nn.Module):
+    """Each feature's powers up to `degree`; with `cross_terms`, all monomials."""
 
-    def __init__(self, terms: list[tuple[int, ...]]) -> None:
+    def __init__(self, degree: int, cross_terms: bool) -> None:
         super().__init__()
-        self.terms = terms
+        self.degree, self.cross_terms = degree, cross_terms
 
     def forward(self, x: Tensor) -> Tensor:
-        columns = x.unbind(-1)
-        return torch.stack([torch.as_tensor(math.prod(columns[i] for i in term)) for term in self.terms], -1)
+        powers = range(1, self.degree + 1)
+        if not self.cross_terms:
+            return torch.cat([x**power for power in powers], dim=-1)
+        terms = (term for power in powers for term in combinations_with_replacement(x.unbind(-1), power))
+        return torch.stack([reduce(torch.mul, term) for term in terms], dim=-1)
 
 
 @dataclass(frozen=True)
@@ -118,80 +103,30 @@ class Polynomial(Linear):
         require_count("degree", self.degree)
 
     def prepare(self, x: Floats) -> Floats:
-        return super().prepare(self._monomials(x.shape[1])(torch.tensor(x.astype(float))).numpy())
+        return super().prepare(Powers(self.degree, self.cross_terms)(torch.tensor(x.astype(float))).numpy())
 
-    def module(self, matrices: list[Tensor], features: int) -> nn.Module:
-        return nn.Sequential(self._monomials(features), dense(matrices[0]))
-
-    def _monomials(self, features: int) -> Monomials:
-        powers, columns = range(1, self.degree + 1), range(features)
-        if self.cross_terms:
-            return Monomials([term for n in powers for term in combinations_with_replacement(columns, n)])
-        return Monomials([(column,) * n for n in powers for column in columns])
-
-
-def product(left: Tensor, right: Tensor) -> Tensor:
-    """torch.bmm for small matrices, for which NumPy's BLAS is up to twice as fast."""
-    if left.shape[2] == 1:
-        return left * right
-    return torch.from_numpy(left.numpy() @ right.numpy())
-
-
-class Network(Model):
-    """What the networks share: a matrix per replica, and activations (seeds * replicas, units, batch)."""
-
-    def stack(self, parameter: Tensor) -> Tensor:
-        return parameter.flatten(0, 1)
-
-    @staticmethod
-    def as_predictions(output: Tensor, seeds: int) -> Tensor:
-        return output.unflatten(0, (seeds, -1)).permute(0, 3, 2, 1)
-
-    @staticmethod
-    def as_activations(slope: Tensor) -> Tensor:
-        return slope.permute(0, 3, 2, 1).flatten(0, 1).contiguous()
-
-    @staticmethod
-    def layer_input(weight: Tensor, batch: int) -> Tensor:
-        """Room for a layer's input, with a last row of ones that multiplies the bias."""
-        room = weight.new_empty(len(weight), weight.shape[2], batch)
-        room[:, -1] = 1
-        return room
+    def module(self, matrices: list[Tensor], index: int = 0) -> nn.Module:
+        return nn.Sequential(Powers(self.degree, self.cross_terms), dense(matrices[0]))
 
 
 @dataclass(frozen=True)
-class MLP(Network):
+class MLP(Model):
     """Fully connected layers with ReLU between them."""
 
     hidden: tuple[int, ...] = (32, 32)
-    capacity: ClassVar[int] = 128
 
     def __post_init__(self) -> None:
-        if not isinstance(self.hidden, tuple | list):
-            raise ValueError(f"hidden must list the layers' widths, like (32, 32), but it is {self.hidden!r}")
-        object.__setattr__(self, "hidden", tuple(self.hidden))
+        widths = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
+        object.__setattr__(self, "hidden", tuple(widths))
         for width in self.hidden:
             require_count("each width in hidden", width)
 
-    def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
-        return [uniform(rng, a, (b, a + 1)) for a, b in pairwise((inputs, *self.hidden, outputs))]
+    def initial(self, inputs: int, outputs: int, seed: int) -> list[Floats]:
+        rng, widths = np.random.default_rng([seed, 1]), (inputs, *self.hidden, outputs)
+        return [rng.uniform(-1, 1, (b, a + 1)) / np.sqrt(a) for a, b in pairwise(widths)]
 
-    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        seeds, batch = x.shape[:2]
-        inputs = [self.layer_input(weight, batch) for weight in parameters]
-        inputs[0].unflatten(0, (seeds, -1))[:, :, :-1] = x.mT[:, None]
-        for weight, (below, above) in zip(parameters, pairwise(inputs), strict=False):
-            torch.clamp_min(product(weight, below), 0, out=above[:, :-1])
-        return self.as_predictions(product(parameters[-1], inputs[-1]), seeds), inputs
-
-    def backward(
-        self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
-    ) -> None:
-        slope = self.as_activations(slope)
-        for layer in range(len(parameters) - 1, 0, -1):
-            below = product(parameters[layer][:, :, :-1].mT, slope)
-            into[layer] += product(slope, saved[layer].mT)
-            slope = torch.ops.aten.threshold_backward.grad_input(
-                below, saved[layer][:, :-1], 0, grad_input=below
-            )
-        into[0] += product(slope, saved[0].mT)
+    def forward(self, parameters: list[Tensor], x: Tensor) -> Tensor:
+        units = x.mT[:, None].expand(-1, parameters[0].shape[1], -1, -1)
+        for matrix in parameters[:-1]:
+            units = affine(matrix, units).relu()
+        return affine(parameters[-1], units).mT

@@ -2,14 +2,16 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, vmap
+from torch.func import functional_call, stack_module_state, vmap
+
+from lossbook.training.models import Model
 
 #: A function from the numbers of inputs and outputs to a new module.
 Builder = Callable[[int, int], nn.Module]
@@ -43,87 +45,64 @@ def build(builder: Builder, seed: int, x: Tensor, outputs: int) -> tuple[nn.Modu
             f"the module must turn inputs of shape {tuple(x.shape)} into a tensor of shape "
             f"{(len(x), outputs)}, a column for each target, but it returned {found}"
         )
-    if not learned(module):
+    if not any(each.requires_grad for each in module.parameters()):
         raise ValueError("the module has no parameters to train")
     return module.train(), state
 
 
-def learned(module: nn.Module) -> dict[str, Tensor]:
-    return {name: value for name, value in module.named_parameters() if value.requires_grad}
+class Modules(Model):
+    """`replicas` copies of each seed's module. They run in groups of `size`, each in one call of vmap."""
 
-
-def _kept(module: nn.Module) -> dict[str, Tensor]:
-    """The buffers and the frozen parameters."""
-    frozen = {name: value for name, value in module.named_parameters() if not value.requires_grad}
-    return frozen | dict(module.named_buffers())
-
-
-class _Group:
-    """Replicas that one call runs: through vmap, or directly if there is only one."""
-
-    def __init__(self, members: Sequence[tuple[nn.Module, Tensor]]) -> None:
-        self.module, self.state = deepcopy(members[0])
-        self.shapes = {name: value.shape for name, value in learned(self.module).items()}
-        kept = [_kept(module) for module, _ in members] if len(members) > 1 else [{}]
-        self.kept = {name: torch.stack([own[name] for own in kept]) for name in kept[0]}
-        # Rivals share their seed's dropout, but two seeds must not.
-        self.randomness = "same" if members[0] is members[-1] else "error"
-
-    def __call__(self, parameters: Sequence[Tensor], x: Tensor, training: bool) -> Tensor:
-        named = {
-            name: value.view(len(x), *shape)
-            for (name, shape), value in zip(self.shapes.items(), parameters, strict=True)
-        }
-        self.module.train(training)
-        with random_stream(self.state if training else self.state.clone()):
-            if len(x) == 1:
-                return self._run({name: value[0] for name, value in named.items()}, x[0].clone())[None]
-            return vmap(self._run, randomness=self.randomness)(named | self.kept, x.clone())
-
-    def _run(self, tensors: dict[str, Tensor], x: Tensor) -> Tensor:
-        return functional_call(self.module, tensors, x)
-
-
-class ModuleStack:
-    """`replicas` copies of each seed's module. Parameters and inputs have the axis seeds * replicas first."""
-
-    def __init__(self, built: Sequence[tuple[nn.Module, Tensor]], replicas: int, size: int) -> None:
+    def __init__(self, built: list[tuple[nn.Module, Tensor]], replicas: int, size: int) -> None:
         members = [each for each in built for _ in range(replicas)]
-        self.groups = [_Group(members[start : start + size]) for start in range(0, len(members), size)]
-        self.replicas, self.size = replicas, size
+        self.size, self.groups = size, []
+        # Rivals share their seed's dropout, but two seeds must not.
+        self.randomness = "same" if size == replicas else "error"
+        for start in range(0, len(members), size):
+            buffers = stack_module_state([module for module, _ in members[start : start + size]])[1]
+            self.groups.append((*deepcopy(members[start]), buffers if size > 1 else {}))
 
     @classmethod
-    def fastest(cls, built: Sequence[tuple[nn.Module, Tensor]], replicas: int, x: Tensor) -> "ModuleStack":
+    def fastest(cls, built: list[tuple[nn.Module, Tensor]], replicas: int, x: Tensor) -> "Modules":
         """Group all replicas, or else each seed's, if on the batch `x` that does what lone modules do."""
-        drawn = zip(*(learned(module).values() for module, _ in built), strict=True)
-        starts = [torch.stack(each).repeat_interleave(2, dim=0) for each in drawn]
+        starts = stack_module_state([module for module, _ in built])[0].values()
 
-        def trial(size: int) -> list[Tensor]:
-            stack = cls(built, 2, size)
-            return [stack(starts, x, training) for training in (True, True, False)]
+        def trial(copies: int, size: int) -> Tensor:
+            parameters = [torch.stack([each] * copies, dim=1) for each in starts]
+            forward = partial(cls(built, copies, size).forward, parameters, x)
+            return torch.stack([forward(), forward(), torch.no_grad()(forward)()])
 
-        expected = trial(1)
+        expected = trial(1, 1)
         for seeds in (len(built), 1):
             # vmap raises on what it cannot run, and warns of what it runs slowly.
             with suppress(Exception), warnings.catch_warnings(action="error"):
-                torch.testing.assert_close(trial(2 * seeds), expected, rtol=1e-4, atol=1e-4)
-                return cls(built, replicas, seeds * replicas)
+                if torch.allclose(trial(2, 2 * seeds), expected, rtol=1e-4, atol=1e-4):
+                    return cls(built, replicas, seeds * replicas)
         return cls(built, replicas, 1)
 
-    def __call__(self, parameters: Sequence[Tensor], x: Tensor, training: bool) -> Tensor:
-        """Predictions (seeds * replicas, batch, outputs) for inputs (seeds, batch, ...)."""
-        parts = (each.split(self.size) for each in (x.repeat_interleave(self.replicas, dim=0), *parameters))
-        return torch.cat(
-            [group(own, rows, training) for group, rows, *own in zip(self.groups, *parts, strict=True)]
-        )
+    def forward(self, parameters: list[Tensor], x: Tensor) -> Tensor:
+        """The modules are in training mode if autograd is on, and else in eval mode."""
+        training, outputs = torch.is_grad_enabled(), []
+        inputs = x.repeat_interleave(parameters[0].shape[1], dim=0).split(self.size)
+        parts = zip(*(each.flatten(0, 1).split(self.size) for each in parameters), strict=True)
+        for (module, state, buffers), rows, part in zip(self.groups, inputs, parts, strict=True):
+            call, named = partial(functional_call, module.train(training)), {}
+            for (name, own), value in zip(module.named_parameters(), part, strict=True):
+                named[name] = (value if own.requires_grad else value.detach()).squeeze(0)
+            with random_stream(state if training else state.clone()):
+                run = vmap(call, randomness=self.randomness) if self.size > 1 else call
+                try:
+                    outputs.append(run(named | buffers, rows.squeeze(0).clone()))
+                except ValueError as error:
+                    if x.shape[1] == 1:
+                        error.add_note("BatchNorm needs 2 rows: choose a `batch` that leaves no row alone.")
+                    raise
+        return torch.stack(outputs).view(len(x), -1, *outputs[0].shape[-2:])
 
-    def module(self, parameters: Sequence[Tensor], replica: int) -> nn.Module:
-        """One replica as a module of its own."""
-        group = self.groups[replica // self.size]
-        module = deepcopy(group.module)
-        with torch.no_grad():
-            for own, stacked in zip(learned(module).values(), parameters, strict=True):
-                own.copy_(stacked[replica].view_as(own))
-            for name, stacked in group.kept.items():
-                _kept(module)[name].copy_(stacked[replica % self.size])
+    def module(self, matrices: list[Tensor], index: int = 0) -> nn.Module:
+        module, _, buffers = deepcopy(self.groups[index // self.size])
+        for own, value in zip(module.parameters(), matrices, strict=True):
+            own.detach().copy_(value)
+        for name, stacked in buffers.items():
+            module.get_buffer(name).copy_(stacked[index % self.size])
         return module

@@ -1,51 +1,44 @@
 """SGD and Adam, as in torch.optim, with a learning rate for each replica."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 
 class SGD:
-    """Plain SGD. The rate is folded into the rows' weights, so the backward pass itself takes the step."""
+    """The rate is a `factor` on the loss, so adding the gradient is the whole step."""
 
     def __init__(self, parameters: list[Tensor], rates: Tensor) -> None:
-        self.parameters = self.gradients = parameters
-        self.factor = -rates
+        self.parameters, self.factor = parameters, -rates
 
-    def step(self) -> None:
-        pass
+    def tick(self) -> None:
+        """Come before each step, and do what a replay of the step cannot: count."""
+
+    def step(self, gradients: Sequence[Tensor]) -> None:
+        for value, gradient in zip(self.parameters, gradients, strict=True):
+            value += gradient
 
 
 class Adam:
-    """Adam with torch's default constants. With `decay_over`, the rate falls to 0 along a cosine.
+    """With torch's default constants. The rate falls to 0 along a cosine in `decay_over` steps, or never."""
 
-    `rates` gives each parameter element its rate. All parameters share one buffer, so a step is a few calls.
-    """
+    FIRST, SECOND, EPSILON, factor = 0.9, 0.999, 1e-8, 1.0
 
-    FIRST, SECOND, EPSILON = 0.9, 0.999, 1e-8
-    factor = 1.0
+    def __init__(self, parameters: list[Tensor], rates: Tensor, decay_over: float) -> None:
+        self.states = [(value, torch.zeros_like(value), torch.zeros_like(value)) for value in parameters]
+        self.rates, self.scalars, self.steps, self.decay_over = rates, rates.new_zeros(2), 0, decay_over
 
-    def __init__(self, parameters: list[Tensor], rates: list[Tensor], decay_over: int | None) -> None:
-        self._values = torch.cat([parameter.flatten() for parameter in parameters])
-        self._rates = torch.cat([rate.flatten() for rate in rates])
-        self._gradient, self._mean, self._square = torch.zeros(3, len(self._values), dtype=self._values.dtype)
-        sizes = [parameter.numel() for parameter in parameters]
-        self.parameters, self.gradients = (
-            [part.view_as(like) for part, like in zip(flat.split(sizes), parameters, strict=True)]
-            for flat in (self._values, self._gradient)
-        )
-        self._decay_over, self._steps = decay_over, 0
+    def tick(self) -> None:
+        decay = (1 + math.cos(math.pi * self.steps / self.decay_over)) / 2
+        self.steps += 1
+        first, second = 1 - self.FIRST**self.steps, math.sqrt(1 - self.SECOND**self.steps)
+        self.scalars.numpy()[:] = -decay * second / first, self.EPSILON * second
 
-    def step(self) -> None:
-        decay = (1 + math.cos(math.pi * self._steps / self._decay_over)) / 2 if self._decay_over else 1.0
-        self._steps += 1
-        first, second = 1 - self.FIRST**self._steps, math.sqrt(1 - self.SECOND**self._steps)
-        room = self._gradient
-        self._mean.lerp_(room, 1 - self.FIRST)
-        self._square.lerp_(room.mul_(room), 1 - self.SECOND)
-        np.sqrt(self._square.numpy(), out=room.numpy())  # several times faster than torch.sqrt on a CPU
-        torch.div(self._mean, room.add_(self.EPSILON * second), out=room)
-        self._values.addcmul_(room, self._rates, value=-decay * second / first)
-        room.zero_()
+    def step(self, gradients: Sequence[Tensor]) -> None:
+        sizes, epsilon = self.rates * self.scalars[0], self.scalars[1]
+        for (value, mean, square), gradient in zip(self.states, gradients, strict=True):
+            mean.lerp_(gradient, 1 - self.FIRST)
+            square.lerp_(gradient * gradient, 1 - self.SECOND)
+            value.addcmul_(mean / (square.sqrt() + epsilon), sizes.view(-1, *[1] * (value.ndim - 2)))

@@ -1,11 +1,11 @@
 """The one training loop: every seed, loss, weighting and learning rate of an experiment at once."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from typing import Literal
 
 import numpy as np
@@ -17,13 +17,12 @@ from torch import Tensor, nn
 
 from lossbook.inputs import Floats
 from lossbook.losses import Loss
-from lossbook.training.models import Linear, Model, Network
-from lossbook.training.modules import Builder, ModuleStack, build, learned
+from lossbook.training.models import Model
+from lossbook.training.modules import Builder, Modules, build
 from lossbook.training.optimizers import SGD, Adam
-from lossbook.training.slopes import check_loss
+from lossbook.training.replay import Replay
 
-# A chunk holds at most this many rows x replicas, and gathers shuffled rows this many at a time.
-_CHUNK_CELLS, _SLAB_ROWS = 2**24, 1024
+_CHUNK_CELLS = 2**24  # a chunk holds at most this many rows x replicas
 _thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
@@ -78,28 +77,18 @@ def sweep(
     predicts NaN or inf and harms no other. The work is cut into chunks of bounded memory that depend on the
     grid alone; they run on one thread each, through whichever joblib backend is active.
     """
-    chunks, report = _chunks(model, problems, arms, schedule), progress or _ignore
-    here = effective_n_jobs(None) == 1
-    jobs = (
-        delayed(_observe)(
-            model,
-            [problems[i] for i in part],
-            [arms[i] for i in members],
-            schedule,
-            dtype,
-            (lambda fits: report(fits / len(problems) / len(arms))) if here else _ignore,
-        )
-        for part, members in chunks
+    chunks, here = _chunks(model, problems, arms, schedule, dtype), effective_n_jobs(None) == 1
+    report, streams = progress or float, get_active_backend()[0].supports_return_generator
+    observed = Parallel(return_as="generator" if streams else "list")(
+        delayed(chunk.observe)(report if here else float) for chunk in chunks
     )
-    streams = get_active_backend()[0].supports_return_generator
-    result = np.empty(0)
-    for index, values in enumerate(Parallel(return_as="generator" if streams else "list")(jobs)):
-        if index == 0:
-            result = np.empty((len(problems), len(arms), *values.shape[2:]), values.dtype)
-        result[np.ix_(*chunks[index])] = values
+    fits: dict[tuple[int, int], np.ndarray] = {}
+    for chunk, values in zip(chunks, observed, strict=True):
+        fits.update(zip(chunk.places, values, strict=True))
         if not here:
-            report(values.shape[0] * values.shape[1] / len(problems) / len(arms))
-    return result
+            report(chunk.share)
+    result = np.array([fits[place] for place in sorted(fits)])
+    return result.reshape(len(problems), len(arms), *result.shape[1:])
 
 
 def trained(
@@ -115,41 +104,14 @@ def trained(
 ) -> nn.Module:
     """The fit that `sweep` observed at these four indices, as a float32 module in eval mode.
 
-    It takes features shaped like `Problem.x`. Rounding depends on the chunk, so the whole chunk is replayed.
+    It takes features shaped like `Problem.x`. Rounding depends on the chunk, so the whole chunk trains again.
     """
-    problem, arm = range(len(problems))[problem], range(len(arms))[arm]
-    rate, checkpoint = range(len(schedule.rates))[rate], range(len(schedule.epochs))[checkpoint]
-    chunks = _chunks(model, problems, arms, schedule)
-    part, members = next(chunk for chunk in chunks if problem in chunk[0] and arm in chunk[1])
-    own = [problems[i] for i in part], [arms[i] for i in members]
+    place, rates = (range(len(problems))[problem], range(len(arms))[arm]), range(len(schedule.rates))
+    chunk = next(c for c in _chunks(model, problems, arms, schedule, torch.float32) if place in c.places)
     with _isolated():
-        stack, parameters = next(
-            islice(_train(model, *own, schedule, torch.float32, _ignore), checkpoint, None)
-        )
-        seed, replica = part.index(problem), members.index(arm) * len(schedule.rates) + rate
-        if isinstance(stack, _Own):
-            return stack.modules.module(parameters, seed * stack.modules.replicas + replica).eval()
-        matrices = [
-            value[seed, :, :, replica].T
-            if isinstance(stack, Linear)
-            else value.unflatten(0, (len(part), -1))[seed, replica]
-            for value in parameters
-        ]
-        return stack.module(matrices, problems[0].x.shape[-1]).eval()
-
-
-def initial_parameters(model: Model, problem: Problem) -> list[Floats]:
-    """The parameters from which every replica of a problem starts."""
-    inputs = model.prepare(problem.x[:1]).shape[-1]
-    return model.initial(inputs, problem.y.shape[1], np.random.default_rng([problem.seed, 1]))
-
-
-def initial_module(model: Model | Builder, problem: Problem, dtype: torch.dtype) -> tuple[nn.Module, Tensor]:
-    """The torch module from which every replica of a problem starts, and the random state for its dropout."""
-    if not isinstance(model, Model):
-        return build(model, problem.seed, torch.tensor(problem.x[:3], dtype=dtype), problem.y.shape[1])
-    matrices = [torch.tensor(matrix, dtype=dtype) for matrix in initial_parameters(model, problem)]
-    return model.module(matrices, problem.x.shape[-1]), torch.Generator().get_state()
+        stack, parameters = next(islice(chunk.train(float), range(len(schedule.epochs))[checkpoint], None))
+    index = chunk.places.index(place) * len(rates) + rates[rate]
+    return stack.module([each.flatten(0, 1)[index] for each in parameters], index).eval()
 
 
 def row_orders(problem: Problem) -> Iterator[np.ndarray]:
@@ -159,157 +121,118 @@ def row_orders(problem: Problem) -> Iterator[np.ndarray]:
         yield rng.permutation(len(problem.x))
 
 
-class _Own(Network):
-    """A chunk's modules behind the interface of the built-in models."""
+@dataclass
+class _Chunk:
+    """Problems and arms that train together. The arms share a loss."""
 
-    capacity = 128
+    model: Model | Builder
+    problems: list[Problem]
+    arms: list[Arm]
+    schedule: Schedule
+    dtype: torch.dtype
+    places: list[tuple[int, int]]  # the indices of each problem and arm in the sweep
+    share: float  # of the sweep
 
-    def __init__(self, builder: Builder, problems: list[Problem], replicas: int, dtype: torch.dtype) -> None:
-        self.built = [initial_module(builder, problem, dtype) for problem in problems]
-        x = torch.tensor(np.stack([problem.x[:8] for problem in problems]), dtype=dtype)
-        self.modules = ModuleStack.fastest(self.built, replicas, x)
-        self._starts = (learned(module).values() for module, _ in self.built)
+    def observe(self, report: Callable[[float], object]) -> np.ndarray:
+        """Train, and return what was observed as (place, rate, checkpoint, ...)."""
+        observed, size = list[list[np.ndarray]](), max(self.schedule.batch, 64)
+        with _isolated():
+            for stack, parameters in self.train(report):
+                if not observed:
+                    probes = self._table(stack.prepare(p.probe)[None] for p in self.problems).split(size, 1)
+                with torch.no_grad():
+                    predictions = torch.cat([stack.forward(parameters, x) for x in probes], dim=2).numpy()
+                observed.append([p.observe(seen) for p, seen in zip(self.problems, predictions, strict=True)])
+        result = np.moveaxis(np.array(observed), 0, 2)
+        return result.reshape(len(self.places), len(self.schedule.rates), *result.shape[2:])
 
-    def initial(self, inputs: int, outputs: int, rng: np.random.Generator) -> list[Floats]:
-        return [value.detach().numpy().reshape(1, -1) for value in next(self._starts)]
-
-    def forward(self, parameters: list[Tensor], x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        leaves = [value.detach().requires_grad_() for value in parameters]
-        output = self.modules(leaves, x, training=torch.is_grad_enabled())
-        return self.as_predictions(output.detach().mT, len(x)), [output, *leaves]
-
-    def backward(
-        self, parameters: list[Tensor], saved: list[Tensor], slope: Tensor, into: list[Tensor]
-    ) -> None:
-        found = torch.autograd.grad(
-            saved[0], saved[1:], self.as_activations(slope).mT, materialize_grads=True
+    def train(self, report: Callable[[float], object]) -> Iterator[tuple[Model, list[Tensor]]]:
+        """Yield the stack and its parameters at each checkpoint."""
+        (rows, outputs), batch, loss = self.problems[0].y.shape, self.schedule.batch, self.arms[0].loss
+        marks = [round(epoch * math.ceil(rows / batch)) for epoch in self.schedule.epochs]
+        rates = torch.tensor(self.schedule.rates, dtype=self.dtype).repeat(len(self.arms))
+        stack, parameters = self._start(len(rates))
+        name = self.schedule.optimizer
+        decay_over = marks[-1] if name == "adam-cosine" else math.inf
+        optimizer = SGD(parameters, rates) if name == "sgd" else Adam(parameters, rates, decay_over)
+        x, y = self._table(stack.prepare(p.x) for p in self.problems), self._table(p.y for p in self.problems)
+        weights = self._table(
+            np.column_stack([p.weights[arm.weights] if arm.weights else np.ones(rows) for arm in self.arms])
+            for p in self.problems
         )
-        for total, gradient in zip(into, found, strict=True):
-            total += gradient
+        # Each element's share of each replica's mean loss.
+        shares = (weights / (outputs * batch)).repeat_interleave(len(self.schedule.rates), 1)
+        tables = x, y, shares.mul_(optimizer.factor)
 
+        def step(index: Tensor) -> None:
+            x, y, share = (each.index_select(0, index.flatten()).unflatten(0, index.shape) for each in tables)
+            if index.shape[1] < batch:
+                share *= batch / index.shape[1]
+            leaves = [each.detach().requires_grad_() for each in parameters]
+            prediction = stack.forward(leaves, x)
+            values = loss(prediction, y[:, None].expand_as(prediction))
+            # This makes the sum a weighted one, with no further arithmetic.
+            values.register_hook(lambda ones: share.mT[..., None].to(ones).expand_as(ones))
+            optimizer.step(torch.autograd.grad(values.sum(), leaves, materialize_grads=True))
 
-def _ignore(share: float) -> None:
-    pass
+        fast = not isinstance(stack, Modules) and _can_replay(loss, outputs)
+        run, batches = Replay(step) if fast else lambda index: step(torch.from_numpy(index)), self._batches()
+        stride, unit = marks[-1] // 50 + 1, self.share / (marks[-1] + len(marks))
+        for start, stop in pairwise([0, *marks]):
+            for steps in np.diff([*range(start, stop, stride), stop]).tolist():
+                for index in islice(batches, steps):
+                    optimizer.tick()
+                    run(index)
+                report(steps * unit)
+            report(unit)  # a checkpoint counts as a step
+            yield stack, parameters
+
+    def _start(self, replicas: int) -> tuple[Model, list[Tensor]]:
+        """The stack and its first parameters."""
+        stack, first = self.model, self.problems[0]
+        if isinstance(stack, Model):
+            inputs = stack.prepare(first.x[:1]).shape[-1]
+            starts = [stack.initial(inputs, first.y.shape[1], p.seed) for p in self.problems]
+        else:
+            x = self._table(p.x[None, :8] for p in self.problems)
+            built = [build(stack, p.seed, x[0], first.y.shape[1]) for p in self.problems]
+            starts = [[each.detach().numpy() for each in module.parameters()] for module, _ in built]
+            stack = Modules.fastest(built, replicas, x)
+        stacked = (np.stack(each)[:, None].repeat(replicas, axis=1) for each in zip(*starts, strict=True))
+        axis = stack.replica_axis
+        return stack, [self._table([each.swapaxes(1, axis)]).swapaxes(1, axis) for each in stacked]
+
+    def _table(self, parts: Iterable[Floats]) -> Tensor:
+        return torch.cat([torch.tensor(np.ascontiguousarray(part), dtype=self.dtype) for part in parts])
+
+    def _batches(self) -> Iterator[np.ndarray]:
+        """Each step's rows (seeds, batch), in tables that hold all seeds' rows end to end."""
+        rows, batch = len(self.problems[0].x), self.schedule.batch
+        for orders in zip(*map(row_orders, self.problems), strict=True):
+            order = np.stack(orders) + rows * np.arange(len(orders))[:, None]
+            yield from (order[:, start : start + batch] for start in range(0, rows, batch))
 
 
 def _chunks(
-    model: Model | Builder, problems: Sequence[Problem], arms: Sequence[Arm], schedule: Schedule
-) -> list[tuple[list[int], list[int]]]:
-    """The indices of the problems and arms that train together. A chunk's arms share a loss."""
+    model: Model | Builder,
+    problems: Sequence[Problem],
+    arms: Sequence[Arm],
+    schedule: Schedule,
+    dtype: torch.dtype,
+) -> list[_Chunk]:
     _check(model, problems, arms, schedule)
-    capacity = model.capacity if isinstance(model, Model) else _Own.capacity
-    rows = len(problems[0].x) + len(problems[0].probe)
-    chunks = []
+    capacity = model.capacity if isinstance(model, Model) else Modules.capacity
+    (rows, outputs), chunks = problems[0].y.shape, []
+    rows += len(problems[0].probe) + 100 * min(schedule.batch, rows)  # a batch's rows also hold activations
     for loss in {id(arm.loss): arm.loss for arm in arms}.values():
-        check_loss(loss)
+        _check_loss(loss, outputs, lowest=-1 if isinstance(model, Model) else 0)
         members = [index for index, arm in enumerate(arms) if arm.loss is loss]
         fitting = max(1, min(capacity, _CHUNK_CELLS // rows) // (len(members) * len(schedule.rates)))
-        parts = np.array_split(np.arange(len(problems)), math.ceil(len(problems) / fitting))
-        chunks += [(part.tolist(), members) for part in parts]
+        for part in np.array_split(range(len(problems)), math.ceil(len(problems) / fitting)):
+            own = [problems[i] for i in part], [arms[i] for i in members]
+            share = len(part) * len(members) / len(problems) / len(arms)
+            chunks.append(_Chunk(model, *own, schedule, dtype, list(product(part, members)), share))
     return chunks
-
-
-def _observe(
-    model: Model | Builder,
-    problems: list[Problem],
-    arms: list[Arm],
-    schedule: Schedule,
-    dtype: torch.dtype,
-    report: Callable[[float], object],
-) -> np.ndarray:
-    """Train one chunk, and return what was observed."""
-    observed, probes = [], None
-    with _isolated():
-        for stack, parameters in _train(model, problems, arms, schedule, dtype, report):
-            if probes is None:
-                probes = torch.stack([torch.tensor(stack.prepare(p.probe), dtype=dtype) for p in problems])
-            with torch.no_grad():
-                parts = [stack.forward(parameters, x)[0] for x in probes.split(max(schedule.batch, 64), 1)]
-            predictions = torch.cat(parts, dim=1).permute(0, 3, 1, 2).numpy()
-            observed.append([p.observe(seen) for p, seen in zip(problems, predictions, strict=True)])
-    result = np.moveaxis(np.array(observed), 0, 2)
-    return result.reshape(len(problems), len(arms), len(schedule.rates), *result.shape[2:])
-
-
-def _train(
-    model: Model | Builder,
-    problems: list[Problem],
-    arms: list[Arm],
-    schedule: Schedule,
-    dtype: torch.dtype,
-    report: Callable[[float], object],
-) -> Iterator[tuple[Model, list[Tensor]]]:
-    """Train one chunk, and pause at each checkpoint. `report` hears how many problems x arms were done."""
-    marks = [round(epoch * math.ceil(len(problems[0].x) / schedule.batch)) for epoch in schedule.epochs]
-    if not isinstance(model, Model):
-        model = _Own(model, problems, len(arms) * len(schedule.rates), dtype)
-    optimizer = _optimizer(model, problems, len(arms), schedule, marks[-1], dtype)
-    loss, parameters = arms[0].loss, optimizer.parameters
-    batches = _batches(model, problems, arms, schedule, optimizer.factor, dtype)
-    stride, work = marks[-1] // 50 + 1, len(problems) * len(arms)
-    for start, stop in pairwise([0, *marks]):
-        for done in range(start, stop, stride):
-            steps = min(stride, stop - done)
-            for x, y, weight in islice(batches, steps):
-                prediction, saved = model.forward(parameters, x)
-                (slope,) = torch.autograd.grad(loss(prediction.requires_grad_(), y), prediction, weight)
-                model.backward(parameters, saved, slope, optimizer.gradients)
-                optimizer.step()
-            report(work * steps / marks[-1])
-        if marks[-1] == 0:
-            report(work / len(marks))
-        yield model, parameters
-
-
-def _optimizer(
-    model: Model, problems: list[Problem], arms: int, schedule: Schedule, steps: int, dtype: torch.dtype
-) -> SGD | Adam:
-    rates = torch.tensor(schedule.rates, dtype=dtype).repeat(arms)
-    drawn = zip(*(initial_parameters(model, problem) for problem in problems), strict=True)
-    starts = [
-        torch.tensor(np.stack(each), dtype=dtype)[:, None].repeat(1, len(rates), 1, 1) for each in drawn
-    ]
-    parameters = [model.stack(start).contiguous() for start in starts]
-    if schedule.optimizer == "sgd":
-        return SGD(parameters, rates)
-    per_element = [model.stack(rates[:, None, None].expand_as(start)) for start in starts]
-    return Adam(parameters, per_element, steps if schedule.optimizer == "adam-cosine" else None)
-
-
-def _batches(
-    model: Model,
-    problems: list[Problem],
-    arms: list[Arm],
-    schedule: Schedule,
-    factor: Tensor | float,
-    dtype: torch.dtype,
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """Yield inputs, targets and each element's share of the mean loss (times `factor`), without end."""
-    (rows, outputs), batch = problems[0].y.shape, schedule.batch
-    tables = []
-    for problem in problems:
-        columns = [problem.weights[arm.weights] if arm.weights else np.ones(rows) for arm in arms]
-        x, y, weight = (
-            torch.tensor(values, dtype=dtype)
-            for values in (model.prepare(problem.x), problem.y, np.column_stack(columns) / outputs / batch)
-        )
-        tables.append((x, y, weight.repeat_interleave(len(schedule.rates), dim=1) * factor))
-    for orders in zip(*map(row_orders, problems), strict=True):
-        for slab in torch.from_numpy(np.stack(orders)).split(max(1, _SLAB_ROWS // batch) * batch, dim=1):
-            x, y, weight = (_gather(table, slab) for table in zip(*tables, strict=True))
-            if short := slab.shape[1] % batch:
-                weight[:, -short:] *= batch / short
-            y, weight = torch.broadcast_tensors(y[..., None], weight[:, :, None])
-            yield from zip(
-                x.split(batch, dim=1), y.split(batch, dim=1), weight.split(batch, dim=1), strict=True
-            )
-
-
-def _gather(tables: Sequence[Tensor], rows: Tensor) -> Tensor:
-    gathered = tables[0].new_empty(*rows.shape, *tables[0].shape[1:])
-    for table, index, out in zip(tables, rows, gathered, strict=True):
-        torch.index_select(table, 0, index, out=out)
-    return gathered
 
 
 @contextmanager
@@ -356,3 +279,39 @@ def _check(
                 f"seed {problem.seed} has x, y and probe of shapes {shapes[0]} and row counts {lengths}; "
                 "every seed needs the same shapes, a y of two dimensions, and one target and weight per row"
             )
+
+
+def _slope(loss: Loss, prediction: Tensor, target: Tensor) -> Tensor:
+    leaf = prediction.detach().requires_grad_()
+    return torch.autograd.grad(loss(leaf, target).sum(), leaf)[0]
+
+
+@torch.enable_grad()
+def _check_loss(loss: Loss, outputs: int, lowest: float) -> None:
+    """Refuse a loss that would mix the replicas, or teach them nothing. Predictions start at `lowest`."""
+    target = torch.linspace(0, 1, 24 * outputs).view(2, 3, 4, outputs)
+    prediction, row = torch.linspace(0.9, lowest + 0.1, target.numel()).view_as(target), (slice(1, 2),) * 3
+    try:
+        values, alone = loss(prediction, target), loss(prediction[row], target[row])
+        if values.shape != target.shape or not torch.allclose(alone, values[row], atol=1e-5, equal_nan=True):
+            raise ValueError("it takes a mean or a sum, or otherwise mixes the rows")
+        if not any(_slope(loss, scale * prediction, target).any() for scale in (1, 10, -1e3, 1e6)):
+            raise ValueError("its slope is zero everywhere")
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise ValueError(
+            "a loss must be a differentiable torch function from (prediction, target) to a value for each "
+            f"element, such as torch.nn.MSELoss(reduction='none'), and take predictions of any size. {loss} "
+            f"does not: {error}"
+        ) from error
+
+
+def _can_replay(loss: Loss, outputs: int) -> bool:
+    """Whether a recording of the loss holds for other values. It does not if Python code looks at them."""
+    first, second = np.random.default_rng(0).random((2, 2, 2, 3, 4, outputs), np.float32)
+    slope = torch.empty(first[0].shape)
+    with suppress(RuntimeError, TypeError):
+        replay = Replay(lambda both: slope.copy_(_slope(loss, *both)))
+        replay(first)
+        replay(second)
+        return torch.allclose(slope, _slope(loss, *torch.tensor(second)), atol=1e-6, equal_nan=True)
+    return False
