@@ -1,11 +1,11 @@
 # %% tags=["parameters"]
-seeds = 100  # repetitions of each reading of a synthetic set; smoke: 2
+seeds = 200  # repetitions of each reading of a synthetic set; smoke: 2
 real_seeds = 10  # and of a real one; smoke: 2
 length = 1.0  # share of each reading's epochs to train for; smoke: 0.01
 
 # %% tags=["hide-input", "shared"]
 import json
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import numpy as np
 import pandas as pd
@@ -33,14 +33,18 @@ corruption = every(shift=[0.1], corrupted=[0.02, 0.1]) + every(shift=[0.3, None]
 generators = every(features, corruption, noise=[0.005, 0.015], corrupt_test=[False, True])
 few = every(corruption, centre=[0.5], spread=[0.25], noise=[0.015], corrupt_test=[False, True])
 
+scaled, raw = ({"scale": "minmax", "scaled_errors": each} for each in (True, False))
+finer = every(centre=[0.45, 0.5], spread=[0.2, 0.22], corrupt_test=[False, True])
+
 DECLARED = {
-    "synth_1d": every(generators, scale=["minmax"], scaled_errors=[True], epochs=[1, 2, 10])
-    + every(few, scale=["minmax"], scaled_errors=[True], epochs=[50])
-    + every(few, scale=["minmax-all"], scaled_errors=[True], epochs=[1, 2])
-    + every(few, scale=["minmax"], scaled_errors=[False], epochs=[2]),
-    "synth_2d": every(generators, scale=["minmax"], scaled_errors=[False], epochs=[10, 30])
-    + every(few, scale=["minmax-all"], scaled_errors=[False], epochs=[30])
-    + every(few, scale=["minmax"], scaled_errors=[True], epochs=[2, 30]),
+    "synth_1d": every(generators, [scaled], epochs=[2])
+    + every(few, [scaled], epochs=[1, 10, 50])
+    + every(few, [raw, scaled | {"scale": "minmax-all"}], epochs=[2])
+    + every(finer, [scaled], shift=[0.1], corrupted=[0.02], noise=[0.012, 0.014], epochs=[1, 1.5, 2]),
+    "synth_2d": every(generators, [raw], epochs=[20])
+    + every(few, [raw], epochs=[2])
+    + every(few, [scaled, raw | {"scale": "minmax-all"}], epochs=[20])
+    + every(finer, [raw], shift=[0.3], corrupted=[0.02, 0.05], noise=[0.009, 0.012], epochs=[20]),
 }
 
 # %% tags=["shared"]
@@ -58,9 +62,12 @@ DECLARED["parking"] = (
     + every(unusual, scored, optimizer=["adam"], epochs=[2], window=[3], ahead=[1])
 )
 
-both_ways = every(shuffle=[False, True], scale=["minmax", "minmax-all"])
-DECLARED["kdd"] = every(both_ways, inputs=["all", "gridded"], max_bytes=[10**10, 30_000], epochs=[1, 5])
-DECLARED["calit2"] = every(both_ways, window=[3, 6, 12], hours=[0.9, 1.0], epochs=[5, 10, 40])
+plain = {"shuffle": False, "scale": "minmax"}
+by_all, shuffled = plain | {"scale": "minmax-all"}, plain | {"shuffle": True}
+DECLARED["kdd"] = every([plain, by_all, shuffled], inputs=["all", "gridded"], max_bytes=[10**10], epochs=[1])
+DECLARED["kdd"] += every([plain], inputs=["all", "gridded"], max_bytes=[10**10, 30_000], epochs=[5])
+DECLARED["calit2"] = every([plain, by_all], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[5, 10, 40])
+DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[10])
 
 # The features that may span the cells: all of them, or any three. KDD's three are printed.
 GRIDS = {"boston": [range(13), *combinations(range(13), 3)], "parking": [range(5), *combinations(range(5), 3)]}
@@ -68,10 +75,11 @@ GRIDS |= {"kdd": [range(3)]}
 
 
 # %% tags=["shared"]
-def fitting_grids(task, grids, divisions):
+def fitting_grids(task, grids, divisions, most=None):
     """The grids on which LD peaks at the printed lambda, or all if there is none."""
     X = task["data"](0).X
-    return [list(grid) for grid in grids if paper.ld_peak(X, list(grid)) == divisions] or list(map(list, grids))
+    fitting = (list(grid) for grid in grids if paper.ld_peak(X, list(grid)) == divisions)
+    return list(islice(fitting, most)) or list(map(list, grids))
 
 
 def race(task, losses, weightings, seeds):
@@ -84,14 +92,14 @@ def search(name, make_task, readings, grids, base, printed, divisions, seeds):
     rows, weighted = [], paper.named("L2", divisions)
     for reading in readings:
         task = make_task(reading)
-        reading = reading | {"grid": fitting_grids(task, grids, divisions)[0]} if grids else reading
+        reading = reading | {"grid": fitting_grids(task, grids, divisions, 1)[0]} if grids else reading
         results = race(task, base, paper.viloss([divisions], reading.get("grid"), ["L2"]), seeds)
         ours = [paper.estimate(results, metric, model=model, weighting="none").value for model, metric, _ in printed]
         agreed = [paper.agrees(name, metric, theirs, our) for (_, metric, theirs), our in zip(printed, ours, strict=True)]
         distance = np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / [theirs for *_, theirs in printed]) ** 2))
         effect = paper.gains(results, [(weighted, "none")], [printed[0][0]]).iloc[0]
-        rows.append((json.dumps(reading), distance, all(agreed), *effect[["metric", "gain", "low", "high", "word"]]))
-    return pd.DataFrame(rows, columns=["reading", "distance", "fits", "metric", "gain", "low", "high", "word"])
+        rows.append((json.dumps(reading), ours, distance, all(agreed), *effect[["metric", "gain", "low", "high", "word"]]))
+    return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits", "metric", "gain", "low", "high", "word"])
 
 
 # %% tags=["hide-input", "shared"]
@@ -145,6 +153,6 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
         models = dict.fromkeys(["best", *printed.model] if printed.model.nunique() > 1 else ["best"])
         arguments = base, list(models), divisions, list(CANDIDATES), ["L2"], range(2000, 2000 + count)
     else:
-        fresh = range(2000, 2000 + min(count, synthetic.seeds))
+        fresh = range(2000, 2000 + count // 2)
         arguments = synthetic.LOSSES, ["best"], divisions, synthetic.divisions, ["L1", "L2"], fresh
     return found, page.run(f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments, study=True)

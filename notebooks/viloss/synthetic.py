@@ -1,5 +1,5 @@
 # %% tags=["parameters"]
-seeds = 60  # repetitions, each with fresh data; smoke: 2
+seeds = 100  # repetitions, each with fresh data; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 degrees = [3, 6, 10]  # of the polynomials
 divisions = [1, 2, 5, 10, 20, 50, 100]  # the lambdas of Tables V and VI
