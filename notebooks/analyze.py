@@ -7,46 +7,502 @@ decimal = None  # "." or ",", for a file that leaves it open
 encoding = "utf-8"
 rows_file = "penguins-rows.csv"
 
-# %%
+# %% tags=["shared"] jupyter={"source_hidden": true}
+import base64
+import csv
+import io
+import warnings
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 
-from lossbook.analysis import report
-from lossbook.analysis.columns import read_table
-from lossbook.analysis.findings import examine
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
-table = read_table(Path(file), target, features, sheet=sheet, decimal=decimal, encoding=encoding)
+from lossbook import BranchRegressor, robust_weights, vi_weights
+from lossbook.analysis import listed, quoted
+from lossbook.analysis.causes import explained, repeats_target, views
+from lossbook.analysis.columns import FEATURE_KINDS, RESULTS, Table, read_table
+from lossbook.analysis.numbers import matches
+from lossbook.inputs import Floats
+from lossbook.report import style
+
+# %% tags=["shared"] jupyter={"source_hidden": true}
+# The findings: how many laws, which rows are corrupt, and whether re-weighting helps.
+MOST_FEATURES, RESAMPLES = 20, 5
+SAMPLE_ROWS = 5000  # for cross-validation, explanations and pictures
+MEASURES = {"MAE": "mean absolute error", "RMSE": "root mean square error", "bias": "bias"}
+PARTLY, CLEARLY, WHOLLY = 0.15, 0.5, 0.85  # shares of variance that a column explains
+_SPLIT_ROWS = 500  # enough to see a split that is worth telling
+_FEW_VALUES = 8  # a feature with no more may be a code for groups
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`rows` are the model's verdicts, and `features` those in use, the most telling first.
+
+    `causes` has a row for each way in which a column was tried ("" is the row order), with the share that it
+    explains of the "branch", of being "corrupt" and of the "error" that is left. `split` names a feature
+    without which there would be more laws.
+    """
+
+    table: Table
+    features: list[str]
+    X: pd.DataFrame
+    model: BranchRegressor
+    rows: pd.DataFrame
+    stability: float
+    split: str | None
+    causes: pd.DataFrame
+    validation: pd.DataFrame
+
+
+def examine(table: Table) -> Findings:
+    """Fit the laws once, then ask what explains them and whether weights help within the largest."""
+    values = table.values[table.set_aside == ""]
+    y = values[table.target]
+    features = _telling_features(sample(values[table.features]), y)
+    used = values[[name for name in table.features if name in features]]
+    with threadpool_limits(1):  # the fits are small, and threads would change their rounding
+        model = BranchRegressor().fit(X := _matrix(used), y)
+        rows = model.verdicts_.set_axis(values.index)
+        # A corrupt row's target says nothing of its law, so it joins the commonest one at its features.
+        largest = sample(
+            rows[rows.branch.where(rows.branch >= 0, model.branch_shares(X).argmax(axis=1)) == 0]
+        )
+        validation = _validate(X.loc[largest.index], y[largest.index], largest.branch.to_numpy() >= 0)
+        stability = model.stability(RESAMPLES).get(model.n_branches_, 0.0)
+        split = _split(sample(used[features], _SPLIT_ROWS), y) if model.n_branches_ == 1 else None
+        causes = _causes(table, features, sample(rows))
+    return Findings(table, features, X, model, rows, stability, split, causes, validation)
+
+
+def sample(rows: pd.DataFrame, most: int = SAMPLE_ROWS) -> pd.DataFrame:
+    """Return at most so many rows, always the same ones."""
+    return rows.sample(min(len(rows), most), random_state=0).sort_index()
+
+
+def _matrix(columns: pd.DataFrame) -> pd.DataFrame:
+    return pd.get_dummies(columns, prefix_sep=" is ", drop_first=True, dtype=float)
+
+
+def _telling_features(columns: pd.DataFrame, y: pd.Series) -> list[str]:
+    """Rank the features by a forest, and return the best MOST_FEATURES."""
+    ranks = columns.apply(lambda column: column.cat.codes if column.dtype == "category" else column).rank()
+    forest = ExtraTreesRegressor(30, min_samples_leaf=5, random_state=0).fit(ranks, y[ranks.index].rank())
+    return list(columns.columns[np.argsort(-forest.feature_importances_, kind="stable")[:MOST_FEATURES]])
+
+
+def _split(used: pd.DataFrame, y: pd.Series) -> str | None:
+    """Return a feature that explains the branches which appear without it.
+
+    The most telling feature is tried, and the most telling of those with few values.
+    """
+    coded = [name for name in used if used[name].nunique() <= _FEW_VALUES]
+    for name in dict.fromkeys([*coded[:1], used.columns[0]]):
+        blinded = used.copy()
+        blinded[name] = 0.0
+        labels = BranchRegressor().fit(_matrix(blinded), y[used.index]).labels_
+        if explained(used[name][labels >= 0], pd.get_dummies(labels[labels >= 0]).to_numpy(float)) >= WHOLLY:
+            return name
+    return None
+
+
+# %% tags=["shared"] jupyter={"source_hidden": true}
+# What explains the branches, the corrupt rows, and the error that is left?
+def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFrame:
+    values, sound = table.values.loc[rows.index], rows.branch >= 0
+    y, branch = values.pop(table.target)[sound], rows.branch[sound]
+    error = y - rows.expected[sound]
+    error = error.clip(*error.quantile([0.01, 0.99])).to_numpy()  # or a few long errors would decide
+    answers = {"branch": pd.get_dummies(branch).to_numpy(float), "error": error}
+    numbers = values[[name for name in values if table.kinds[name] == "numbers"]].dropna(axis=1)
+    values.insert(0, "", rows.index.astype(float))
+    found = []
+    for name, column in values.items():
+        for way, view in views(column, is_date=table.kinds.get(name) == "dates").items():
+            shares = {question: explained(view[sound], answer) for question, answer in answers.items()}
+            shares["corrupt"] = explained(view, 1.0 - sound.to_numpy())
+            # With the other features, any feature of a precise law gives the target: that is no fault.
+            others = (
+                [] if (used := name in features) else numbers.columns.difference([name])[: 2 * MOST_FEATURES]
+            )
+            matters = len(features) > 1 if used else max(shares.values()) >= PARTLY
+            repeats = matters and repeats_target(view[sound], y, numbers.loc[sound, others], branch)
+            roles = {"is_feature": used, "repeats_target": repeats}
+            roles["is_order"] = table.kinds.get(name) in (None, "identifiers") and column.is_unique
+            roles["is_label"] = _is_label(view[sound], answers["branch" if branch.any() else "error"])
+            found.append({"column": name, "way": way, **shares, **roles})
+    return pd.DataFrame(found)
+
+
+def _is_label(column: pd.Series, answer: Floats) -> bool:
+    """Do a column's many values stand for subjects? Then near values say nothing about each other."""
+    if column.dtype != float or not 2 * _FEW_VALUES < column.nunique() < len(column) / 2:
+        return False
+    means = pd.DataFrame(answer).groupby(column.to_numpy()).mean()
+    return not explained(means.index.to_series(), means.to_numpy())
+
+
+# %% tags=["shared"] jupyter={"source_hidden": true}
+# Do weights help?
+def _validate(X: pd.DataFrame, y: pd.Series, sound: np.ndarray) -> pd.DataFrame:
+    """Cross-validate each model and weighting. Weights see the training folds only."""
+    scaled, target = StandardScaler().fit_transform(X), y.to_numpy()
+    binned = (X.rank(pct=True) * 250).round().to_numpy()  # scikit-learn's own weighted binning is slow
+    boosted = HistGradientBoostingRegressor(learning_rate=0.25, max_iter=30, max_leaf_nodes=10)
+    models = {"linear": (Ridge(alpha=1e-3), scaled), "boosted": (boosted, binned)}
+    weightings = {"none": lambda X, y: np.ones(len(y)), "robust": robust_weights, "VILoss": vi_weights}
+    errors = {(model, weighting): np.empty(len(y)) for model in models for weighting in weightings}
+    for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+        for weighting, weigh in weightings.items():
+            weights = weigh(X.to_numpy()[train], target[train])
+            for name, (model, inputs) in models.items():
+                model.fit(inputs[train], target[train], sample_weight=weights)
+                errors[name, weighting][test] = model.predict(inputs[test]) - target[test]
+    least = max(1e-3 * target[sound].std(), 1e-100)  # an exact fit cannot gain
+    scores = {
+        (scope, weighting, name): _scores(error[among], errors[name, "none"][among], least)
+        for scope, among in (("sound", sound), ("all", slice(None)))
+        for (name, weighting), error in errors.items()
+    }
+    digits = 3 - int(np.floor(np.log10(max(scores["sound", "robust", "linear"]["RMSE"], least))))
+    frame = pd.DataFrame(scores).T.round(dict.fromkeys(MEASURES, digits))
+    return frame.rename_axis(["rows", "weights", "model"]).sort_index()
+
+
+def _scores(error: Floats, plain: Floats, least: float) -> dict[str, float]:
+    """Each measure, and its change from no weights as a share of the error; 0 if it is within chance."""
+    scores = {"MAE": np.abs(error).mean(), "RMSE": np.sqrt(np.mean(error**2)), "bias": error.mean()}
+    size = max(np.abs(plain).mean(), least)
+    changes = {
+        "MAE": (np.abs(error) - np.abs(plain)) / size,
+        "RMSE": (error**2 - plain**2) / max(np.mean(plain**2), least**2) / 2,
+        "bias": (error * np.sign(error.mean()) - plain * np.sign(plain.mean())) / size,
+    }
+    for name, change in changes.items():
+        margin = 1.96 * (error / size if name == "bias" else change).std() / np.sqrt(len(change))
+        scores[f"{name} change"] = change.mean() * (abs(change.mean()) > margin)
+    return scores
+
+
+# %% tags=["shared"] jupyter={"source_hidden": true}
+# The findings in plain words.
+_SMALLEST_GAIN = 0.02  # as a share of the error
+_FAULTS = {"code": "a code for a missing value", "feature": "a wrong value", "outlier": "too far for noise"}
+
+
+def headlines(findings: Findings) -> list[tuple[str, str]]:
+    """Return a short answer and its explanation for each of the three questions."""
+    return [_laws(findings), _corruption(findings), _weighting(findings)]
+
+
+def best_cause(findings: Findings, question: str) -> pd.Series | None:
+    """Return the best explanation among the unused columns. Of near equals, a column beats the row order."""
+    causes, least = findings.causes, CLEARLY if question == "corrupt" else PARTLY
+    causes = causes[(causes[question] >= least) & ~causes.repeats_target & ~causes.is_feature]
+    usable = causes.column.map(findings.table.kinds).isin(FEATURE_KINDS)
+    # Neighbouring rows are alike in many ways at once, so the order gets much of any column's credit for errors.
+    order_discount = 0.3 if question == "error" else 0.05
+    merit = causes[question] * (1 + 0.05 * usable - order_discount * causes.is_order)
+    return causes.loc[merit.idxmax()] if len(causes) else None
+
+
+def faults(rows: pd.DataFrame) -> pd.Series:
+    """Say what is wrong with each of these corrupt rows."""
+    slips = [f"a slipped decimal or another unit (×{number(factor)})" for factor in rows.factor]
+    places = [f" in {quoted(name)}" if name else "" for name in rows.column]
+    return rows.fault.map(_FAULTS).astype(object).where(rows.fault != "slip", slips) + places
+
+
+def number(value: float) -> str:
+    """Four digits, with no exponent at everyday sizes."""
+    if 1e-9 < abs(value) < 1000:
+        return np.format_float_positional(value, 4, fractional=False, trim="-")
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
+
+
+def _laws(findings: Findings) -> tuple[str, str]:
+    model, target, causes = findings.model, quoted(findings.table.target), findings.causes
+    answer, text = "one law.", f"Rows with similar features do not fall into separate groups of {target}."
+    if model.n_branches_ > 1:
+        shares, p = ", ".join(f"{share:.0%}" for share in model.shares_), model.test_.pvalue
+        answer, level = f"{model.n_branches_} laws.", "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+        text = f"{target} falls on separate branches ({shares} of the rows), with a gap between ({level})."
+    text += f" The count is the same in {findings.stability * RESAMPLES:.0f} of {RESAMPLES} resamples."
+    text += _explanation(findings)
+    if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
+        text += f" In step with the target: {listed(copies, 5)}. A column computed from it is no cause or feature."
+    return answer.capitalize() if findings.stability > 0.5 else f"Perhaps {answer}", text
+
+
+def _explanation(findings: Findings) -> str:
+    table, causes, is_mixed = findings.table, findings.causes, findings.model.n_branches_ > 1
+    question, what = ("branch", "the split") if is_mixed else ("error", "what the features leave open")
+    used = causes[causes.is_feature].set_index("column").branch
+    split = used.idxmax() if used.max() >= WHOLLY else findings.split
+    text = (
+        f" The feature {quoted(split)} is itself the split: it sorts the target into separate groups."
+        * bool(split)
+    )
+    if (cause := best_cause(findings, question)) is None or (split and not cause.column):
+        untried = [name for name in table.cells if name not in {*causes.column, table.target}]
+        untried = [name for name in untried if table.cells[name].nunique() > 1]
+        none = " Neither the row order nor any one column that was tried seems to cause the split."
+        return text or (none + f" Not tried: {listed(untried, 5)}." * bool(untried)) * is_mixed
+    if (kind := table.kinds.get(cause.column)) in FEATURE_KINDS and not cause.is_label:
+        advice = "add it to your model, if it is known before the target"
+    elif cause.way or kind == "numbers with many gaps":
+        advice = "make a complete column of it"
+    elif cause.is_label or (kind not in (None, "dates") and not cause.is_order):
+        advice = "rows of one subject or group are alike, so allow each group its own level"
+    else:
+        advice = "look for a drift or a change over time, or for what the rows were sorted by"
+    name = f"{cause.way}the unused column {quoted(cause.column)}" if cause.column else "the row order"
+    verb = "best explains" if cause[question] >= CLEARLY else "partly explains"
+    return f"{text} T{name[1:]} {verb} {what} ({cause[question]:.0%}): {advice}."
+
+
+def _corruption(findings: Findings) -> tuple[str, str]:
+    rows = findings.rows
+    corrupt = rows[rows.branch < 0].sort_values("suspicion", ascending=False, kind="stable")
+    if corrupt.empty:
+        return "No row looks corrupt.", f"Each {quoted(findings.table.target)} is within reach of the noise."
+    text = "".join(
+        f"{fault[0].upper()}{fault[1:]}: row{'s' * (len(alike) > 1)} {listed(alike.index, 5)}. "
+        for fault, alike in corrupt.groupby(faults(corrupt), sort=False)
+    )
+    text += "A true but rare event looks the same, so check before you delete."
+    if (cause := best_cause(findings, "corrupt")) is not None:
+        name = quoted(cause.column) if cause.column else "the row order"
+        text += f" They may have a common cause: {cause.way}{name} tells them apart."
+    subject, verb = ("1 row", "looks") if len(corrupt) == 1 else (f"{len(corrupt):,} rows", "look")
+    return f"{subject} of {len(rows):,} {verb} corrupt.", text
+
+
+def _weighting(findings: Findings) -> tuple[str, str]:
+    """Weights help a model if MAE, RMSE or bias clearly falls on the sound rows, and none clearly rises."""
+    scores = findings.validation
+    sound, every = (scores.loc[rows, "robust"].filter(like="change") for rows in ("sound", "all"))
+    hurts = (sound > _SMALLEST_GAIN).any(axis=1)
+    helps = (sound < -_SMALLEST_GAIN).any(axis=1) & ~hurts
+    answer = "hurts" if hurts.any() else "makes no clear difference"
+    if helps.any():
+        answer = "helps" if helps.all() else f"helps the {helps.idxmax()} model only"
+    where = " of the largest branch" * (findings.model.n_branches_ > 1)
+    plain, robust = (scores.loc["sound", weights, "linear"].map(number) for weights in ("none", "robust"))
+    steps = ", ".join(f"{words} from {plain[name]} to {robust[name]}" for name, words in MEASURES.items())
+    text = f"On held-out sound rows{where}, robust weights take a linear model's {steps}."
+    if not (helps | hurts).any():
+        text = (
+            f"On held-out sound rows{where}, robust weights leave the errors and the bias much as they are."
+        )
+    if (every > _SMALLEST_GAIN).any(axis=None) and (findings.rows.branch < 0).any():
+        answer += ", if the flagged rows are wrong" * bool(helps.any())
+        bias = number(scores.bias["all", "robust", "linear"])
+        text += f" If the flagged rows are true values, the weights do harm: the bias is then {bias}."
+    return f"Re-weighting {answer}.", text
+
+
+# %% tags=["shared"] jupyter={"source_hidden": true}
+# Showing and saving. Whatever came from the file stays text.
+# A spreadsheet runs a cell that starts with one of these signs. In some locales ; or a tab starts a cell too.
+_FORMULA, _SIGNED_NUMBER = r'(^|[;\t\r\n])([ "]*[-+=@－＋＝＠])', r" *[-+][\d., $€£¥%]*(e[-+]?\d+)?"
+
+
+def show_answers(findings: Findings) -> None:
+    """The title and the three answers. Their plain-text twin is what the command prints."""
+    table, found = findings.table, headlines(findings)
+    scope = f"{quoted(table.target)} as a function of {listed(findings.features)}. "
+    scope += f"Analysed: {len(findings.rows):,} of {len(table.cells):,} rows."
+    items = "".join(f"<li><strong>{escape(short)}</strong> {escape(text)}</li>" for short, text in found)
+    html = f"<h1>{escape(table.name)}</h1><p>{escape(scope)}</p><ol class='findings'>{items}</ol>"
+    show(html, "\n".join([scope, *map(" ".join, found)]))
+
+
+def show_figure(figure: Figure, caption: str, alt: str) -> None:
+    with io.BytesIO() as svg, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+        source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    show(f'<figure><img src="{source}" alt="{alt}"><figcaption>{caption}</figcaption></figure>')
+
+
+def show_table(frame: pd.DataFrame, title: str) -> None:
+    """A frame with its index, as a table whose cells wrap. An empty one shows its title alone."""
+
+    def cell(value: object) -> str:
+        text = (
+            "" if pd.isna(value) else number(value) if isinstance(value, float) else quoted(value, 999)[1:-1]
+        )
+        return f"<td class='{'short' if len(text) <= 12 else 'long'}'>{escape(text)}</td>"
+
+    lines = [[*frame.index.names, *frame], *frame.reset_index(allow_duplicates=True).to_numpy(object)]
+    body = "".join("<tr>" + "".join(map(cell, line)) + "</tr>" for line in lines)
+    show(f"<h3>{escape(title)}</h3>" + f"<table>{body}</table>" * bool(len(frame)))
+
+
+def write_rows(findings: Findings, path: Path) -> list[str]:
+    """Write every input row with its results. Ours get a prefix if the input has a column of such a name."""
+    cells, corrupt = findings.table.cells, findings.rows[findings.rows.branch < 0]
+    note = findings.table.set_aside.mask(cells.index.isin(corrupt.index), "looks corrupt")
+    added = findings.rows.rename(columns={"probability": "branch_probability"}).reindex(cells.index)
+    added = added.assign(note=_inert(note), fault=_inert(faults(corrupt)), source_row=cells.index)
+    added = added[list(RESULTS)].astype({"branch": "Int64"})
+    added["expected"] = added.expected.map("{:.10g}".format, na_action="ignore")
+    while clashes := {name.casefold() for name in cells} & set(added):
+        added = added.rename(columns={name: f"lossbook_{name}" for name in clashes})
+    cells = cells.apply(_inert).set_axis(_inert(cells.columns.to_series()), axis=1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.part")
+    rows = pd.concat([cells, added], axis=1)
+    rows.to_csv(partial, index=False, float_format="%.6g", encoding="utf-8-sig", quoting=csv.QUOTE_ALL)
+    partial.replace(path)
+    return list(added)
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    """An apostrophe makes a spreadsheet show a cell that it would otherwise run."""
+    return cells.where(matches(cells, _SIGNED_NUMBER), cells.str.replace(_FORMULA, r"\1'\2", regex=True))
+
+
+def show(html: str, printed: str = "") -> None:
+    """The two classes keep JupyterLab from reading a user's dollar signs as mathematics."""
+    part = {"text/html": f"<div class='tex2jax_ignore mathjax_ignore'>{html}</div>"}
+    display(part | ({"text/plain": printed} if printed else {}), raw=True)  # noqa: F821 (a notebook has it)
+
+
+# %%
+table = read_table(file, target, features, sheet=sheet, decimal=decimal, encoding=encoding)
 findings = examine(table)
-report.show_findings(findings)
+model, rows = findings.model, findings.rows
+show_answers(findings)
 
 # %% [markdown]
 # ## The laws
 #
 # A *law* gives the target from the features, up to noise. If the table mixes several, its rows lie on separate
-# *branches*, and a model that does not know which is which will predict values between them.
+# *branches*, and a model that does not know which is which will predict values between them. A law's *noise* is
+# how far its rows typically lie from it.
 
 # %%
-report.show_branches(findings)
+drawn = sample(rows)
+X, y, sound = findings.X.loc[drawn.index], table.values.loc[drawn.index, table.target], drawn.branch >= 0
+style.apply()
+# Names stay text: they are never parsed as mathematics, and the browser draws them in any script.
+mpl.rcParams.update({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"})
+figure = Figure((style.WIDTH, 3.8))
+left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+model.plot(X, y, feature=next((name for name in findings.features if name in X), None), ax=left)
+caption = "Left: the target against its most telling feature. Right: "
+if model.n_branches_ > 1:
+    above = y.to_numpy()[:, None] - model.predict_branches(X)
+    above_upper, above_lower = np.sort(np.take_along_axis(above, np.abs(above).argsort()[:, :2], axis=1)).T
+    position = above_lower / np.maximum(above_lower - above_upper, 1e-100)
+    right.hist(position[sound], bins=35, range=(-0.75, 1.75), color=style.GREY)
+    right.set_xticks([0, 1], ["lower\nlaw", "upper\nlaw"])
+    caption += "where each row lies between its two nearest laws, given all features. The dip is the gap."
+else:
+    right.hist((y - drawn.expected)[sound], bins=35, color=style.GREY)
+    right.set_xlabel("target minus law")
+    right.locator_params(nbins=3)
+    right.xaxis.set_major_formatter(lambda value, _: number(value))
+    caption += "how far the sound rows lie from the law, given all features."
+right.set_ylabel("rows")
+left.get_legend().remove()
+figure.legend(loc="outside upper center", ncols=4, markerscale=1.5)
+show_figure(figure, caption, alt="The target with its laws, and a histogram")
+
+# %%
+summary = model.summary()
+laws = pd.DataFrame(
+    {
+        "share": summary.share.map("{:.0%}".format),
+        "target from": summary.y_low,
+        "to": summary.y_high,
+        "noise": summary.noise,
+        "formula": summary.formula,
+        "features": summary["where"],
+    }
+)
+show_table(laws, "Each branch's law; ± gives a 95% interval")
+
+cause = best_cause(findings, "branch")
+if cause is not None and table.kinds.get(cause.column) in ("categories", "numbers"):
+    branch = rows.branch[rows.branch >= 0].map("branch {}".format)
+    column = table.values.loc[branch.index, cause.column]
+    if column.dtype == "category":
+        groups = pd.crosstab(column, branch)
+    else:
+        groups = column.groupby(branch).quantile([0.1, 0.5, 0.9]).unstack(0)
+        groups.index = pd.Index(["low (10%)", "median", "high (90%)"], name=cause.column)
+    show_table(groups, f"The branches by {listed([cause.column])}")
 
 # %% [markdown]
 # ## Rows that look corrupt
 #
-# Each target is compared with what the other rows of its branch lead one to expect.
+# Each target is compared with what its law leads one to expect. To see the next most doubtful rows, sort rows.csv
+# by *suspicion*.
 
 # %%
-report.show_corrupt(findings)
+corrupt = rows[rows.branch < 0]
+worst = corrupt.nlargest(15, "suspicion")
+labels = [name for name, kind in table.kinds.items() if kind in ("identifiers", "text")][:1]
+cells = table.cells.loc[worst.index, list(dict.fromkeys([*labels, *findings.features[:2], table.target]))]
+cells = cells.apply(lambda column: column.str.slice(0, 40))
+listing = pd.concat([cells, worst.expected, faults(worst).rename("fault")], axis=1).rename_axis("row")
+title = f"The most suspect, {len(worst)} of {len(corrupt):,}" if len(worst) else "No row looks corrupt"
+show_table(listing, title)
 
 # %% [markdown]
 # ## Does re-weighting help?
 #
-# *Robust* weights take the pull from doubtful rows and leave the others alike; they are the weights in rows.csv.
-# *VILoss* weights (Wu, He and Lin 2021) favour rows that are unusual in their features and usual in their target.
+# *Robust* weights take the pull from doubtful rows and leave the others alike. *VILoss* weights (Wu, He and Lin 2021)
+# favour rows that are unusual in their features and usual in their target. Two models are trained with each, on the
+# largest branch, and predict rows that they have not seen (three-fold cross-validation).
+#
+# *MAE* is the mean absolute error. *RMSE*, the root mean square error, counts large errors more. *Bias* is the mean
+# prediction minus the mean target, which matters if you add predictions up. Nearer to 0 is better.
 
 # %%
-report.show_validation(findings)
+titles = {"sound": "Errors on the sound rows", "all": "Errors on all rows, should the flagged ones be true"}
+for scope in ["sound", "all"] if len(corrupt) else ["sound"]:
+    scores = findings.validation.loc[scope].swaplevel()[list(MEASURES)]
+    scores = scores.loc[
+        [(name, weights) for name in ("linear", "boosted") for weights in ("none", "robust", "VILoss")]
+    ]
+    show_table(scores, titles[scope])
 
 # %% [markdown]
 # ## How the file was read
 
 # %%
-report.show_reading(findings)
-report.write_rows(findings, Path(rows_file))
+uses = dict.fromkeys(table.features, f"unused: not among the {MOST_FEATURES} most telling")
+uses |= dict.fromkeys(findings.features, "feature") | {table.target: "target"}
+question, what = ("branch", "the split") if model.n_branches_ > 1 else ("error", "what the features leave")
+shares = findings.causes.groupby("column")[question].max().map("{:.0%}".format)
+shares[findings.causes.column[findings.causes.repeats_target]] = "in step with the target"
+columns = pd.DataFrame({"holds": pd.Series(table.kinds)}).rename_axis("column")
+columns["use"] = [uses.get(name, "unused") for name in columns.index]
+columns["gaps"] = table.values.isna().sum().where(table.values.notna().any(), (table.cells == "").sum())
+columns[f"explains {what}"] = shares.reindex(columns.index, fill_value="not tried").drop(table.target)
+show_table(columns, "Columns")
+
+reasons = table.set_aside[table.set_aside != ""]
+if len(reasons):
+    skipped = reasons.groupby(reasons.rename("reason")).agg(
+        count="size", rows=lambda why: listed(why.index, 10)
+    )
+    show_table(skipped, "Rows that were not analysed; rows.csv keeps them, without a weight")
+
+# %%
+added = write_rows(findings, Path(rows_file))
+text = f"rows.csv has every row of the input, and the columns {', '.join(added)}."
+show(f"<p>{text}</p>", text)

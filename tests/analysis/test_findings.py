@@ -1,54 +1,122 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from lossbook.analysis.columns import read_table
-from lossbook.analysis.findings import examine
-from lossbook.analysis.wording import headlines
+from lossbook.report.notebooks import borrow
+
+notebook = borrow("analyze")
+ROWS = 400
+rng = np.random.default_rng(0)
+X, NOISE, DRAW = rng.uniform(1, 10, ROWS).round(2), rng.normal(0, 2, ROWS), rng.random(ROWS)
+LINE, OTHER, POSITION = (50 + 8 * X + NOISE).round(2), DRAW < 0.3, np.arange(ROWS)
+DAYS = pd.date_range("2025-01-01", periods=ROWS)
 
 
 @pytest.fixture
-def findings_for(tmp_path):
-    """A line, with `minority` of the rows on another law and the first `corrupt` rows far from both."""
+def analyze(tmp_path):
+    """The findings for these columns beside x, with the three short answers and their explanations."""
 
-    def plant(minority=0.0, corrupt=0, offset=0.0, code=None):
-        rng = np.random.default_rng(0)
-        x, other = rng.uniform(-2, 2, 500), rng.random(500) < minority
-        shift = rng.choice(["day", "night"], 500)
-        y = np.where(other, 9 + x**2, 2 * x) + offset * (shift == "night") + 0.3 * rng.normal(size=500)
-        y[:corrupt] = code or y[:corrupt] - rng.uniform(10, 100, corrupt)
-        frame = pd.DataFrame({"x": x, "shift": shift, "machine": np.where(other, "old", "new"), "y": y})
-        frame.to_csv(tmp_path / "table.csv", index=False)
-        findings = examine(read_table(tmp_path / "table.csv", "y"))
-        return findings, *zip(*headlines(findings), strict=True), other
+    def run(*features, **columns):
+        pd.DataFrame({"x": X} | columns).to_csv(tmp_path / "table.csv", index=False)
+        findings = notebook.examine(read_table(tmp_path / "table.csv", "y", features))
+        return findings, *zip(*notebook.headlines(findings), strict=True)
 
-    return plant
+    return run
 
 
-def test_a_clean_law_raises_no_alarm(findings_for):
-    findings, answers, texts, _ = findings_for()
+def test_a_clean_law_raises_no_alarm(analyze):
+    findings, answers, texts = analyze(y=LINE, shift=np.where(OTHER, "day", "night"))
     assert answers == ("One law.", "No row looks corrupt.", "Re-weighting makes no clear difference.")
-    assert "unused column" not in texts[0]
-    np.testing.assert_allclose(findings.rows.weight, 1)
+    assert texts[0].endswith("The count is the same in 5 of 5 resamples.")
+    np.testing.assert_allclose(findings.rows.weight, 1, atol=0.01)
 
 
-@pytest.mark.parametrize("code", [None, -9999, 99])
-def test_neither_scattered_corruption_nor_a_missing_value_code_is_a_law(code, findings_for):
-    findings, answers, _, _ = findings_for(corrupt=25, code=code)
-    assert answers == ("One law.", "25 rows of 500 look corrupt.", "Re-weighting helps.")
-    assert (findings.rows.branch[:25] == -1).all()
+@pytest.mark.parametrize(
+    ("wrong", "fault"),
+    [
+        (LINE - 100 - 900 * DRAW, "Too far for noise"),
+        (np.where(OTHER, -9999, -8888), "A code for a missing value"),
+        (LINE * 10, "A slipped decimal or another unit (×10)"),
+    ],
+)
+def test_damage_is_named_and_is_no_law(wrong, fault, analyze):
+    findings, answers, texts = analyze(y=np.where(POSITION % 20 == 0, wrong, LINE))
+    assert answers == (
+        "One law.",
+        "20 rows of 400 look corrupt.",
+        "Re-weighting helps, if the flagged rows are wrong.",
+    )
+    assert (findings.rows.branch[::20] == -1).all()
+    assert fault in texts[1]
+    # Were those rows true, leaving them out would shift the mean by their share of the damage.
+    bias = findings.validation.bias["all", "robust", "linear"]
+    assert bias == pytest.approx((LINE - wrong)[::20].sum() / ROWS, rel=0.05)
 
 
-@pytest.mark.parametrize("minority", [0.06, 0.3])
-def test_a_minority_is_a_branch_and_keeps_its_weight(minority, findings_for):
-    findings, answers, texts, other = findings_for(minority, corrupt=10)
-    assert answers[:2] == ("2 laws.", "10 rows of 500 look corrupt.")
-    assert "“machine” best explains them" in texts[0]
-    assert findings.rows.branch.tolist() == [-1] * 10 + other[10:].astype(int).tolist()
-    assert findings.rows.weight[10:].min() > 0.5
-
-
-def test_a_column_too_weak_to_make_branches_is_still_named(findings_for):
-    _, answers, texts, _ = findings_for(offset=0.5)
+def test_a_code_in_a_feature_is_named(analyze):
+    down = DRAW < 0.18
+    findings, answers, _ = analyze(z=np.where(down, -9999, DRAW), y=np.where(down, -9999, LINE))
     assert answers[0] == "One law."
-    assert "unused column “shift” explains" in texts[0]
+    assert (findings.rows.branch == -1).tolist() == down.tolist()
+
+
+@pytest.mark.parametrize("second", [200 - X**2 / 2 + NOISE, 199], ids=["a curve", "a flat tariff"])
+def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
+    y = np.where(OTHER, second, LINE)
+    findings, answers, texts = analyze("x", y=y, log_y=np.log(y).round(4), plan=np.where(OTHER, "old", "new"))
+    assert answers[:2] == ("2 laws.", "No row looks corrupt.")
+    assert "“plan” best explains the split (100%): add it to your model" in texts[0]
+    assert "In step with the target: “log_y”." in texts[0]
+    assert findings.rows.branch.tolist() == OTHER.tolist()
+    assert findings.rows.weight.min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("second", "columns", "story"),
+    [
+        (POSITION > 250, {}, "The row order best explains the split"),
+        (POSITION > 250, {"on": DAYS.strftime("%d/%m/%Y")}, "The unused column “on” best explains"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%d.%m.%y")}, "The weekday of the unused column “on” best"),
+        (POSITION % 80 % 3 == 0, {"who": [f"p{i % 80}" for i in POSITION]}, "rows of one subject or group"),
+        (POSITION % 40 % 3 == 0, {"who": POSITION % 40}, "rows of one subject or group"),
+        (OTHER, {"remark": [f"r{i}" for i in POSITION]}, "Not tried: “remark”."),
+        (X > 5, {}, "The feature “x” is itself the split"),
+        (OTHER, {"machine": 1 + OTHER}, "The feature “machine” is itself the split"),
+    ],
+)
+def test_the_story_of_a_split(second, columns, story, analyze):
+    _, _, texts = analyze("x", *{"machine"} & set(columns), y=LINE + 60 * second, **columns)
+    assert story in texts[0]
+    assert "add it" not in texts[0]
+
+
+def test_causes_too_weak_to_make_branches_are_still_named(analyze):
+    _, answers, texts = analyze(y=LINE + 3 * OTHER, shift=np.where(OTHER, "day", "night"))
+    assert answers[0] == "One law."
+    assert "“shift” partly explains what the features leave open" in texts[0]
+    assert "The row order best explains what the features leave open" in analyze(y=LINE + POSITION / 30)[2][0]
+
+
+def test_cells_come_back_as_typed_and_results_are_no_data(analyze, tmp_path):
+    typed = ["$1.50", "192.168.100.101", "paris ", " 007", "1,200.50", "10³", "-$5", "12%", "-", "1.10"]
+    columns = {f"c{i}": cell for i, cell in enumerate(typed)} | {"fee": ["$1.50", "€2"] * 200}
+    first, *_ = analyze(y=LINE + 60 * OTHER, **columns)
+    notebook.write_rows(first, tmp_path / "rows.csv")
+    before, after = (pd.read_csv(tmp_path / name, dtype=str) for name in ("table.csv", "rows.csv"))
+    pd.testing.assert_frame_equal(after[list(before)], before)
+    assert after.source_row.astype(int).tolist() == list(range(2, ROWS + 2))
+    assert read_table(tmp_path / "rows.csv", "y").features == ["x"]
+
+
+def test_no_locale_finds_a_formula_in_the_rows(analyze, tmp_path):
+    findings, *_ = analyze(
+        y=LINE, text=["a;=1+1;", "＝1+1", "b\t@x", " =1", 'c;"+A1', "d\n-A1", "=1", "e"] * 50
+    )
+    notebook.write_rows(findings, tmp_path / "rows.csv")
+    for mark in ",;\t":
+        with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+            cells = {cell.strip() for row in csv.reader(file, delimiter=mark) for cell in row}
+        assert not [cell for cell in cells if cell.startswith(("=", "＝", "@", "+", "-A"))]

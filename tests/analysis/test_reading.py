@@ -77,6 +77,11 @@ def test_an_open_decimal_mark_is_asked_for(read):
     assert read(content + "0,5;1.200\n").values.price.iloc[0] == 1100  # another column settles it
 
 
+def test_only_a_decimal_comma_is_respelt(read):
+    table = read("x;fee;price\n" + "".join(f"{i};{i},50 €;1.{100 + i},50\n" for i in range(50)) + "1;2 €;n/a")
+    assert table.cells.iloc[[0, -1]].to_numpy().tolist() == [["0", "0,50 €", "1100.50"], ["1", "2 €", "n/a"]]
+
+
 def test_another_encoding_is_asked_for(frame, read):
     with pytest.raises(TableError, match="--encoding"):
         read(csv(frame).encode("cp1252"))
@@ -117,11 +122,10 @@ def test_rows_with_gaps_and_totals_are_set_aside_but_kept(frame, read):
         (str, ["prise"], "No column is called “prise”. The nearest names are “price”"),
         (str, ["price", "aera"], "The nearest names are “area”"),
         (str, ["price", "price"], "cannot be among the --features"),
-        (str, ["town"], r"must hold numbers that vary, but its cells are categories \(row 2"),
-        (lambda text: text.replace("area", "Price"), ["PRICE"], "could mean the columns “Price” and “price”"),
+        (str, ["town"], r"must hold numbers that vary, but its cells are categories \(row \d"),
+        (lambda text: text.replace("area", "Price"), ["PRICE"], "could mean “Price”, “price”"),
         (lambda text: text.replace("area", "price"), ["price"], r"price \(column \d\)"),
         (lambda text: text + "Leeds,1,5,2\n", ["price"], "Row 52 has more cells than the header's 3"),
-        (lambda text: text + '"Leeds,1,5\n', ["price"], "cannot be read"),
         (lambda text: text[:200], ["price"], "the analysis needs 40"),
         (lambda text: "", ["price"], "No header"),
     ],
@@ -142,3 +146,106 @@ def test_too_many_rows_are_refused_before_they_are_parsed(read, monkeypatch):
     monkeypatch.delattr(pd, "read_csv")
     with pytest.raises(TableError, match="2,000,001 rows, and the limit is 2,000,000"):
         read("x,price\n" + "1,2\n" * (sheet.MOST_ROWS + 1))
+
+
+def column_of(cells, read, **options):
+    """The table in which the target's cells are these, over and over."""
+    return read(csv(pd.DataFrame({"x": range(60), "price": (cells * 60)[:60]}), **options))
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t"])
+@pytest.mark.parametrize("order", [["x", "price", "note"], ["note", "x", "price"]])
+@pytest.mark.parametrize(
+    "notes", [{5: '"', 30: '"'}, {5: '"', 6: '"'}, {5: '"big', 9: 'pipe 5"'}, {49: '"open'}, {3: '"Big" Joe'}]
+)
+def test_stray_quotes_are_text(mark, order, notes, read):
+    rows = [{"x": str(i), "price": f"{i}.5", "note": notes.get(i, "ok")} for i in range(50)]
+    table = read("\n".join(mark.join(cells) for cells in [order, *([row[n] for n in order] for row in rows)]))
+    assert table.cells.to_dict("records") == rows
+
+
+@pytest.mark.parametrize(
+    "note", ['two\nlines, "quoted"', "Flat 2,\nMain St, 5, Paris", "x" * 300_000], ids=len
+)
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_quoted_or_long_cell_is_one_cell(note, place, frame, read):
+    frame.insert(place, "note", [note] + ["ok"] * 49)
+    assert read(csv(frame)).cells.note.tolist() == frame.note.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["12%", "0.13", "0.2"], [0.12, 0.13, 0.2]),
+        (["12%", "13", "20 %"], [12, 13, 20]),
+        (["１２", "−3", "1\xa0200", "-$4", "(5 $)", "6-"], [12, -3, 1200, -4, -5, -6]),
+        (["10³", "1½", *"123456789"], [np.nan, np.nan, *range(1, 10)]),
+        (["1$5", *"123456789"], [np.nan, *range(1, 10)]),
+    ],
+)
+def test_spellings_of_numbers(cells, numbers, read):
+    np.testing.assert_allclose(column_of(cells, read).values.price[: len(cells)], numbers)
+
+
+@pytest.mark.parametrize("cells", [["$1", "€2", "$3"], ["10%", "1", "1.1"]])
+def test_a_target_in_several_units_is_refused(cells, read):
+    with pytest.raises(TableError, match="several units"):
+        column_of(cells, read)
+
+
+@pytest.mark.parametrize(
+    ("other", "prices"),
+    [("01.2024", ["1.073"]), ("11.2024", ["1.073"]), ("07.30", ["1.073"]), ("2.5", ["1.073", "987"])],
+)
+def test_weak_evidence_does_not_settle_the_decimal_mark(other, prices, read):
+    with pytest.raises(TableError, match="--decimal"):
+        read("other;x;price\n" + "".join(f"{other};{i};{prices[i % len(prices)]}\n" for i in range(50)))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("InvoiceNo", lambda i: f"{'C' * (i % 11 == 0)}{700100 + i // 3}"),
+        ("order number", lambda i: 5000 + 37 * (i % 20)),
+        ("sale date", lambda i: 45296 + 3 * (i % 20)),
+        ("Beleg", lambda i: 700100 + i // 2),
+        ("branch office", lambda i: f"{i * 97:05}"),
+        ("host", lambda i: f"192.168.100.{100 + i}"),
+        ("month", lambda i: f"{i % 12 + 1:02}.2024"),
+    ],
+)
+def test_numbers_that_name_things_are_no_features(name, cell, frame, read):
+    table = read(csv(frame.assign(**{name: [cell(i) for i in range(50)]})))
+    assert (table.features, set(table.set_aside)) == (["area"], {""})
+
+
+def test_subtotals_are_known_by_their_sum_and_a_firm_called_total_is_data(frame, read):
+    frame = frame.assign(town=["Total", "Shell", "Esso", "Esso", "Esso"] * 10, price=frame.price + 1)
+    plain = frame.assign(town="Esso")
+    parts = [
+        csv(part, header=False) + f"North total,1,{part.price.sum()}\n" for part in (plain[:20], plain[20:])
+    ]
+    table = read("town,area,price\n" + "".join(parts) + "Subtotal,1,7\nEsso,1,1\nEsso,1,2\nEsso,1,3\n")
+    assert table.set_aside.index[table.set_aside != ""].tolist() == [22, 53, 54]
+    assert set(read(csv(frame)).set_aside) == {""}
+
+
+def test_spellings_of_a_category_are_one(frame, read):
+    table = read(csv(frame.assign(town=["Paris", "Paris", "paris ", " PARIS", "Rome"] * 10)))
+    assert table.values.town.value_counts().to_dict() == {"Paris": 40, "Rome": 10}
+    assert table.cells.town.iloc[2:4].tolist() == ["paris ", " PARIS"]
+
+
+def test_earlier_results_are_no_data_but_a_users_weight_is(frame, read):
+    ours = ["lossbook_weight", "branch", "branch_probability", "expected", "suspicion", "source_row"]
+    table = read(csv(frame.assign(**dict.fromkeys(["weight", *ours], frame.area))))
+    assert table.features == ["area", "weight"]
+
+
+@pytest.mark.parametrize("far_off", ["XFD1048576", "CZ20000"])
+def test_a_far_off_cell_on_another_sheet_does_not_matter(far_off, frame, tmp_path):
+    with pd.ExcelWriter(tmp_path / "table.xlsx", engine="openpyxl") as book:
+        frame.to_excel(book, sheet_name="data", index=False)
+        notes = book.book.create_sheet("notes")
+        notes["A1"] = notes[far_off] = "a note"
+    assert_same(read_table(tmp_path / "table.xlsx", "price"), frame)

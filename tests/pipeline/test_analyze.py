@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -77,6 +78,15 @@ def test_the_penguins_of_the_manual(tmp_path, monkeypatch):
     result = analyze("penguins.csv", "--target", "bill_depth_mm", "--features", "body_mass_g")
     assert re.search("2 laws.*“species” best explains", " ".join(result.output.split()))
     assert len(pd.read_csv("penguins-report/rows.csv")) == 344
+
+
+def test_a_report_is_written_over_and_printed_in_any_encoding(awkward, tmp_path):
+    out = shutil.copytree(awkward[1], tmp_path / "out")
+    arguments = ["analyze", str(awkward[1].parent / "in.csv"), "--target", "x", "--out", str(out)]
+    result = CliRunner(charset="latin-1").invoke(app, arguments)
+    assert result.exit_code == 0, result.output
+    assert "?x? as a function of" in result.output
+    assert "“x” as a function of" in (out / "report.html").read_text("utf-8")
 
 
 def test_neither_the_input_nor_a_stranger_is_overwritten(awkward, tmp_path):

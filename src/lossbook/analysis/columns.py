@@ -9,23 +9,31 @@ import numpy as np
 import pandas as pd
 
 from lossbook.analysis import TableError, quoted
-from lossbook.analysis.sheet import Sheet, find_column, read_sheet
+from lossbook.analysis.numbers import in_one_unit, matches, read_numbers
+from lossbook.analysis.sheet import find_column, key, read_sheet
 
 FEWEST_ROWS, MOST_LEVELS = 40, 50
-_GAP = r"(?i)|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
+FEATURE_KINDS = ("numbers", "categories")
+RESULTS = ("weight", "branch", "branch_probability", "expected", "note", "fault", "suspicion", "source_row")
+_GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*|\d{4}-\d\d(-\d\dT.*)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b.*"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
+    r"|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})( .*)?"
+    r"|(\w+, )?(\d\d?[-/. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
 )
-_ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode))$|[a-z]I[dD]$")
-_COUNTER = re.compile(r"(?i)(^|[\W_])(index|no|nr|number|key|row|rownames)\.?$|^#$|^unnamed|^__index")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?")
+_NO_NUMBER = _DATE + r"|([12]?\d?\d\.){3}[12]?\d?\d"  # 01.2024 and 192.168.100.101 only look like numbers
+_ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode|phone|sku|subject|patient|participant))$|[a-z]I[dD]$")
+_COUNTER = re.compile(
+    r"(?i:(^|[\W_])(index|no|nr|num|number|key|code|ref|row|rownames|invoice|order|date)\.?$)"
+    r"|[a-z](No|Nr|Num|Number|Key|Code|Ref|Date)$|#$|^[Uu]nnamed|^__index"
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A sheet made ready for the analysis.
+    """A sheet made ready for the analysis, indexed by each row's number in the file.
 
-    `values` has a column for each of `cells`: numbers, categories, or ISO dates, with NaN for the rest.
+    `values` has a column for each of `cells`: numbers or categories, with NaN for the rest.
     `kinds` says what each column holds, and `set_aside` why a row is not analysed ("" if it is).
     """
 
@@ -39,7 +47,7 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    path: Path | str,
     target: str,
     features: Sequence[str] = (),
     *,
@@ -48,103 +56,98 @@ def read_table(
     encoding: str = "utf-8",
 ) -> Table:
     """Read a file and choose its features: those named, or else its columns of numbers."""
-    source = read_sheet(path, target, sheet=sheet, encoding=encoding)
-    target = find_column(target, source.cells)
-    named = list(dict.fromkeys(find_column(name, source.cells) for name in features))
-    _enough(len(source.cells), "below its header")
-    numbers = _numbers(source, decimal)
-    cells, values, kinds = source.cells.copy(), {}, {}
-    for name, text in source.cells.items():
-        kinds[name], values[name] = _kind(name, text, numbers.get(name), wanted=name in (target, *named))
-        if name in numbers:  # rows.csv is a plain CSV file, whose numbers have a decimal point
-            as_written = pd.to_numeric(text, errors="coerce") == numbers[name]
-            differs = numbers[name].notna() & ~as_written & text.str.contains("[.,]")
-            cells.loc[differs, name] = numbers[name][differs].astype(str).str.removesuffix(".0")
-    frame = pd.DataFrame(values)
-    _check_roles(target, named, kinds, cells)
+    cells, point_is_usual = read_sheet(Path(path), target, sheet, encoding)
+    target = find_column(target, list(cells))
+    named = list(dict.fromkeys(find_column(name, list(cells)) for name in features))
+    _enough(len(cells), "below its header")
+    texts = {name: text.str.strip() for name, text in cells.items()}
+    words = {name: text[~matches(text, _GAP)] for name, text in texts.items()}
+    ours = _earlier_results(cells) - {target, *named}
+    codes = {name for name, text in words.items() if matches(text.head(1000), _NO_NUMBER).mean() >= 0.8}
+    plain = {name: text for name, text in words.items() if name not in ours | codes}
+    numbers, with_comma = read_numbers(plain, decimal, point_is_usual)
+    kinds, values = dict.fromkeys(cells, "results of lossbook"), dict.fromkeys(cells, np.nan)
+    for name in set(cells) - ours:
+        wanted = name in (target, *named)
+        kinds[name], values[name] = _kind(name, texts[name], words[name], numbers.get(name), wanted)
+        if name in with_comma and kinds[name] == "numbers":  # rows.csv has decimal points
+            respelt = texts[name].str.replace("[. ]", "", regex=True).str.replace(",", ".")
+            is_same = pd.to_numeric(respelt, errors="coerce").astype(float).eq(values[name])
+            cells[name] = cells[name].mask(is_same, respelt)
+    frame = pd.DataFrame(values, cells.index)
+    _check_roles(target, named, kinds, words)
     chosen = named or _default_features(frame, kinds, target)
     set_aside = pd.Series("", cells.index)
     for name in (*reversed(chosen), target):
         set_aside[frame[name].isna()] = f"no usable value in {quoted(name)}"
-    for (row, name), label in cells.tail(3).stack().items():
-        if _TOTAL.fullmatch(label) and (cells[name] == label).sum() == 1:
-            set_aside[row] = "a row of totals"
+    set_aside[_totals(pd.DataFrame(texts), frame[target])] = "a row of totals"
     _enough((set_aside == "").sum(), "with a value for the target and every feature")
     if frame.loc[set_aside == "", target].nunique() < 3:
         raise TableError(f"The target {quoted(target)} has fewer than three values: that is no regression.")
-    return Table(path.name, cells, frame, kinds, target, chosen, set_aside)
+    return Table(Path(path).name, cells, frame, kinds, target, chosen, set_aside)
 
 
-def _numbers(sheet: Sheet, decimal: str | None) -> dict[str, pd.Series]:
-    """Parse the columns in which most cells are numbers.
-
-    A cell like 1,234 follows the other cells of its column, or else those of the other columns.
-    """
-    readings, marks = {}, {}
-    for name, text in sheet.cells.items():
-        text = _bare(text[~text.str.fullmatch(_GAP)])
-        both = {".": _parse(text, ".", ","), ",": _parse(text, ",", ".")}
-        point, comma = both["."].notna(), both[","].notna()
-        if (point | comma).mean() >= 0.8:
-            readings[name] = both
-            marks[name] = {
-                mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
-            }
-    numbers = {}
-    for name, both in readings.items():
-        unclear = sheet.cells.loc[both["."].index[(both["."] - both[","]).abs() > 0], name]
-        usual = {"."} if sheet.decimal_point and not unclear.str.contains(",").any() else set()
-        evidence = {decimal} if decimal else marks[name] or usual.union(*marks.values())
-        if len(unclear) and len(evidence) != 1:
-            raise TableError(
-                f"Row {unclear.index[0]} has {quoted(unclear.iloc[0])} in {quoted(name)}, which may be a "
-                "decimal or thousands. Name the decimal mark: --decimal point or --decimal comma."
-            )
-        first, second = (",", ".") if evidence == {","} else (".", ",")
-        numbers[name] = both[first].fillna(both[second]).reindex(sheet.cells.index)
-    return numbers
+def _earlier_results(cells: pd.DataFrame) -> set[str]:
+    """The columns that earlier runs added to a rows.csv. Where a name was taken, theirs has the prefix."""
+    alike = {name: [c for c in cells if c.replace("lossbook_", "") == name] for name in RESULTS}
+    runs = len(alike["branch_probability"])
+    return {c for columns in alike.values() for c in sorted(columns, key=len, reverse=True)[:runs]}
 
 
-def _bare(text: pd.Series) -> pd.Series:
-    """Drop currency and per cent signs, and write every kind of minus and digit in the plain way."""
-    if not text.str.isascii().all():
-        text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
-    text = text.str.replace(r"\s*[$€£¥%]\s*", "", regex=True)
-    return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-
-
-def _parse(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
-    group = f"[{thousands} '’]"
-    form = rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    valid = text[text.str.fullmatch(form + "([eE][-+]?[0-9]{1,2}|[eE]-[0-9]{3})?")]
-    plain = valid.str.replace(group, "", regex=True).str.replace(decimal, ".")
-    return plain.astype("float64[pyarrow]").astype(float).reindex(text.index)
-
-
-def _kind(name: str, text: pd.Series, numbers: pd.Series | None, wanted: bool) -> tuple[str, pd.Series]:
+def _kind(
+    name: str, text: pd.Series, words: pd.Series, numbers: pd.Series | None, wanted: bool
+) -> tuple[str, pd.Series | float]:
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
-    nothing, words = pd.Series(np.nan, text.index), text.mask(text.str.fullmatch(_GAP))
-    levels = (words if numbers is None else numbers).nunique()
-    if levels < 2:
-        return ("the same in every row" if levels else "empty"), nothing
+    if (levels := (words if numbers is None else numbers).nunique()) < 2:
+        return ("the same in every row" if levels else "empty"), np.nan
+    if numbers is not None and (wanted or not _is_identifier(name, words, numbers.dropna())):
+        numbers = in_one_unit(words, numbers)
+        return ("numbers in several units", np.nan) if numbers is None else ("numbers", numbers)
     if numbers is not None:
-        whole, distinct = (numbers.dropna() % 1 == 0).all(), levels == numbers.count()
-        if wanted or not (whole and (_ID.search(name) or (distinct and _COUNTER.search(name)))):
-            return "numbers", numbers
-        return "identifiers", words.astype("category") if levels <= MOST_LEVELS else numbers
-    if words.dropna().str.fullmatch(_DATE).mean() >= 0.8:
-        return "dates", pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
+        return "identifiers", numbers if levels == len(words) else words.astype("category")
+    if matches(words.head(1000), _DATE).mean() >= 0.8:
+        return "dates", words.astype("category")
     # "None" or "NA" may well be a category, so here only a blank is a gap.
-    groups = text.mask(text == "").astype("category")
-    return ("categories", groups) if levels <= min(MOST_LEVELS, words.count() / 2) else ("text", nothing)
+    spellings = text[text != ""].value_counts().index
+    commonest = {key(spelling): spelling for spelling in spellings[::-1]}
+    if len(commonest) > len(words) / 2:
+        return "text", np.nan
+    if len(commonest) > 1:  # or else the case is all that the column says, as with the genotypes AA and Aa
+        text = text.map({spelling: commonest[key(spelling)] for spelling in spellings})
+    kind = "categories" if len(commonest) <= MOST_LEVELS else f"over {MOST_LEVELS} categories"
+    return kind, text.replace("", np.nan).astype("category")
 
 
-def _check_roles(target: str, named: list[str], kinds: dict[str, str], cells: pd.DataFrame) -> None:
+def _is_identifier(name: str, words: pd.Series, numbers: pd.Series) -> bool:
+    """Whole numbers that name things, by the column's name or by their look."""
+    if (numbers % 1 != 0).any():
+        return False
+    is_long = 1000 <= numbers.min() <= numbers.max() < 10 * numbers.min()
+    is_counter = _COUNTER.search(name) and (numbers.is_unique or is_long)
+    is_serial = numbers.min() >= 10_000 and numbers.diff().dropna().isin([0, 1]).mean() > 0.9
+    return bool(_ID.search(name) or is_counter or is_serial or matches(words, r"[a-z0]\d{4,}").mean() > 0.02)
+
+
+def _totals(texts: pd.DataFrame, y: pd.Series) -> pd.Series:
+    """Rows of totals. "Total" may be a firm and "Average" a grade, so the word alone is not enough."""
+    found, labelled = pd.Series(False, y.index), pd.Series(False, y.index)
+    for _, text in texts.items():
+        labelled |= matches(text, r"(.*\W)?(totals?|totale|sum|summe|gesamt|ergebnis)(\W.*)?")
+        found |= matches(text, r"(.*\W)?(sub-?totals?|grand total|zwischensumme)(\W.*)?")
+        footer = text.tail(3)[matches(text.tail(3), "(totals?|sum|mean|average):?")]
+        found[[row for row, label in footer.items() if (text == label).sum() == 1]] = True
+    running = y.mask(labelled | found).fillna(0).cumsum()[labelled | found]
+    for added_up in (running, running.diff(), -running.diff(-1)):  # all rows above, its group above, or below
+        found |= (y - added_up).abs() < 1e-3 * y.abs()  # the parts may be rounded
+    return found
+
+
+def _check_roles(target: str, named: list[str], kinds: dict[str, str], words: dict[str, pd.Series]) -> None:
     if target in named:
         raise TableError(f"{quoted(target)} is the target, so it cannot be among the --features too.")
     for name in (target, *named):
-        if kinds[name] != "numbers" and (name == target or kinds[name] != "categories"):
-            odd = cells[name][pd.to_numeric(cells[name], errors="coerce").isna()]
+        if kinds[name] not in (("numbers",) if name == target else FEATURE_KINDS):
+            odd = words[name][~matches(words[name], r"-?[\d.]+")]
             example = f" (row {odd.index[0]} has {quoted(odd.iloc[0])})" if len(odd) else ""
             need = "numbers that vary" if name == target else f"numbers or up to {MOST_LEVELS} categories"
             raise TableError(f"{quoted(name)} must hold {need}, but its cells are {kinds[name]}{example}.")

@@ -2,12 +2,12 @@
 
 import csv
 import io
+import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,32 +16,25 @@ import pyarrow.parquet as pq
 import webencodings
 from python_calamine import CalamineError
 
-from lossbook.analysis import TableError, quoted
+from lossbook.analysis import TableError, listed, quoted
 
 MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 2000, 50_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TEXT = "string[pyarrow]"
 _HEADER_WITHIN = 100  # rows
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """Text cells under distinct names, indexed by the row's number in the file.
+def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tuple[pd.DataFrame, bool]:
+    """Return the cells below the header that names `target`, as typed and indexed by their row in the file.
 
-    `decimal_point` says that the format itself writes decimals with a point, as all do but ; and tab files.
+    Also return whether the format itself writes decimals with a point, as all do but ; and tab files.
     """
-
-    cells: pd.DataFrame
-    decimal_point: bool
-
-
-def read_sheet(path: Path, target: str, *, sheet: str | None = None, encoding: str = "utf-8") -> Sheet:
-    """Return the rows below the header that names `target`. Only wholly blank rows are left out."""
     _limit(path.stat().st_size, MOST_BYTES, "bytes")
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
-            return _parquet(path)
+            return _parquet(path), True
         if path.suffix.lower() in WORKBOOKS:
-            return _workbook(path, target, sheet)
+            return _workbook(path, target, sheet), True
         return _delimited(webencodings.decode(path.read_bytes(), encoding, errors="strict")[0], target)
     except UnicodeDecodeError as error:
         raise TableError(
@@ -52,36 +45,35 @@ def read_sheet(path: Path, target: str, *, sheet: str | None = None, encoding: s
         raise TableError(f"{path.name} cannot be read: {str(error).strip()}") from error
 
 
-def find_column(name: str, columns: Iterable[str]) -> str:
+def find_column(name: str, columns: list[str]) -> str:
     """Return the one column that `name` means, whatever its letter case and spacing."""
-    columns = list(columns)
-    alike = [c for c in columns if c == name.strip()] or [c for c in columns if _key(c) == _key(name)]
+    alike = [c for c in columns if c == name.strip()] or [c for c in columns if key(c) == key(name)]
     if not alike:
         raise _no_such_column(name, columns)
     if len(alike) > 1:
-        names = " and ".join(map(quoted, alike))
-        raise TableError(f"{quoted(name)} could mean the columns {names}: spell it exactly, or rename one.")
+        raise TableError(f"{quoted(name)} could mean {listed(alike)}: spell it exactly, or rename a column.")
     return alike[0]
 
 
-def _delimited(text: str, target: str) -> Sheet:
-    lines = list(islice(io.StringIO(text[: 10**6], newline=None), _HEADER_WITHIN))
+def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n") + "\n"
+    lines = io.StringIO(text[: 10**6]).readlines()[:_HEADER_WITHIN]
+    csv.field_size_limit(MOST_BYTES)
     tops = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"}
     headers = {mark: row for mark, top in tops.items() if (row := _header_row(top, target)) is not None}
     if not headers:
         raise _no_header(target, tops.values())
     mark = max(headers, key=lambda mark: len(tops[mark][headers[mark]]))
-    start, width = headers[mark], len(tops[mark][headers[mark]])
-    _limit_shape(max(text.count("\n"), text.count("\r")) - start - 1, width)
+    start, header = headers[mark], [key(name) for name in tops[mark][headers[mark]]]
+    _limit_shape(text.count("\n") - start - 2, width := len(header))
     grid = pd.read_csv(
-        io.BytesIO(text.encode()),
+        io.BytesIO(_stray_quotes_as_text(text, mark, header.index(key(target)), width).encode()),
         sep=mark,
         names=range(width + 1),  # one to spare, for a separator at the end of each line
         skiprows=start,
-        dtype=str,
+        dtype=TEXT,
         na_filter=False,
         skip_blank_lines=False,
-        skipinitialspace=True,
     )
     grid.index += start + 1
     if (overfull := grid.pop(width).str.strip() != "").any():
@@ -89,50 +81,75 @@ def _delimited(text: str, target: str) -> Sheet:
             f"Row {overfull.idxmax()} has more cells than the header's {width}. "
             f"Put quotes around a cell that holds {mark!r}, or add the missing name to the header."
         )
-    return Sheet(_below_header(grid), decimal_point=mark == ",")
+    return _below_header(grid), mark == ","
 
 
-def _workbook(path: Path, target: str, sheet: str | None) -> Sheet:
+def _stray_quotes_as_text(text: str, mark: str, target_at: int, width: int) -> str:
+    """Escape each quote that opens a cell without enclosing it, such as a ditto mark or "Big" Joe.
+
+    Two stray quotes look like one cell of several lines. But those lines are then rows: each has as many
+    cells as the header, and a number for the target.
+    """
+    inside = f"[^{mark}\n]"
+    opened = re.compile(f'(?<!{inside}) *"{inside}*')
+    row = re.compile(
+        rf"(?m)^({inside}*[{mark}]){{{target_at}}}[-+ $€£(]*\d{inside}*"
+        rf"([{mark}]{inside}*){{{width - target_at - 1}}}[{mark}]?$"
+    )
+
+    def mended(match: re.Match[str]) -> str:
+        if (cell := match["enclosed"]) and "\n" in cell:
+            lines = text[text.rfind("\n", 0, match.start()) + 1 : text.find("\n", match.end())]
+            cell = cell if len(row.findall(lines)) < 2 else None
+        return cell or opened.sub(lambda stray: '"' + stray[0].replace('"', '""') + '"', match[0])
+
+    enclosed = f'(?<!{inside}) *(?P<enclosed>"(?:[^"]++|"")*+") *(?!{inside})'
+    return re.sub(f"{enclosed}|{opened.pattern}", mended, text) if '"' in text else text
+
+
+def _workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _limit(sum(part.file_size for part in archive.infolist()), MOST_BYTES, "bytes when unpacked")
     with pd.ExcelFile(path, engine="calamine") as book:
-        names = [name for name in book.sheet_names if sheet is None or _key(name) == _key(sheet)]
+        read = partial(pd.read_excel, book, header=None, dtype=str, na_filter=False)
+        names = [name for name in book.sheet_names if sheet is None or key(name) == key(sheet)]
         if not names:
-            raise TableError(f"No sheet is called {quoted(sheet)}. There are {_listed(book.sheet_names)}.")
-        grids = {name: book.parse(name, header=None, dtype=str, na_filter=False).fillna("") for name in names}
-    tops = {name: grid.head(_HEADER_WITHIN).to_numpy().tolist() for name, grid in grids.items()}
-    headers = {name: row for name, top in tops.items() if (row := _header_row(top, target)) is not None}
-    if not headers:
-        raise _no_header(target, tops.values())
-    if len(headers) > 1:
-        raise TableError(
-            f"The sheets {_listed(headers)} each have {quoted(target)}: choose one with --sheet."
-        )
-    ((name, start),) = headers.items()
-    grid = grids[name].set_axis(grids[name].index + 1).iloc[start:]
-    _limit_shape(len(grid) - 1, grid.shape[1])
-    return Sheet(_below_header(grid), decimal_point=True)
+            raise TableError(f"No sheet is called {quoted(sheet)}. There are {listed(book.sheet_names)}.")
+        tops, fault = {}, None
+        for name in names:
+            try:
+                tops[name] = read(name, nrows=_HEADER_WITHIN).fillna("").to_numpy().tolist()
+            except CalamineError as error:  # it matters only if no other sheet has the target
+                fault = TableError(f"The sheet {quoted(name)} cannot be read: {error}")
+        headers = {name: row for name, top in tops.items() if (row := _header_row(top, target)) is not None}
+        if not headers:
+            raise fault or _no_header(target, tops.values())
+        if len(headers) > 1:
+            raise TableError(f"The sheets {listed(headers)} each have {quoted(target)}: choose with --sheet.")
+        ((name, start),) = headers.items()
+        grid = read(name).fillna("").astype(TEXT).replace(" 00:00:00$", "", regex=True)  # a date has no time
+    cells = _below_header(grid.set_axis(grid.index + 1).iloc[start:])
+    _limit_shape(*cells.shape)
+    return cells
 
 
-def _parquet(path: Path) -> Sheet:
+def _parquet(path: Path) -> pd.DataFrame:
     with pq.ParquetFile(path) as file:
         _limit_shape(file.metadata.num_rows, file.metadata.num_columns)
         frame = file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True)
     frame = frame.apply(lambda column: column.map(str, "ignore") if column.dtype == object else column)
-    cells = frame.astype(str).fillna("").apply(lambda column: column.str.strip())
-    return Sheet(cells.set_axis(_distinct(frame.columns), axis=1).set_axis(frame.index + 1), True)
+    return frame.astype(TEXT).fillna("").set_axis(_distinct(frame.columns), axis=1).set_axis(frame.index + 1)
 
 
 def _header_row(top: list[list[str]], target: str) -> int | None:
     """The fullest of the rows that name the target: a title or a note has fewer cells than the header."""
-    naming = [index for index, row in enumerate(top) if _key(target) in map(_key, row) and len(row) > 1]
-    return max(naming, key=lambda index: _filled(top[index]), default=None)
+    naming = [index for index, row in enumerate(top) if key(target) in map(key, row) and len(row) > 1]
+    return max(naming, key=lambda index: sum(map(bool, map(key, top[index]))), default=None)
 
 
 def _below_header(grid: pd.DataFrame) -> pd.DataFrame:
-    grid = grid.apply(lambda column: column.str.strip())
-    filled = grid != ""
+    filled = grid.apply(lambda column: column.str.strip() != "").astype(bool)
     grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
     return grid.iloc[1:].set_axis(_distinct(grid.iloc[0]), axis=1)
 
@@ -157,21 +174,14 @@ def _no_header(target: str, tops: Iterable[list[list[str]]]) -> TableError:
 
 
 def _no_such_column(name: str, columns: list[str]) -> TableError:
-    by_key = {_key(column): column for column in columns}
-    nearest = [by_key[key] for key in get_close_matches(_key(name), by_key, cutoff=0)]
-    return TableError(f"No column is called {quoted(name)}. The nearest names are {_listed(nearest)}.")
+    by_key = {key(column): column for column in columns}
+    nearest = [by_key[key] for key in get_close_matches(key(name), by_key, cutoff=0)]
+    return TableError(f"No column is called {quoted(name)}. The nearest names are {listed(nearest)}.")
 
 
-def _key(name: str) -> str:
+def key(name: str) -> str:
+    """Return what spellings of one name share: no capitals and no stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(quoted, names))
 
 
 def _limit_shape(rows: int, columns: int) -> None:

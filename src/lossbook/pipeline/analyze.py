@@ -1,12 +1,16 @@
 """`lossbook analyze`: run the report's notebook on a user's table."""
 
 import html
+import sys
 import textwrap
 from pathlib import Path
 from string import Template
 from typing import Annotated, Any, Literal
 
 import typer
+
+from lossbook.pipeline import Failure
+from lossbook.settings import PACKAGE, ROOT
 
 OUTPUTS = REPORT, NOTEBOOK, ROWS = "report.html", "report.ipynb", "rows.csv"
 _SIGNATURE = b'<meta name="generator" content="lossbook analyze">'
@@ -31,33 +35,23 @@ def analyze(
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")] = "utf-8",
 ) -> None:
     """Report on your own table: one law or several, which rows look corrupt, whether re-weighting helps."""
-    import pyarrow
-
-    from lossbook.analysis import TableError
-    from lossbook.analysis.columns import read_table
-    from lossbook.pipeline import Failure
-
     if more_features and not features:
         raise Failure(f"{more_features[0]!r} belongs to no option. Put a name with spaces in quotes.")
     out = out or Path(f"{file.stem}-report")
     _protect(file, out)
-    mark = {"point": ".", "comma": ",", None: None}[decimal]
-    reading: dict[str, Any] = {"target": target, "features": [*(features or []), *(more_features or [])]}
-    reading |= {"sheet": sheet, "decimal": mark, "encoding": encoding}
+    named, mark = (features or []) + (more_features or []), {"point": ".", "comma": ",", None: None}[decimal]
+    parameters = {"file": str(file), "target": target, "features": named, "sheet": sheet, "decimal": mark}
     try:
-        read_table(file, **reading)  # a fault in the file is told at once, before a kernel starts
-    except TableError as error:
+        printed = _write_report(parameters | {"encoding": encoding, "rows_file": str(out / ROWS)}, out)
+    except ValueError as error:  # a table that the reader or a method refuses
         raise Failure(str(error)) from error
-    pyarrow.default_memory_pool().release_unused()
-    for text in _write_report(file, reading, out):
-        typer.echo("\n".join(textwrap.fill(line, 100) for line in text.splitlines()) + "\n")
-    typer.echo(f"The report is at {out / REPORT}")
+    text = "\n\n".join([*(textwrap.fill(part, 100) for part in printed), f"The report is at {out / REPORT}"])
+    charset = sys.stdout.encoding or "utf-8"
+    typer.echo(text.encode(charset, "replace").decode(charset))
 
 
 def _protect(file: Path, out: Path) -> None:
     """Only an earlier report is ever replaced, and never the input."""
-    from lossbook.pipeline import Failure
-
     earlier = (out / REPORT).is_file() and _SIGNATURE in (out / REPORT).read_bytes()
     for path in (out / name for name in OUTPUTS):
         if path.exists() and (path.samefile(file) or not earlier):
@@ -65,26 +59,31 @@ def _protect(file: Path, out: Path) -> None:
             raise Failure(f"{path} {whose}, and would be overwritten: choose another folder with --out.")
 
 
-def _write_report(file: Path, reading: dict[str, Any], out: Path) -> list[str]:
-    """Run the notebook, whose last step writes the rows; write the rest; return its printed messages."""
+def _write_report(parameters: dict[str, Any], out: Path) -> list[str]:
+    """Run the notebook, whose last step writes the rows; write the rest; return the paragraphs to print.
+
+    The cells run in this process, because starting a kernel takes as long as the analysis.
+    """
+    import jupytext
     import nbformat
-    from nbconvert import HTMLExporter
+    from markdown_it import MarkdownIt
 
-    from lossbook.pipeline.execute import execute
-    from lossbook.settings import PACKAGE, ROOT
-
-    out.mkdir(parents=True, exist_ok=True)
-    parameters = {"file": str(file), **reading, "rows_file": str(out / ROWS)}
-    notebook = execute(ROOT / "notebooks" / "analyze.py", parameters)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":  # a library's warning is not for the report's reader
-            cell.outputs = [output for output in cell.outputs if output.output_type == "display_data"]
-    exporter = HTMLExporter(
-        template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
-    )
-    page = Template((PACKAGE / "analysis" / REPORT).read_text(encoding="utf-8"))
-    body, _ = exporter.from_notebook_node(notebook)
-    (out / REPORT).write_text(page.substitute(title=html.escape(file.name), body=body), encoding="utf-8")
+    notebook = jupytext.read(ROOT / "notebooks" / "analyze.py", fmt="py:percent")
+    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    settings = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
+    notebook.cells.insert(1, nbformat.v4.new_code_cell(settings, metadata={"tags": ["injected-parameters"]}))
+    shown: list[dict[str, str]] = []
+    names = {"display": lambda part, raw: shown.append(part)}
+    for number, cell in enumerate(notebook.cells, 1):
+        cell.id, cell.metadata["tags"] = f"cell-{number}", cell.metadata.get("tags", [])
+        if cell.cell_type == "markdown":
+            shown.append({"text/html": MarkdownIt().render(cell.source)})
+            continue
+        before, cell.execution_count = len(shown), number
+        exec(cell.source, names)
+        cell.outputs = [nbformat.v4.new_output("display_data", part) for part in shown[before:]]
+    page = Template((PACKAGE / "analysis" / REPORT).read_text("utf-8"))
+    title, body = html.escape(Path(parameters["file"]).name), "\n".join(part["text/html"] for part in shown)
+    (out / REPORT).write_text(page.substitute(title=title, body=body), "utf-8", "replace")
     nbformat.write(notebook, out / NOTEBOOK)
-    shown = [output.data for cell in notebook.cells for output in cell.get("outputs", [])]
-    return [data["text/plain"] for data in shown if "text/plain" in data]
+    return [line for part in shown for line in part.get("text/plain", "").splitlines()]

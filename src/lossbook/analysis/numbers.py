@@ -1,0 +1,80 @@
+"""Read columns of text as numbers, in the spellings that people and spreadsheets use."""
+
+import numpy as np
+import pandas as pd
+
+from lossbook.analysis import TableError, quoted
+
+# Full-width signs, and every kind of space and minus. Superscripts stay, so that 10³ is no number.
+_PLAIN = {0xFF01 + i: 0x21 + i for i in range(94)} | str.maketrans("−–’\xa0\u2009\u202f\u3000￥", "--'    ¥")
+_UNITS = "$€£¥%"
+_SAME_SIZE = 5  # typical values within this factor of each other are in the same unit
+
+
+def matches(text: pd.Series, pattern: str) -> pd.Series:
+    return text.str.fullmatch(f"(?i:{pattern})").fillna(False).astype(bool)
+
+
+def read_numbers(
+    columns: dict[str, pd.Series], decimal: str | None, point_is_usual: bool
+) -> tuple[dict[str, pd.Series], list[str]]:
+    """Parse the columns in which most cells are numbers. Also name those that have a decimal comma.
+
+    A cell like 1,234 follows the other cells of its column, or else those of the other columns.
+    """
+    readings, marks = {}, {}
+    for name, text in columns.items():
+        bare = _bare(text)
+        point, comma = _parse(bare, ".", ","), _parse(bare, ",", ".")
+        if (point.notna() | comma.notna()).mean() >= 0.8:
+            readings[name] = point, comma
+            telling = ~matches(bare, r"0\d.*")  # 07.30 is a time or a code, and shows no decimal mark
+            only = {".": point.notna() & comma.isna(), ",": comma.notna() & point.isna()}
+            marks[name] = {mark for mark in ".," if (only[mark] & telling).any()}
+    numbers, with_comma = {}, []
+    for name, (point, comma) in readings.items():
+        unclear = columns[name][(point - comma).abs() > 0]
+        dotted = not unclear.str.contains(",").any()
+        others = set().union(*marks.values())
+        if dotted and point_is_usual:
+            others = {"."}
+        elif (point == comma).any():  # 987 beside 1.073 speaks for thousands, whatever the other columns say
+            others |= {"," if dotted else "."}
+        evidence = {decimal} if decimal else marks[name] or others
+        if len(unclear) and len(evidence) != 1:
+            raise TableError(
+                f"Row {unclear.index[0]} has {quoted(unclear.iloc[0])} in {quoted(name)}, which may be a "
+                "decimal or thousands. Name the decimal mark: --decimal point or --decimal comma."
+            )
+        numbers[name] = comma.fillna(point) if evidence == {","} else point.fillna(comma)
+        with_comma += [name] * (evidence == {","})
+    return numbers, with_comma
+
+
+def in_one_unit(text: pd.Series, numbers: pd.Series) -> pd.Series | None:
+    """Return the numbers with 12% beside 0.12 as a fraction, or None if they have no unit in common."""
+    units = [unit for unit in _UNITS if text.str.contains(unit, regex=False).any()]
+    if units != ["%"]:
+        return numbers if len(units) < 2 else None
+    per_cent, size = matches(text, ".*%.*"), numbers.abs().replace(0, np.nan)
+    ratio = size[per_cent].median() / size[~per_cent].median()
+    if 1 / _SAME_SIZE < ratio / 100 < _SAME_SIZE:
+        return numbers.mask(per_cent, numbers / 100)
+    return numbers if np.isnan(ratio) or 1 / _SAME_SIZE < ratio < _SAME_SIZE else None
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Drop the unit, and write every kind of minus and digit in the plain way."""
+    if not matches(text, "[ -~]*").all():
+        text = text.str.translate(_PLAIN)
+    text = text.str.replace(rf"^([-+(]?)\s*[{_UNITS}]\s*", r"\1", regex=True)
+    text = text.str.replace(rf"\s*[{_UNITS}](\)?)$", r"\1", regex=True)
+    return text.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
+
+
+def _parse(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
+    group = f"[{thousands} ']"
+    form = rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    valid = text[matches(text, form + "(e[-+]?[0-9]{1,2}|e-[0-9]{3})?")]
+    plain = valid.str.replace(group, "", regex=True).str.replace(decimal, ".")
+    return plain.astype("float64[pyarrow]").astype(float).reindex(text.index)
