@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import lossbook as lb
-from lossbook.experiments.speed_peers import groupby_weights
+from lossbook.report.notebooks import borrow
 
 
 def literal(X, y, divisions, norm, as_published=True):
@@ -73,7 +73,7 @@ def test_many_rows_equal_a_groupby():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(70_000, 3)), rng.normal(size=70_000)
     np.testing.assert_allclose(
-        lb.vi_weights(X, y, divisions=10, as_published=True), groupby_weights(X, y, 10)
+        lb.vi_weights(X, y, divisions=10, as_published=True), borrow("beyond/speed").groupby_weights(X, y, 10)
     )
 
 
