@@ -81,6 +81,19 @@ def test_viloss_wants_one_weight_per_row(shape):
         lb.VILoss()(torch.zeros(3, 1), torch.zeros(3, 1), torch.ones(shape))
 
 
+def test_half_precision_agrees_with_float32():
+    error, weight = torch.tensor([13.0, 15, 400]), torch.tensor([1, 1, 1e-9])
+    assert lb.VILoss()(error.half(), torch.zeros(3), weight).item() == pytest.approx((169 + 225) / 3)
+    assert losses.log_cosh(error.half(), torch.zeros(3)).tolist() == pytest.approx(error - math.log(2))
+    assert losses.squared(torch.tensor([1000.0]).bfloat16(), torch.tensor([1001.5])).item() == 2.25
+
+
+def test_a_loss_goes_by_the_papers_name():
+    assert losses.named("Huber", 0.5)(np.array([3.0]), np.zeros(1)).item() == 1.375
+    with pytest.raises(ValueError, match="choose from MSE"):
+        losses.named("mse")
+
+
 def test_imports_stay_light():
     script = """
 import sys, lossbook as lb

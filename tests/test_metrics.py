@@ -5,24 +5,24 @@ from sklearn import metrics as reference
 from lossbook import metrics
 
 
-def sums(terms):
-    return np.array([np.sum(term) for term in terms])
+def value(metric, prediction, target):
+    top, bottom = np.broadcast_arrays(*metric.terms(np.array(prediction), np.array(target), None))
+    return metric.value(top.sum(), bottom.sum())
 
 
-def test_mape_leaves_out_true_zeros_and_mae_does_not():
-    total = sums(metrics.regression_terms(np.array([1.0, 3.0, -1.0]), np.array([0.0, 2.0, -4.0])))
-    assert metrics.score("mape", total) == (0.5 + 0.75) / 2
-    assert metrics.score("mae", total) == 5 / 3
+def test_mape_leaves_out_true_zeros_and_the_other_errors_do_not():
+    found = {name: value(metric, [1.0, 3, -1], [0.0, 2, -4]) for name, metric in metrics.ERRORS.items()}
+    assert found == pytest.approx({"mape": (0.5 + 0.75) / 2, "mae": 5 / 3, "rmse": (11 / 3) ** 0.5})
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "precision", "recall", "f1"])
-def test_scores_equal_scikit_learns(metric):
+@pytest.mark.parametrize("name", metrics.SCORES)
+def test_scores_equal_scikit_learns(name):
     rng = np.random.default_rng(0)
-    logit, target = rng.normal(size=99), rng.uniform(size=99) < 0.3
-    expected = getattr(reference, f"{metric}_score")(target, logit > 0)
-    assert metrics.score(metric, sums(metrics.classification_terms(logit, target))) == pytest.approx(expected)
+    logit, target = rng.normal(size=999), rng.uniform(size=999) < 0.3
+    expected = getattr(reference, f"{name}_score")(target, logit > 0)
+    assert value(metrics.SCORES[name], logit, target) == pytest.approx(expected)
 
 
-def test_no_alarms_score_zero_and_divergence_is_infinite():
-    assert metrics.score("precision", np.array([0, 0, 3, 7])) == 0
-    assert metrics.score("mae", np.full(4, np.nan)) == np.inf
+def test_no_alarms_score_zero_and_divergence_is_the_worst_value():
+    assert value(metrics.SCORES["precision"], [-1, -1], [1, 0]) == 0
+    assert [metrics.ERRORS["mae"].value(np.nan, 1), metrics.SCORES["f1"].value(np.nan, 1)] == [np.inf, 0]

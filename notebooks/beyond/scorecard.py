@@ -1,105 +1,122 @@
 # %% [markdown]
 # # Which claims hold?
-#
-# Of the two papers' {glue:text}`claims` checkable claims, {glue:text}`reproduced` are reproduced, {glue:text}`partly`
-# partly, and {glue:text}`not_reproduced` not; {glue:text}`inconclusive` are inconclusive. Each verdict is computed from
-# the runs. A verdict speaks for our reading of a paper: where the authors left a setting open, the guess is ours.
-
-# %% tags=["parameters", "hide-input"]
-papers = ["viloss", "branches"]  # whose claims to list
 
 # %% tags=["hide-input"]
+import json
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 import pandas as pd
 
 from lossbook.report.page import Page
-from lossbook.report.scorecard import collect
-from lossbook.report.style import GREEN, GREY, ORANGE, VERMILION, WIDTH
-from lossbook.report.verdicts import INCONCLUSIVE, NOT_REPRODUCED, PARTLY, REPRODUCED
+from lossbook.report.style import GREEN, GREY, ORANGE, PURPLE, VERMILION, WIDTH
+from lossbook.report.verdicts import DEPENDS, INCONCLUSIVE, NOT_REPRODUCED, PARTLY, REPRODUCED
+from lossbook.settings import RECORDED, in_book
 
 page = Page("beyond/scorecard")
-claims = collect(page.out)
-WORDS = {REPRODUCED: GREEN, PARTLY: ORANGE, INCONCLUSIVE: GREY, NOT_REPRODUCED: VERMILION}
-counts = pd.crosstab(claims.paper, claims.verdict).reindex(papers, columns=list(WORDS), fill_value=0)
-page.say(claims=counts.sum().sum(), **{word.replace(" ", "_"): total for word, total in counts.sum().items()})
 
-figure, axes = plt.subplots(figsize=(WIDTH, 1.8))
+# %% [markdown]
+# Each claim gets one of five verdicts, computed from the runs:
+#
+# | Verdict | Meaning |
+# |---|---|
+# | Reproduced | We see what the paper says, and it is too clear to be chance. |
+# | Partly | The claim covers several cases. It holds in some of them and fails in others. |
+# | Depends on the reading | The paper leaves a choice open. One way of making it confirms the claim, and another refutes it. |
+# | Inconclusive | Our runs cannot tell. |
+# | Not reproduced | Our runs rule it out. |
+
+# %% tags=["parameters", "hide-input"]
+papers = ["viloss", "branches"]  # whose claims to list
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
+
+# %% tags=["hide-input"]
+PAPERS = {
+    "viloss": ("The VILoss paper", "Wu, He and Lin (2021): *Variation-Incentive Loss Re-weighting for Regression Analysis on Biased Data*."),
+    "branches": ("The branches paper", "Moshagen, Adde and Rajgopal (2021): *Finding hidden-feature depending laws inside a data set and classifying it using Neural Network*."),
+}  # fmt: skip
+if not set(papers) <= PAPERS.keys():
+    raise ValueError(f"papers must be among {list(PAPERS)}, but is {papers}")
+
+
+def claims_of(chapter):
+    """From this build, or else from the recorded run."""
+    paths = (Path(folder, "pages", f"{chapter}.json") for folder in (page.settings.out, RECORDED))
+    return next((json.loads(path.read_bytes())["claims"] for path in paths if path.is_file()), [])
+
+
+claims = pd.DataFrame([{"main": False} | claim for chapter in in_book() for claim in claims_of(chapter)])
+claims = claims[claims.paper.isin(papers)]
+
+
+def show(rows, name, caption):
+    links = "[" + rows.claim + "](../" + rows.notebook + ".html#claim-" + rows.key + ")"
+    shown = {"The paper's claim": links + "\n" + rows.place, "Our verdict": rows.verdict}
+    shown["Our verdict"] += rows.clear.map({True: "", False: "\na close call"})
+    page.table(pd.DataFrame(shown), name, caption, data=rows)
+
+
+for paper, rows in claims.groupby("paper", sort=False):
+    page.say("## {}\n\n{}".format(*PAPERS[paper]))
+    show(rows[rows.main], f"scorecard-{paper}-main", "Its main claims. Each links to its evidence.")
+    caption = "Its other claims. A close call would go another way if we used 99% intervals instead of 95% ones."
+    show(rows[~rows.main], f"scorecard-{paper}", caption)
+
+# %% [markdown]
+# ## In all
+
+# %% tags=["hide-input"]
+WORDS = {REPRODUCED: GREEN, PARTLY: ORANGE, DEPENDS: PURPLE, INCONCLUSIVE: GREY, NOT_REPRODUCED: VERMILION}
+counts = pd.crosstab(claims.paper, claims.verdict).reindex(index=papers, columns=list(WORDS), fill_value=0)
+figure, axes = plt.subplots(figsize=(WIDTH, 2.1))
 for word, colour in WORDS.items():
-    left = counts.cumsum(axis=1)[word] - counts[word]
-    bars = axes.barh(counts.index, counts[word], left=left, color=colour, label=word, edgecolor="white")
-    axes.bar_label(
-        bars, [count or "" for count in counts[word]], label_type="center", color="white", weight="bold"
-    )
+    left, names = counts.cumsum(axis=1)[word] - counts[word], [PAPERS[paper][0] for paper in papers]
+    bars = axes.barh(names, counts[word], left=left, color=colour, label=word, edgecolor="white")
+    axes.bar_label(bars, [count or "" for count in counts[word]], label_type="center", color="white", weight="bold")
 axes.set(xlabel="claims")
 axes.invert_yaxis()
-figure.legend(loc="outside upper center", ncols=4, columnspacing=1)
+figure.legend(loc="outside upper center", ncols=3, columnspacing=1)
 page.figure(
     figure,
     "scorecard",
-    "The verdicts, by paper.",
-    alt="Two stacked bars that count the verdicts of each paper.",
+    "The verdicts, by paper. Claims differ in importance, so this is no grade.",
+    alt="A stacked bar for each paper, which counts its verdicts.",
     data=counts.reset_index(),
 )
-claims.to_csv(page.out / "artifacts" / "scorecard.csv", index=False)
-
-# The front page states these conclusions.
-verdict = claims.set_index("key").verdict
-for statement, keys, holds in [
-    ("VILoss helps on the synthetic sets", ["viloss-synth-1d", "viloss-synth-2d"], True),
-    ("VILoss does not help on the real regression sets", ["viloss-boston", "viloss-parking"], False),
-    ("log-cosh follows the majority in one dimension", ["branches-majority-1d"], True),
-    ("log-cosh as printed misses it in two", ["branches-majority-2d"], False),
-]:
-    page.expect(all((verdict.get(key) == REPRODUCED) == holds for key in keys), statement)
-
-
-def show(paper):
-    rows = claims[(claims.paper == paper) & claims.paper.isin(papers)]
-    links = "[" + rows.claim + "](../" + rows.notebook + ".html#claim-" + rows.key + ")"
-    seeds = rows.seeds.map(lambda share: "" if pd.isna(share) else f"\n{share:.0%} of seeds")
-    shown = {
-        "Claim": links + "\n" + rows.place,
-        "Verdict": rows.verdict + rows.clear.map({True: "", False: "\nnot clear"}) + seeds,
-    }
-    caption = "Each claim links to its rule, its evidence and, unless it is reproduced, the cause."
-    page.table(pd.DataFrame(shown), f"scorecard-{paper}", caption, data=rows)
-
-
-# %% [markdown]
-# ## Re-weighting
-
-# %% tags=["hide-input"]
-show("viloss")
-
-# %% [markdown]
-# ## Hidden branches
-
-# %% tags=["hide-input"]
-show("branches")
+claims.to_csv(Path(page.settings.draft, "artifacts", "scorecard.csv"), index=False)
+total = counts.sum()
+summary = (
+    f"Of {total.sum()} checkable claims, {total[REPRODUCED]} are reproduced, {total[PARTLY]} partly and "
+    f"{total[NOT_REPRODUCED]} not. For {total[DEPENDS]}, the answer depends on a choice that the paper leaves open, and "
+    f"for {total[INCONCLUSIVE]} our runs cannot tell."
+)
+page.answer(summary)
+page.quote(verdicts=summary)
 
 # %% [markdown]
 # ## How verdicts are reached
 #
-# These rules were fixed before any result. A claim's own measure stands with the claim.
+# **Is there an effect?** Each effect gets a 95% [interval](../../book/glossary.md#interval). Rivals share their seeds and
+# test rows, so the interval is that of their difference. The smallest effect that counts is 2% of the
+# [baseline](../../book/glossary.md#baseline)'s error; for a classifier's score, it is 2% of the score's distance from 1. A
+# claim is reproduced if the interval lies beyond zero and the estimate beyond that effect. It is not reproduced if the
+# interval rules such an effect out. A claim with another kind of rule states it.
 #
-# Direction
-# : An effect gets a paired bootstrap interval over seeds and, on a fixed split, over blocks of test rows. The smallest
-#   effect that counts is 2% of the baseline's error, or 0.005 in accuracy, precision, recall or F1. A claim is
-#   *reproduced* if the 95% interval lies beyond zero and the estimate beyond that effect, *not reproduced* if the interval
-#   excludes such an effect, and *inconclusive* otherwise. It holds *partly* if it is reproduced in some of its cases, or
-#   only under [the paper's protocol](../viloss/protocol.ipynb). If no case is reproduced but one is still open, it stays
-#   inconclusive.
+# **Several cases.** A claim holds partly only if one case clearly holds and another clearly fails. Otherwise it takes the
+# verdict of more than half of its cases, or is inconclusive. A case that could not have failed counts for nothing.
 #
-# Size
-# : This is kept apart from direction. A printed number *matches* if it lies within the central 95% of single resampled
-#   runs, or within 10% of ours (0.01 for accuracy; 0.05 for precision, recall and F1).
+# **Several readings.** A [reading](../../book/glossary.md#reading) *fits* if it gives the results that the paper prints for
+# its baseline. The verdict is that of the nearest fitting reading, unless fitting readings contradict each other. If none
+# fits, the five nearest stand in, and a failure counts only as inconclusive, since it may be ours. The branches paper prints
+# no numbers, so every reading that keeps to its text fits. See the readings of [the VILoss paper](../viloss/readings.ipynb)
+# and of [the branches paper](choices.ipynb).
 #
-# Clear
-# : A verdict is clear if the 99% intervals give the same one. `lossbook check` fails when a clear verdict flips.
+# **Does a number agree?** A printed error agrees if ours is within 10% of it. A classifier's score must be within 0.015.
+# CalIt2 has so few events that one of them moves precision, recall and F1 by 0.03, so those may differ by 0.06.
 #
-# Seeds
-# : The share of seeds on the claim's side, averaged over its cases. For a claim that nothing beats a choice, it is the
-#   share against the strongest rival.
+# A slip of the pen is no claim, and goes to [the errata](errata.ipynb).
 #
 # ## Rerun it
 #

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from lossbook import losses
-from lossbook.experiments.store import experiment
+from lossbook.report import store
+from lossbook.report.fingerprint import Fingerprint
 from lossbook.settings import Settings
 from lossbook.training.models import Polynomial
 from lossbook.training.sweep import Arm, Problem, Schedule, sweep
@@ -35,13 +36,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(tmp_path, monkeypa
         result = sweep(Polynomial(2), problems, arms, Schedule("sgd", 20, [0.01, 0.1], [1, 2]))
         return {"fits": pd.DataFrame({"prediction": result.ravel()})}
 
-    compute.__module__ = sweep.__module__
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster:
         for name, value in (
             Settings(str(tmp_path), scheduler=cluster.scheduler_address).as_environment().items()
         ):
             monkeypatch.setenv(name, value)
-        remote = experiment()(compute)()["fits"]
+        remote = store.obtain("remote", Fingerprint(), compute, study=False).tables["fits"]
     assert victim.exists()
     pd.testing.assert_frame_equal(remote, compute()["fits"], check_exact=True)

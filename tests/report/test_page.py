@@ -11,7 +11,7 @@ from lossbook.report import page as module
 from lossbook.report.page import Page
 from lossbook.settings import Settings
 
-AWKWARD = "<script>alert(1)</script> a|b *c* _d_ [e](javascript:f) [g](//h/i.html) &amp;"
+AWKWARD = "<script>alert(1)</script> a|b *c* _d_ [e](javascript:f) [g](//h/i.html) &amp; $1 or $2"
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def shown(monkeypatch):
 @pytest.fixture
 def new_page(tmp_path, monkeypatch, shown):
     def make(**options):
-        for name, value in Settings(str(tmp_path), **options).as_environment().items():
+        for name, value in Settings(str(tmp_path), draft=str(tmp_path), **options).as_environment().items():
             monkeypatch.setenv(name, value)
         return Page("viloss/toy")
 
@@ -38,24 +38,66 @@ def both_editions(bundle):
 
 
 def test_text_in_a_table_stays_text(new_page, shown):
-    new_page().table(pd.DataFrame({AWKWARD: [AWKWARD]}), "toy", "Caption.")
+    new_page().table(pd.DataFrame({AWKWARD: [AWKWARD]}), "toy", "Caption.", data=pd.DataFrame())
     for edition in both_editions(shown[-1]):
         assert [cell.text for cell in edition.select("th, td")] == [AWKWARD] * 2
         assert not edition.select("script, a, em")
 
 
-def test_a_users_parameter_stays_text(new_page, shown):
-    new_page(overrides={"split": f"` [a](b.html) {AWKWARD}"})
+@pytest.fixture
+def with_parameters(new_page, tmp_path, monkeypatch, shown):
+    """Hand a page these values, as papermill would, and return them as the notebook then sees them."""
+    path = tmp_path / "toy.py"
+    path.write_text('# %% tags=["parameters"]\nsplit = ""\nseeds = 3\nnoise = 0.5\nrates = [0.1]\n')
+    monkeypatch.setattr(module.notebooks, "source", lambda name: path)
+    monkeypatch.setattr(Page, "_update", lambda self, place, bundle: shown.append(bundle))
+
+    def give(**values):
+        new_page().parameters(values)
+        return values
+
+    return give
+
+
+def test_a_users_parameter_stays_text(with_parameters, shown):
+    with_parameters(split=f"` [a](b.html) {AWKWARD}")
     for edition in both_editions(shown[-1]):
         assert edition.code.text == rf"split='\x60 [a](b.html) {AWKWARD}'"
         assert not edition.select("script, a")
 
 
+def test_a_list_that_came_as_text_is_read_and_the_notice_follows(with_parameters, shown):
+    assert with_parameters(rates="[1, 2e-3]", noise=0) == {"rates": [1.0, 0.002], "noise": 0.0}
+    assert "rerun with `noise=0.0`, `rates=[1.0, 0.002]`" in shown[-1]["text/markdown"]
+    with_parameters(rates="[0.1]", seeds=3)
+    assert shown[-1] == {"text/markdown": ""}
+
+
+@pytest.mark.parametrize("silly", [{"seeds": 0}, {"seeds": "many"}, {"noise": -1}, {"rates": "[]"}])
+def test_a_silly_value_is_named(with_parameters, silly):
+    with pytest.raises(ValueError, match=next(iter(silly))):
+        with_parameters(**silly)
+
+
+def test_sliders_show_the_picture_of_their_start(new_page, shown):
+    figure, drawn = plt.figure(figsize=(1, 1)), []
+    new_page().sliders(
+        figure, lambda *values: drawn.append(values), {"a": [1, 2], "b": "xyz"}, [2, "x"], "Alt."
+    )
+    web = both_editions(shown[-1])[0]
+    visible = [
+        values for values, image in zip(drawn, web.select("img"), strict=True) if not image.has_attr("hidden")
+    ]
+    assert visible == [(2, "x")] and [slider["value"] for slider in web.select("input")] == ["1", "0"]
+
+
 def test_a_caption_links_on_the_web_and_keeps_the_words_in_print(new_page, shown):
-    new_page().table(pd.DataFrame({"a": [1]}), 4, "See [the method](method.html#cells) and `mu`.")
-    web, printed = both_editions(shown[0])
+    new_page().table(
+        pd.DataFrame({"a": [1]}), 4, "See [the method](method.html#cells) and `mu`.", data=pd.DataFrame()
+    )
+    (web, printed), (sources, _) = map(both_editions, shown[-3:-1])
     links = ["method.html#cells", "../../artifacts/viloss/table-4.csv", "../../downloads/viloss/toy.ipynb"]
-    assert [link["href"] for link in web.select("a")] == links
+    assert [link["href"] for link in web.select("a") + sources.select("a")] == links
     assert printed.text.strip() == "Table IV of the paper. See the method and mu."
 
 
@@ -79,4 +121,4 @@ def test_a_conclusion_that_fails_is_flagged_on_the_page(new_page, shown):
     page.expect(True, "it rises")
     page.expect(False, "it falls")
     assert page.manifest["outdated"] == ["it falls"]
-    assert ["it falls" in bundle["text/html"] for bundle in shown] == [True]
+    assert ["it falls" in bundle["text/html"] for bundle in shown[2:]] == [True]

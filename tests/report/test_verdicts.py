@@ -1,11 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 
+from lossbook.comparison.intervals import estimate
 from lossbook.report import verdicts
-from lossbook.report.intervals import estimate
 from lossbook.report.verdicts import Verdict
-from lossbook.report.viloss_scores import Result, published
 
 NOISE = np.resize([-1.0, 1.0], 100)  # its mean has a standard error of 0.1
 
@@ -30,34 +28,51 @@ def test_within():
     assert words == ["reproduced", "inconclusive", "not reproduced"]
 
 
-def test_a_printed_number_matches_if_near_or_like_a_single_run():
-    found = [verdicts.matches(printed, 1.0, np.linspace(1, 2, 101)) for printed in (0.85, 0.91, 1.9, 2.1)]
-    assert found == [False, True, True, False]
+def test_a_printed_number_agrees_only_within_a_tenth():
+    assert [verdicts.agrees(1.0, ours) for ours in (0.89, 0.91, 1.09, 1.11)] == [False, True, True, False]
 
 
-def test_combining():
-    yes, no, unsure = verdicts.exact(True), verdicts.exact(False), Verdict("inconclusive", "inconclusive")
-    words = [verdicts.overall(cases).word for cases in [[yes, yes], [yes, no], [no, no], [no, unsure]]]
-    assert words == ["reproduced", "partly", "not reproduced", "inconclusive"]
-    words = [verdicts.none_of(cases).word for cases in [[no, no], [yes, no], [no, unsure]]]
+YES, NO, UNSURE = verdicts.exact(True), verdicts.exact(False), Verdict("inconclusive", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("cases", "word"),
+    [
+        ([YES, YES], "reproduced"),
+        ([YES, NO], "partly"),
+        ([NO, NO], "not reproduced"),
+        ([NO, UNSURE], "inconclusive"),
+        ([YES, UNSURE], "inconclusive"),
+        ([YES, YES, UNSURE], "reproduced"),
+    ],
+)
+def test_partly_needs_cases_that_truly_differ(cases, word):
+    assert verdicts.overall(dict(zip("abc", cases, strict=False))).word == word
+
+
+def test_partly_lists_its_cases():
+    assert verdicts.overall({"1-D": YES, "2-D": NO}).cases == "Reproduced: 1-D. Not reproduced: 2-D."
+
+
+def test_none_of():
+    words = [verdicts.none_of(cases).word for cases in [[NO, NO], [YES, NO], [NO, UNSURE]]]
     assert words == ["reproduced", "not reproduced", "inconclusive"]
-    words = [verdicts.under_protocols(*pair).word for pair in [(yes, yes), (yes, unsure), (no, yes)]]
-    assert words == ["reproduced", "partly", "not reproduced"]
+
+
+def test_a_verdict_must_stand_across_the_fitting_readings():
+    assert verdicts.across(YES, {"noise": UNSURE}).word == "reproduced"
+    reversed_ = verdicts.across(YES, {"noise": YES, "split": NO})
+    assert (
+        reversed_.word == "depends on the reading"
+        and "split" in reversed_.cases
+        and "noise" not in reversed_.cases
+    )
+    assert [verdicts.across(NO, {}, some_fit).word for some_fit in (True, False)] == [
+        "not reproduced",
+        "inconclusive",
+    ]
 
 
 def test_differences_are_paired_over_seeds():
     difference = estimate(100 * NOISE + 1) - estimate(100 * NOISE)
     assert f"{difference:.1f}" == "1.0 [1.0, 1.0]"
-
-
-def test_intervals_widen_with_test_rows_when_seeds_agree():
-    errors = np.tile(2 + NOISE, 5)
-    fits = pd.DataFrame(
-        {"seed": np.arange(5).repeat(100), "block": np.tile(np.arange(100), 5), "error": errors}
-    )
-    fits = fits.assign(count=1, nonzero=1, relative=0, protocol="paper", criterion="mae")
-    assert Result(fits, "mae").estimate.interval() == pytest.approx((1.8, 2.2), abs=0.03)
-
-
-def test_the_paper_prints_204_results():
-    assert [len(published(table)) for table in range(2, 7)] == [36, 54, 24, 45, 45]
