@@ -1,16 +1,19 @@
 """A throw-away project: a copy of the library with a toy loss, two toy experiments and a chapter for each."""
 
 import hashlib
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from multiprocessing import forkserver
 from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
 
+from lossbook.pipeline import kernels
 from lossbook.settings import PACKAGE, ROOT
 
 DATA = "1\n2\n4\n"
@@ -81,28 +84,57 @@ FILES = {
     ),
 }
 
+# Imports are most of a toy build's time. So one process does them, and each command and kernel is a fork of it.
+PRELOADED = (
+    *("pytest", "typer", "rich.progress", "pooch", "psutil", "joblib", "papermill", "jupytext"),
+    *("pandas", "pyarrow.parquet", "pyarrow.dataset", "matplotlib.pyplot", "jupyter_book.sphinx"),
+    *("myst_nb.sphinx_ext", "sphinx_book_theme", "sphinxcontrib.bibtex", "sphinx.builders.latex"),
+)
+SERVER = ("_forkserver_address", "_forkserver_authkey")
+COMMAND = """
+import os, sys
+from multiprocessing import forkserver
+vars(forkserver._forkserver).update(server)
+forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None
+os.chdir(root)
+os.environ.update(environment)
+sys.path.insert(0, environment["PYTHONPATH"])
+sys.stdout = sys.stderr = open("output.log", "w", buffering=1)
+from lossbook.pipeline.cli import app
+app(list(arguments))
+"""
+
 
 @dataclass
 class Project:
     root: Path
 
-    def start(self, *arguments, repository="", **options):
-        environment = os.environ | {
+    def environment(self, repository=""):
+        return {
             "PYTHONPATH": str(self.root / "src"),
             "LOSSBOOK_DATA": str(self.root / "data"),
             "LOSSBOOK_OFFLINE": "1",
-            "JUPYTER_PATH": str(self.root / "jupyter"),
             "LOSSBOOK_REPOSITORY": repository,
+            "JUPYTER_PATH": str(self.root / "jupyter"),
         }
+
+    def start(self, *arguments, **options):
+        """Start `lossbook` in a new Python, as a shell would."""
         command = [sys.executable, "-c", "from lossbook.pipeline.cli import app; app()", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.root, env=environment, **pipes, **options)
+        return subprocess.Popen(command, cwd=self.root, env=os.environ | self.environment(), **pipes, **options)
 
-    def run(self, *arguments, fails=False, **options):
-        """Run `lossbook`, check its exit status, and return what it printed."""
-        process = self.start(*arguments, **options)
-        output = process.communicate()[0]
-        assert process.returncode == int(fails), output
+    def run(self, *arguments, fails=False, repository=""):
+        """Run `lossbook` in a fork that has its libraries ready, check its status, and return what it printed."""
+        kernels.warm_up(PRELOADED)
+        server = {key: value for key, value in vars(forkserver._forkserver).items() if key in SERVER}
+        given = {"root": self.root, "arguments": arguments, "server": server}
+        given["environment"] = self.environment(repository)
+        process = multiprocessing.get_context("forkserver").Process(target=exec, args=(COMMAND, given))
+        process.start()
+        process.join()
+        output = self.read("output.log")
+        assert process.exitcode == int(fails), output
         return output
 
     def write(self, file, text):

@@ -87,7 +87,8 @@ def test_a_disk_that_takes_no_more_is_an_error_and_the_next_build_is_right(proje
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     project.edit("book/index.md", "First total", "Total of the first")
-    assert "File too large" in project.run("build", fails=True, preexec_fn=limit_files)
+    build = project.start("build", preexec_fn=limit_files)
+    assert "File too large" in build.communicate()[0] and build.returncode == 1
     assert "First total: 5." in project.text("book/index")
     project.run("build")
     assert "Total of the first: 5." in project.text("book/index")

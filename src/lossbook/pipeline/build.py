@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from lossbook.data.files import GIVEN_UP, missing_inputs
-from lossbook.pipeline import Failure, chapters
+from lossbook.pipeline import Failure, chapters, kernels
 from lossbook.pipeline.chapters import SCORECARD
 from lossbook.pipeline.folder import NOTEBOOK, STAMP, Folder, digest, sources
 from lossbook.pipeline.ledger import write
@@ -61,7 +61,7 @@ def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: 
         running.append(name)
         progress.update(bar, description=", ".join(running))
         try:
-            return f"ran     {name} ({_run(name, plan[name], folder, len(due)):.0f} s)", None
+            return f"ran     {name} ({_run(name, plan[name], folder):.0f} s)", None
         except Failure as failure:
             return f"failed  {name}", failure
         finally:
@@ -72,6 +72,8 @@ def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: 
     with Progress(*columns, console=console, transient=True) as progress, ThreadPool(jobs) as pool:
         for names in (chapters.longest_first([n for n in plan if n != SCORECARD]), plan.keys() & {SCORECARD}):
             due = [name for name in names if not _still_stands(name, plan[name], folder)]
+            if due:
+                kernels.warm_up(_SLOW_IMPORTS if len(due) > 2 else ())
             bar, failures = progress.add_task("", total=len(due), visible=bool(due)), []
             for line, failure in pool.imap_unordered(run, due):  # the threads only wait for kernels
                 console.print(line)  # here: a closed pipe raises SystemExit, which would hang a pool's thread
@@ -111,12 +113,9 @@ def _still_stands(name: str, settings: Settings, folder: Folder) -> bool:
     return settings.recorded or all(bool(missing_inputs(**r["needs"])) == bool(r["not_rerun"]) for r in tried)
 
 
-def _run(name: str, settings: Settings, folder: Folder, company: int) -> float:
-    """Run one of `company` chapters, put its files in place, and return the seconds that it took."""
-    from lossbook.pipeline import kernels  # an unchanged rebuild does without these slow imports
-
-    kernels.warm_up(_SLOW_IMPORTS if company > 2 else ())
-    from lossbook.pipeline.execute import execute
+def _run(name: str, settings: Settings, folder: Folder) -> float:
+    """Run a chapter, put its files in place, and return the seconds that it took."""
+    from lossbook.pipeline.execute import execute  # an unchanged rebuild does without this slow import
 
     # Hashed before the run, so that an edit made during it is not taken for built.
     stamp, start = _inputs(name, settings, folder) | provenance.describe(), time.perf_counter()

@@ -6,8 +6,6 @@ import re
 from typing import Any
 from urllib.parse import urljoin
 
-from nbformat.v4 import new_code_cell
-
 from lossbook.pipeline import Failure
 
 _PROMPTS = {
@@ -54,7 +52,8 @@ def for_download(executed: bytes, name: str) -> str:
         for data in (output.get("data", {}) for output in cell["outputs"]):
             data |= {kind: _relinked(data[kind], name) for kind in {"text/html", "text/markdown"} & {*data}}
     if repository():
-        notebook["cells"].insert(1, new_code_cell(_INSTALL.format(repository()), id="install"))
+        install = {"id": "install", "cell_type": "code", "source": _INSTALL.format(repository())}
+        notebook["cells"].insert(1, {**install, "metadata": {}, "outputs": [], "execution_count": None})
     return json.dumps(notebook, indent=1)
 
 

@@ -1,6 +1,5 @@
 """Run one jupytext notebook through papermill, in a kernel of this very interpreter."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,10 +33,6 @@ def execute(
     `parameters` are Python literals, and `environment` is added to the kernel's. Nothing is written.
     """
 
-    class Kernel(kernels.Manager):
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"env": {**os.environ, **(environment or {})}})
-
     def fail(execute_reply: dict[str, Any], **_: Any) -> None:
         """From the kernel's reply, since a failing magic leaves no error among a cell's outputs."""
         error = execute_reply["content"]
@@ -46,7 +41,6 @@ def execute(
         )
         raise Failure(cause, details=re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error["traceback"][1:])))
 
-    kernels.warm_up()
     notebook = jupytext.read(source, fmt="py:percent")
     notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     try:
@@ -55,7 +49,7 @@ def execute(
             None,
             dict(parameters),
             progress_bar=False,
-            kernel_manager_class=Kernel,
+            kernel_manager_class=kernels.manager(environment or {}),
             on_cell_error=fail,
         )
     except DeadKernelError as error:

@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Mapping, Sequence
+from multiprocessing import forkserver
 from typing import Any
+from unittest.mock import patch
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -21,19 +22,22 @@ _EARLY["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
 
 def warm_up(modules: Sequence[str] = ()) -> None:
     """Begin to import these in the background, once for all kernels. Only the first call counts."""
-    os.environ.update(_EARLY)
-    _PROCESSES.set_forkserver_preload([__name__, "ipykernel.kernelapp", *modules])
     if sys.platform == "linux":
-        import_module("multiprocessing.forkserver").ensure_running()
+        _PROCESSES.set_forkserver_preload(["ipykernel.kernelapp", "jupyter_client.provisioning", *modules])
+        with patch.dict(os.environ, _EARLY):
+            forkserver.ensure_running()
 
 
-class Manager(AsyncKernelManager):
-    """For nbclient. No kernel that the user has registered can shadow ours."""
+def manager(environment: Mapping[str, str]) -> type[AsyncKernelManager]:
+    """For nbclient: it starts a kernel with these variables. None that the user registered can shadow it."""
 
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-        self.provisioner = _Forked(kernel_spec=self.kernel_spec, parent=self)
-        await super().start_kernel(**options)
+    class Manager(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            self.provisioner = _Forked(kernel_spec=self.kernel_spec, parent=self)
+            await super().start_kernel(**options | {"env": {**os.environ, **environment}})
+
+    return Manager
 
 
 class _Forked(LocalProvisioner):
@@ -65,7 +69,7 @@ def _serve(arguments: list[str], environment: dict[str, str]) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_command, daemon=True).start()
-    os.environ.update(environment)
+    os.environ.update(environment | _EARLY)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     launch_new_instance(arguments)
