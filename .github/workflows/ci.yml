@@ -37,7 +37,7 @@ jobs:
         uses: actions/cache@v5
         with:
           path: ~/.cache/lossbook
-          key: data-${{ hashFiles('src/lossbook/data/files.py') }}-${{ github.event_name == 'pull_request' }}
+          key: data-${{ hashFiles('src/lossbook/data/files.toml') }}-${{ github.event_name == 'pull_request' }}
           restore-keys: data-
       - name: Install uv and actionlint
         run: |

@@ -1,24 +1,27 @@
 """The built book, opened from disk in Chromium with every outside request blocked. Run with `-m book`."""
 
-import json
 import os
-import shutil
-from functools import cache
+import re
+import threading
+from functools import cache, partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lossbook.pipeline import chapters
-from lossbook.settings import ROOT
+from lossbook.settings import ROOT, in_book
 
 pytestmark = pytest.mark.book
 OUT = Path(os.environ.get("LOSSBOOK_OUT", ROOT / "_build")).resolve()
 HTML = OUT / "html"
-PAGES = [f"notebooks/{name}.html" for name in chapters.in_book()] + [
-    str(path.relative_to(ROOT).with_suffix(".html")) for path in sorted(ROOT.glob("book/**/*.md"))
+PAGES = [f"notebooks/{name}.html" for name in in_book()] + [
+    str(path.relative_to(ROOT).with_suffix(".html")) for path in sorted(ROOT.glob("book/**/[!_]*.md"))
 ]
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1400, "height": 900}
 
@@ -30,15 +33,6 @@ STICKING_OUT = """() => [...document.querySelectorAll('article *')].filter(eleme
         if (getComputedStyle(box).overflowX == 'auto') return false;
     return true;
 }).map(element => element.outerHTML.slice(0, 120))"""
-DRAWN = """plot => JSON.stringify([plot.data, plot.layout.shapes, plot.layout.annotations])"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need `chromium` on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
 
 
 @pytest.fixture
@@ -50,6 +44,15 @@ def tab(browser):
     yield tab
     tab.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def served():
+    """The book's address on loopback. Search shows excerpts only from a server."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=HTML)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @cache
@@ -71,8 +74,6 @@ def test_a_page_renders_and_fits_a_phone(tab, page):
         tab.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.src)")
         == []
     )
-    expect(tab.locator(".lb-interactive:not(:has(.main-svg))")).to_have_count(0)
-    assert tab.evaluate("'Plotly' in window") == bool(tab.locator(".lb-interactive").count())
     assert tab.evaluate(STICKING_OUT) == []
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
@@ -94,22 +95,107 @@ def test_links_lead_somewhere_and_figures_have_alt_text(page):
     assert str(ROOT) not in path.read_text() and str(OUT) not in path.read_text()
 
 
-def test_every_slider_changes_its_figure(tab):
-    tab.set_viewport_size(DESKTOP)
-    moved = 0
-    for page in (page for page in PAGES if parsed(HTML / page).select(".lb-interactive")):
+def pages_with(selector):
+    found = [page for page in PAGES if (HTML / page).is_file() and parsed(HTML / page).select(selector)]
+    assert found
+    return found
+
+
+def test_every_slider_is_reached_by_tab_and_moved_by_the_arrow_keys(tab):
+    for page in pages_with(".lb-interactive"):
         tab.goto((HTML / page).as_uri())
-        for plot in tab.locator(".js-plotly-plot").all():
-            for rail in plot.locator(".slider-rail-touch-rect").all():
-                box = rail.bounding_box()
-                rail.click(position={"x": 3, "y": box["height"] / 2}, force=True)
-                tab.wait_for_timeout(500)
-                before = plot.evaluate(DRAWN)
-                rail.click(position={"x": box["width"] - 3, "y": box["height"] / 2}, force=True)
-                changed = f"([plot, before]) => ({DRAWN})(plot) != before"
-                tab.wait_for_function(changed, arg=[plot.element_handle(), before])
-                moved += 1
-    assert moved >= 2
+        for figure in tab.locator(".lb-interactive").all():
+            picture = figure.locator("img:visible")
+            for slider in figure.get_by_role("slider").all():
+                slider.focus()
+                tab.keyboard.press("Shift+Tab")
+                tab.keyboard.press("Tab")
+                expect(slider).to_be_focused()
+                expect(slider).to_have_accessible_name(re.compile(r"\w"))
+                tab.keyboard.press("Home")
+                first, value = picture.get_attribute("src"), slider.get_attribute("aria-valuetext")
+                tab.keyboard.press("ArrowRight")
+                assert slider.get_attribute("aria-valuetext") != value
+                tab.keyboard.press("End")
+                assert picture.get_attribute("src") != first  # which also fails if two pictures show
+
+
+def test_a_swipe_or_the_wheel_over_an_interactive_figure_scrolls_the_page(browser):
+    tab = browser.new_page(viewport=PHONE, offline=True, has_touch=True, reduced_motion="reduce")
+    touch = tab.context.new_cdp_session(tab)
+
+    def swipe(x, y):
+        for step in range(8):
+            kind = "touchMove" if step else "touchStart"
+            touch.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y + 20 * step}]}
+            )
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def wheel(x, y):
+        tab.mouse.move(x, y)
+        tab.mouse.wheel(0, -140)
+
+    for page, gesture, part in product(
+        pages_with(".lb-interactive"), (swipe, wheel), ("img:visible", "input")
+    ):
+        tab.goto((HTML / page).as_uri())
+        figure = tab.locator(".lb-interactive").first
+        target, shown = figure.locator(part).first, figure.locator("img:visible").get_attribute("src")
+        target.evaluate("element => element.scrollIntoView({block: 'center', behavior: 'instant'})")
+        box, top = target.bounding_box(), tab.evaluate("scrollY")
+        gesture(box["x"] + box["width"] * 0.9, box["y"] + box["height"] / 2)
+        tab.wait_for_function("top => scrollY < top - 50", arg=top)
+        assert figure.locator("img:visible").get_attribute("src") == shown
+    tab.close()
+
+
+def test_a_wide_table_keeps_its_row_names_and_leaves_room_for_the_rest(tab):
+    scrolled = 0
+    for page in pages_with(".lb-table"):
+        tab.goto((HTML / page).as_uri())
+        for table in tab.locator(".lb-table:visible").all():
+            if table.evaluate("table => (table.scrollLeft = 9999, table.scrollLeft)"):
+                frame, name = table.bounding_box(), table.locator("td").first.bounding_box()
+                assert name["x"] == pytest.approx(frame["x"], abs=1), page
+                assert name["width"] < 0.6 * frame["width"], page
+                scrolled += 1
+    assert scrolled
+
+
+def test_the_contents_drawer_closes_after_a_tap(tab):
+    tab.goto((HTML / pages_with(".bd-toc-nav a")[0]).as_uri())
+    tab.locator(".secondary-toggle:visible").click()
+    link = tab.locator("dialog[open] .bd-toc-nav a:visible").last
+    anchor = link.get_attribute("href")
+    link.click()
+    expect(tab.locator("dialog[open]")).to_have_count(0)
+    expect(tab.locator(f'[id="{anchor[1:]}"] > h2')).to_be_in_viewport()
+
+
+def test_a_search_for_an_items_name_leads_to_the_item(browser, served):
+    tab = browser.new_page(viewport=DESKTOP)
+    links = parsed(HTML / "book/items.html").select('td a[href^="../notebooks/"]')
+    assert len(links) == 24
+    for link in links:
+        name, address = link.text.replace("\N{NO-BREAK SPACE}", " "), link["href"].removeprefix("../")
+        paper = address.split("/")[1]
+        for query, places in {name: 2, f"{paper} {name}": 1}.items():  # both papers have a Figure 1
+            tab.goto(f"{served}/search.html?q={query}")
+            found = tab.locator("#search-results li a")
+            found.nth(places - 1).wait_for()
+            assert address in [hit.get_attribute("href") for hit in found.all()[:places]], query
+    tab.close()
+
+
+def test_search_excerpts_show_no_folded_code(browser, served):
+    tab = browser.new_page(viewport=DESKTOP)
+    tab.goto(f"{served}/search.html?q=page")  # the first word of much folded code
+    expect(tab.locator(".search-summary")).to_contain_text("finished", timeout=30_000)
+    tab.wait_for_load_state("networkidle")
+    excerpts = tab.locator("#search-results p.context").all_text_contents()
+    assert excerpts and [text for text in excerpts if re.search(r"Show code|import Page|page = ", text)] == []
+    tab.close()
 
 
 def test_search_finds_abnormality(browser):
@@ -138,7 +224,13 @@ def test_the_index_lists_the_24_items_and_their_files_exist():
     assert all((OUT / "artifacts" / file).stat().st_size for file in [*files, "scorecard.csv"])
 
 
-@pytest.mark.parametrize("name", chapters.in_book())
+@pytest.mark.parametrize("name", in_book())
 def test_a_chapter_has_a_recorded_run_and_a_notebook_to_download(name):
     assert chapters.recorded_page(name), f"`lossbook record {name}` has not been run"
-    assert json.loads((HTML / "downloads" / f"{name}.ipynb").read_bytes())["nbformat"] == 4
+    notebook = nbformat.read(HTML / "downloads" / f"{name}.ipynb", 4)
+    nbformat.validate(notebook)
+    prose = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    prose += [output.get("data", {}).get("text/markdown", "") for output in outputs]
+    only_sphinx_reads = r"(?m)\{[\w:-]+\}`|^(?:```|:::)+ ?\{|^\([\w-]+\)=$|\{\{ \w"
+    assert re.findall(only_sphinx_reads, "\n".join(prose)) == []

@@ -122,11 +122,12 @@ class Project:
         """Start `lossbook` in a new Python, as a shell would."""
         command = [sys.executable, "-c", "from lossbook.pipeline.cli import app; app()", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.root, env=os.environ | self.environment(), **pipes, **options)
+        return subprocess.Popen(
+            command, cwd=self.root, env=os.environ | self.environment(), **pipes, **options
+        )
 
     def run(self, *arguments, fails=False, repository=""):
-        """Run `lossbook` in a fork that has its libraries ready, check its status, and return what it printed."""
-        kernels.warm_up(PRELOADED)
+        """Run `lossbook` in a warm fork, check its exit status, and return what it printed."""
         server = {key: value for key, value in vars(forkserver._forkserver).items() if key in SERVER}
         given = {"root": self.root, "arguments": arguments, "server": server}
         given["environment"] = self.environment(repository)
@@ -159,7 +160,12 @@ class Project:
 
 
 @pytest.fixture(scope="session")
-def _built(tmp_path_factory):
+def _warm():
+    kernels.warm_up(PRELOADED)
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory, _warm):
     project = Project(tmp_path_factory.mktemp("built"))
     shutil.copytree(PACKAGE, project.root / "src/lossbook")
     shutil.copytree(ROOT / "book/_static", project.root / "book/_static")
@@ -167,10 +173,8 @@ def _built(tmp_path_factory):
         shutil.copy(ROOT / file, project.root / file)
     for file, text in (FILES | {"book/references.bib": ""}).items():
         project.write(file, text)
-    entry = (
-        f'"toy.txt": Source(("http://127.0.0.1/toy.txt",), "{hashlib.sha256(DATA.encode()).hexdigest()}"),'
-    )
-    project.edit("src/lossbook/data/files.py", "REGISTRY = {", "REGISTRY = {" + entry)
+    entry = f'urls = ["http://127.0.0.1/toy.txt"]\nsha256 = "{hashlib.sha256(DATA.encode()).hexdigest()}"'
+    project.write("src/lossbook/data/files.toml", f'["toy.txt"]\n{entry}')
     # A user's own kernel of the same name must never be started.
     project.write("jupyter/kernels/python3/kernel.json", '{"argv": ["false"], "language": "python"}')
     project.run("build")

@@ -3,6 +3,8 @@ import pytest
 from lossbook.pipeline import Failure
 from lossbook.pipeline.execute import execute
 
+pytestmark = pytest.mark.usefixtures("_warm")
+
 
 def test_parameters_and_environment_reach_the_kernel_as_they_are(tmp_path):
     source = tmp_path / "echo.py"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tomllib
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +13,6 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
-_UCI_ZIPS = "https://archive.ics.uci.edu/static/public"
-_CALIT2_ZIP = f"{_UCI_ZIPS}/156/calit2+building+people+counts.zip"
 _TIMEOUT = 20.0  # seconds of silence after which an attempt is given up
 _RETRIES = 2  # for each mirror
 #: Through this variable a build tells its notebooks which files it has tried in vain, and why.
@@ -31,52 +29,15 @@ class WrongHash(Exception):
 
 @dataclass(frozen=True)
 class Source:
-    """Mirrors of one file, tried in order; a .zip mirror holds the file under its own name.
+    """An entry of files.toml, which explains the fields."""
 
-    With `normalised`, the hash is of the text with trailing spaces and blank lines dropped and LF line ends.
-    """
-
-    urls: tuple[str, ...]
+    urls: Sequence[str]
     sha256: str
     normalised: bool = False
 
 
-REGISTRY = {
-    "housing.data": Source(
-        (f"{_UCI}/housing/housing.data",),
-        "baadf72995725d76efe787b664e1f083388c79ba21ef9a7990d87f774184735a",
-    ),
-    "dataset.csv": Source(
-        (f"{_UCI_ZIPS}/482/parking+birmingham.zip", f"{_UCI}/00482/dataset.zip"),
-        "f1e28b9c697769a1a05cd20148241b60b1a73fee4907611163efc6fd9d12770a",
-    ),
-    "kddcup.data_10_percent.gz": Source(
-        ("https://ndownloader.figshare.com/files/5976042", f"{_UCI}/kddcup99-mld/kddcup.data_10_percent.gz"),
-        "8045aca0d84e70e622d1148d7df782496f6333bf6eb979a1b0837c42a9fd9561",
-    ),
-    "CalIt2.data": Source(
-        (f"{_UCI}/event-detection/CalIt2.data", _CALIT2_ZIP),
-        "2070c4d6a9636373a5159a8293ac1fad419e1f85982fb3500a493cb9f57eadee",
-        normalised=True,
-    ),
-    "CalIt2.events": Source(
-        (f"{_UCI}/event-detection/CalIt2.events", _CALIT2_ZIP),
-        "dcb933f6871d6e5beabe2e184306366e71fbd65e0460eb9288025c83e7ff99e0",
-        normalised=True,
-    ),
-    "abalone.data": Source(
-        (f"{_UCI}/abalone/abalone.data",),
-        "de37cdcdcaaa50c309d514f248f7c2302a5f1f88c168905eba23fe2fbc78449f",
-    ),
-    "airfoil_self_noise.dat": Source(
-        (f"{_UCI_ZIPS}/291/airfoil+self+noise.zip",),
-        "74c75fd71783f1e6b71f8a622b993dc592897a97cd689c5090a07147a1b097b3",
-    ),
-    "auto-mpg.data": Source(
-        (f"{_UCI}/auto-mpg/auto-mpg.data",),
-        "48b830e11feee5572525f8f1691ddb9d38d3d7b7063edcd8fca672c2a5e17d8d",
-    ),
-}
+_ENTRIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+REGISTRY = {name: Source(**entry) for name, entry in _ENTRIES.items()}
 
 
 def fetch(name: str) -> Path:

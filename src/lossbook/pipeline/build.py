@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from lossbook.data.files import GIVEN_UP, missing_inputs
-from lossbook.pipeline import Failure, chapters, kernels
+from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.chapters import SCORECARD
 from lossbook.pipeline.folder import NOTEBOOK, STAMP, Folder, digest, sources
 from lossbook.pipeline.ledger import write
@@ -72,7 +72,9 @@ def run_chapters(plan: dict[str, Settings], folder: Folder, jobs: int, console: 
     with Progress(*columns, console=console, transient=True) as progress, ThreadPool(jobs) as pool:
         for names in (chapters.longest_first([n for n in plan if n != SCORECARD]), plan.keys() & {SCORECARD}):
             due = [name for name in names if not _still_stands(name, plan[name], folder)]
-            if due:
+            if due:  # an unchanged rebuild does without the slow imports
+                from lossbook.pipeline import kernels
+
                 kernels.warm_up(_SLOW_IMPORTS if len(due) > 2 else ())
             bar, failures = progress.add_task("", total=len(due), visible=bool(due)), []
             for line, failure in pool.imap_unordered(run, due):  # the threads only wait for kernels
@@ -115,7 +117,7 @@ def _still_stands(name: str, settings: Settings, folder: Folder) -> bool:
 
 def _run(name: str, settings: Settings, folder: Folder) -> float:
     """Run a chapter, put its files in place, and return the seconds that it took."""
-    from lossbook.pipeline.execute import execute  # an unchanged rebuild does without this slow import
+    from lossbook.pipeline.execute import execute
 
     # Hashed before the run, so that an edit made during it is not taken for built.
     stamp, start = _inputs(name, settings, folder) | provenance.describe(), time.perf_counter()

@@ -33,7 +33,9 @@ def library() -> list[Path]:
 def sources(name: str) -> str:
     """A hash of all that a chapter is made from, apart from options, data and recorded runs."""
     modules = [path for path in library() if path.parent.name != "pipeline"]
-    return digest([*chapters.with_borrowed(name), *modules, PUBLISHED]) + repr(provenance.versions())
+    return digest([*chapters.with_borrowed(name), *modules, PACKAGE / "data/files.toml", PUBLISHED]) + repr(
+        provenance.versions()
+    )
 
 
 @dataclass(frozen=True)
