@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 
 import pytest
 import typer
@@ -20,8 +21,7 @@ from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.build import make_plan
 from lossbook.pipeline.cli import app
 from lossbook.pipeline.folder import Folder
-from lossbook.report.scorecard import collect
-from lossbook.settings import ROOT, Settings
+from lossbook.settings import ROOT, Settings, in_book
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 CONDA_NAMES = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch"}
@@ -95,8 +95,8 @@ def test_the_citation_has_the_projects_version():
 
 
 def test_every_notebook_is_a_chapter_with_parameters():
-    assert sorted(chapters.in_book()) == sorted(chapters.select(["viloss", "branches", "beyond"]))
-    bare = [name for name in chapters.in_book() if not chapters.parameters(name)[0]]
+    assert sorted(in_book()) == sorted(chapters.select(["viloss", "branches", "beyond"]))
+    bare = [name for name in in_book() if not chapters.declared(name)[0]]
     assert set(bare) <= {chapters.SCORECARD}
 
 
@@ -125,14 +125,13 @@ def test_every_documented_build_names_real_notebooks_and_parameters():
         chapters.overrides(chapters.select(options["notebooks"] or []), options["parameter"] or [])
 
 
-def test_the_readme_sums_up_the_recorded_scorecard(tmp_path):
-    readme = (ROOT / "README.md").read_text()
-    for paper, claims in collect(tmp_path).groupby("paper"):
-        counts = [
-            (claims.verdict == word).sum()
-            for word in ("reproduced", "partly", "not reproduced", "inconclusive")
-        ]
-        assert f"| {paper} | {' | '.join(map(str, counts))} |" in readme
+def test_the_readme_sums_up_the_recorded_scorecard():
+    claims = [claim for name in in_book() for claim in chapters.recorded_page(name).get("claims", [])]
+    rows = re.findall(r"(?m)^\| (Paper|viloss|branches) \| (.+) \|$", (ROOT / "README.md").read_text())
+    cells = {first: rest.lower().split(" | ") for first, rest in rows}
+    for paper in ("viloss", "branches"):
+        printed = Counter(dict(zip(cells["Paper"], map(int, cells[paper]), strict=True)))
+        assert printed == Counter(claim["verdict"] for claim in claims if claim["paper"] == paper)
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -84,7 +84,7 @@ FILES = {
     ),
 }
 
-# Imports are most of a toy build's time. So one process does them, and each command and kernel is a fork of it.
+# Imports are most of a toy build's time. One process does them, and each command and kernel forks from it.
 PRELOADED = (
     *("pytest", "typer", "rich.progress", "pooch", "psutil", "joblib", "papermill", "jupytext"),
     *("pandas", "pyarrow.parquet", "pyarrow.dataset", "matplotlib.pyplot", "jupyter_book.sphinx"),
