@@ -124,7 +124,7 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
     error = error.clip(*error.quantile([0.01, 0.99])).to_numpy()  # or a few long errors would decide
     answers = {"branch": pd.get_dummies(branch).to_numpy(float), "error": error}
     numbers = values[[name for name in values if table.kinds[name] == "numbers"]].dropna(axis=1)
-    values.insert(0, "", rows.index.astype(float))
+    values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
     found = []
     for name, column in values.items():
         for way, view in views(column, is_date=table.kinds.get(name) == "dates").items():

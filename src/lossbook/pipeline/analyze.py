@@ -1,5 +1,6 @@
 """`lossbook analyze`: run the report's notebook on a user's table."""
 
+import gc
 import html
 import sys
 import textwrap
@@ -60,10 +61,8 @@ def _protect(file: Path, out: Path) -> None:
 
 
 def _write_report(parameters: dict[str, Any], out: Path) -> list[str]:
-    """Run the notebook, whose last step writes the rows; write the rest; return the paragraphs to print.
-
-    The cells run in this process, because starting a kernel takes as long as the analysis.
-    """
+    """Run the notebook in this process, as a kernel is slow to start. Return the paragraphs to print."""
+    gc.set_threshold(100_000)  # or a tenth of the time goes to looking for garbage among the imports
     import jupytext
     import nbformat
     from markdown_it import MarkdownIt
