@@ -145,6 +145,7 @@ def test_a_strict_build_names_every_missing_file_at_once(tmp_path, monkeypatch):
         raise files.MissingInput(name)
 
     monkeypatch.setattr(files, "fetch", nothing)
+    monkeypatch.setenv(files.GIVEN_UP, "{}")  # a plan that is not refused sets it
     with pytest.raises(Failure) as failure:
         make_plan([], [], Settings(strict=True), Folder(tmp_path))
     needed = ["CalIt2.data", "CalIt2.events", "dataset.csv", "housing.data", "kddcup.data_10_percent.gz"]

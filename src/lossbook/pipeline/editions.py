@@ -35,6 +35,8 @@ def for_page(executed: bytes) -> str:
             cell["metadata"]["mystnb"] = prompts
         for output in cell.get("outputs", []):
             output.get("metadata", {}).get("image/png", {}).pop("width", None)  # that is for JupyterLab
+            if output.get("data", {}).get("text/markdown") == "":
+                output["data"]["text/markdown"] = "% Nothing in print, which MyST accepts only as a comment."
     return json.dumps(notebook)
 
 

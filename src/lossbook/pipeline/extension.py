@@ -55,13 +55,21 @@ def _add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any],
     if not (repo := repository()) or not page.startswith("notebooks/"):
         return
     download = f"blob/built-notebooks/{page.removeprefix('notebooks/')}.ipynb"  # the workflow pushes these
-    for text, icon, url in [
-        ("Run on Binder", "rocket", f"mybinder.org/v2/gh/{repo}/HEAD?urlpath=lab/tree/{page}.py"),
-        ("Run on Colab", "play", f"colab.research.google.com/github/{repo}/{download}"),
-        ("Show the source", "code", f"github.com/{repo}/blob/HEAD/{page}.py"),
-    ]:
-        button = {"type": "link", "url": f"https://{url}", "tooltip": text, "icon": f"fas fa-{icon}"}
-        context["header_buttons"].insert(-1, button | {"label": f"{icon}-button"})
+    links = {
+        "Binder": f"https://mybinder.org/v2/gh/{repo}/HEAD?urlpath=lab/tree/{page}.py",
+        "Colab": f"https://colab.research.google.com/github/{repo}/{download}",
+        "Source": f"https://github.com/{repo}/blob/HEAD/{page}.py",
+    }
+    buttons = [
+        {"type": "link", "text": text, "url": url, "icon": "fas fa-link"} for text, url in links.items()
+    ]
+    group = {
+        "type": "group",
+        "tooltip": "Run this chapter",
+        "icon": "fas fa-rocket",
+        "label": "launch-buttons",
+    }
+    context["header_buttons"].insert(0, group | {"buttons": buttons})
 
 
 def _unlink_absent_pages(
