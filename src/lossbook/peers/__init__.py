@@ -1,1 +1,0 @@
-"""Other people's methods, which the studies race."""
