@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 from lossbook.comparison.intervals import estimate
 from lossbook.report.page import Page
 from lossbook.report.style import BRANCH_COLOURS, GREY, INK, WIDTH, label_panels
-from lossbook.report.verdicts import DEPENDS, PARTLY, across, overall, within
+from lossbook.report.verdicts import DEPENDS, PARTLY, REPRODUCED, across, overall, within
 
 page = Page("beyond/laws_peeling")
 
@@ -44,12 +44,11 @@ page.parameters(globals())
 
 # %% tags=["hide-input", "shared"]
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from lossbook.branches import peel as library
+from lossbook.branches.peel import inlier_noise, log_cosh_fit
 from lossbook.branches.sample import prepare
 from lossbook.report.notebooks import borrow
 
@@ -60,14 +59,13 @@ def fit_network(X, y, s):
     """The library's network of one tanh layer, fitted with log-cosh at scale `s`, as a function of X."""
     rng = np.random.default_rng(0)
     units, data = prepare(X, y, rng)
-    with patch.object(library, "LOSS_SCALE", s / units.y_scale):
-        curve = library._log_cosh_fit(data, rng)
+    curve = log_cosh_fit(data, rng, s / units.y_scale)
     return lambda X: units.y_centre + units.y_scale * curve(units.features(X))
 
 
 def noise_near(distance, y):
     """The noise's standard deviation, estimated from the rows closest to a fit."""
-    return y.std() * library._inlier_noise(distance / y.std())
+    return y.std() * inlier_noise(distance / y.std())
 
 
 # %% tags=["shared"]
@@ -140,7 +138,8 @@ page.figure(
 #
 # If the loop fails, the fault may be the paper's, or it may lie in our choices. So we run every case under several
 # [readings](../../book/glossary.md#reading). The *primary* one has the choices above, and each other one changes a single
-# choice. In the last, the loop is told the true noise, so that our estimate of it cannot be to blame.
+# choice. In the last, the loop is told the true noise, so that our estimate of it cannot be to blame. The network is the same
+# in all of them.
 
 
 # %% tags=["hide-input", "shared"]
@@ -188,6 +187,202 @@ for name, reading in readings.items():
     run = page.cache("peeling readings", study=name != "primary")
     trials.append(run(name, trial, families, cases, rows, seeds, reading).assign(reading=name))
 fits = pd.concat(trials, ignore_index=True)
+
+# %% [markdown]
+# ## Does it classify?
+
+# %% tags=["hide-input"]
+ENOUGH_ROWS, ENOUGH_TABLES = 0.95, 0.8
+
+
+def by_case(fits, column):
+    """For each case and reading, the mean over seeds with its interval."""
+    return {
+        case: {reading: estimate(tables[column]) for reading, tables in own.groupby("reading", sort=False)}
+        for case, own in fits.groupby("case", sort=False)
+    }
+
+
+def show(scores, name, caption, spec):
+    def cells(case):
+        others = {reading: score.value for reading, score in scores[case].items() if reading != "primary"}
+        ends = {
+            "Worst other reading": min(others, key=others.get),
+            "Best other reading": max(others, key=others.get),
+        }
+        is_even = len({format(value, spec) for value in others.values()}) == 1
+        return {
+            "Case": case[0].upper() + case[1:],
+            "Primary reading": f"{scores[case]['primary']:{spec}}".replace(" ", "\n", 1),
+        } | {
+            title: f"{others[reading]:{spec}}\n{'all alike' if is_even else reading}"
+            for title, reading in ends.items()
+        }
+
+    data = [
+        (case, reading, *score.spread()) for case, own in scores.items() for reading, score in own.items()
+    ]
+    data = pd.DataFrame(data, columns=["case", "reading", "mean", "low", "high"])
+    page.table(pd.DataFrame(map(cells, scores)), name, caption, data=data)
+
+
+def judge(key, claim, scores, least, spec, **words):
+    """The primary reading's verdict on these cases. A failure that another reading cures is not the paper's."""
+    verdicts = {
+        reading: overall({case: within(own[reading], least, 1) for case, own in scores.items()})
+        for reading in next(iter(scores.values()))
+    }
+    verdict = across(verdicts.pop("primary"), verdicts)
+    differing = [
+        f"with {reading}, {other.word}" for reading, other in verdicts.items() if other.word != verdict.word
+    ]
+    if verdict.word == PARTLY and any(other.word == REPRODUCED for other in verdicts.values()):
+        verdict = replace(verdict, word=DEPENDS, at_99=DEPENDS)
+    primary = "; ".join(f"{case}: {own['primary']:{spec}}" for case, own in scores.items())
+    others = (
+        f"Other readings: {'; '.join(differing)}." if differing else "All readings give the same verdict."
+    )
+    page.claim(
+        key,
+        claim,
+        verdict,
+        paper="branches",
+        evidence=f"In the primary reading, {primary}. {others}",
+        **words,
+    )
+
+
+def only(scores, *names):
+    return {name: scores[name] for name in names}
+
+
+one_d, two_d = "the paper's 1-D laws, 60/40", "the paper's 2-D laws, 60/40"
+majority, plurality, equal = "three laws, 65/25/10", "four laws, 36/27/18/18", "three equal laws"
+given, skewed = "the 1-D laws, with their feature given", "one law with skewed noise"
+blurred = "one law, with a continuous feature hidden"
+accuracy = by_case(fits, "accuracy")
+page.say(f"""
+    Where two laws meet, nobody can tell which of them made a row. So we score only the *separable* rows: those more than
+    {suite.SEPARABLE:g} standard deviations of the noise away from every other law. We give the paper's 1-D laws noise
+    {families[cases[one_d][0]].sd:g}, and its 2-D laws {families[cases[two_d][0]].sd:g}. The numbers after a case's name are its
+    laws' shares of the rows.
+""")
+show(
+    {case: own for case, own in accuracy.items() if case not in (given, skewed, blurred)},
+    "peeling-accuracy",
+    "The share of separable rows that get their own law's label, with a 95% interval.",
+    ".1%",
+)
+primary = {case: accuracy[case]["primary"] for case in (one_d, two_d, majority, plurality, equal)}
+for case, value in primary.items():
+    page.track(case, value, 0.03)
+best = {case: max(score.value for score in accuracy[case].values()) for case in primary}
+page.expect(
+    min(primary[one_d].value, primary[majority].value) > ENOUGH_ROWS, "peeling works on a clear majority"
+)
+page.expect(best[two_d] < ENOUGH_ROWS, "no reading sorts the 2-D laws well")
+page.expect(best[plurality] < ENOUGH_ROWS, "no reading sorts the four laws")
+page.say(f"""
+    In 1-D, with a majority in each round, the loop does what the paper says. In 2-D it mislabels {1 - primary[two_d].value:.0%} of
+    the rows. Those laws are close over much of the domain, and there the large minority pulls the fit off the majority's law.
+""")
+rule = f"The loop labels at least {ENOUGH_ROWS:.0%} of the separable rows rightly."
+judge(
+    "branches-classifies",
+    "The distance to a log-cosh network classifies the rows by their hidden feature.",
+    only(accuracy, one_d, two_d),
+    ENOUGH_ROWS,
+    ".1%",
+    place="abstract and section 4",
+    rule=rule,
+    cause="In 2-D the laws are close over much of the domain, and a large minority pulls the fit off the majority's law. "
+    "[The comparison](laws_compared.html#table-laws-families) tries the same laws at other shares.",
+)
+page.say(f"""
+    The paper expects the network to find the *biggest* group. But the median goes to the middle group, unless the biggest has
+    a majority. Among the four laws, most rows are then far from the fit, the noise looks large, and the band swallows them all.
+    Our estimate of the noise is not the only cause: told the true noise, the loop still labels just
+    {accuracy[plurality]["true noise"].value:.0%} of the rows rightly. Three equal laws have no biggest group, so the paper
+    promises nothing for them, and they do not count in the verdict.
+""")
+judge(
+    "branches-peels-all",
+    "Refitting on the badly fitted rows finds one law after another, until no relevant data is left.",
+    only(accuracy, majority, plurality),
+    ENOUGH_ROWS,
+    ".1%",
+    place="section 1",
+    rule=rule,
+    cause="Without a majority, the median need not lie on any law. "
+    "[Fitting all laws together](laws_mending.html#table-laws-mends) mends that.",
+)
+
+# %% [markdown]
+# ## Does it tell whether a feature is missing?
+#
+# The paper closes by saying that its method can "validate if there are enough features". We read that as follows. If the table
+# has a [hidden feature](../../book/glossary.md#hidden-feature), the loop should find several laws. If it has none, the loop
+# should find one. Nobody knows the true noise here, so that reading is left out.
+
+# %% tags=["hide-input"]
+is_missing = {one_d: True, given: False, skewed: False, blurred: True}
+counted = fits[fits.case.isin(is_missing) & (fits.reading != "true noise")]
+right = by_case(counted.assign(right=(counted.found > 1) == counted.case.map(is_missing)), "right")
+show(
+    right,
+    "peeling-features",
+    "The share of tables on which the number of peeled laws leads to the right conclusion. In the first case, the feature "
+    "that chooses between the laws is hidden.",
+    ".0%",
+)
+alarm, best_reading = (
+    1 - right[skewed]["primary"].value,
+    max(right[skewed], key=lambda name: right[skewed][name].value),
+)
+page.expect(
+    min(right[case]["primary"].value for case in (one_d, given)) >= ENOUGH_TABLES,
+    "the count tells the 1-D cases apart",
+)
+page.expect(
+    right[skewed][best_reading].value > right[skewed]["primary"].value, "our choices decide the false alarms"
+)
+page.expect(right[blurred]["primary"].value < 0.5, "a hidden continuous feature goes unnoticed")
+page.say(f"""
+    On the paper's data the idea works: two laws while the feature is hidden, and one once it is given. But the long tail of
+    skewed noise passes for a second law in {alarm:.0%} of the tables. That is partly our doing: with {best_reading}, it happens
+    in {1 - right[skewed][best_reading].value:.0%}. A loop that ignores more rows also ignores more rare laws, however.
+
+    A hidden continuous feature goes unnoticed. We built that table to be the same as one with louder noise, so no method could
+    pass this case, and it does not count in the verdict. It shows a limit: finding one law never proves that the features suffice.
+""")
+judge(
+    "branches-enough-features",
+    "The method can confirm whether the features suffice, and whether a feature is essential.",
+    only(right, one_d, given, skewed),
+    ENOUGH_TABLES,
+    ".0%",
+    place="section 4",
+    rule=f"In each case, at least {ENOUGH_TABLES:.0%} of the tables lead to the right conclusion.",
+    cause="The long tail of skewed noise looks like a second law, unless the loop stops early. "
+    "[A test for a valley](laws_missing.html#figure-valleys) needs no such choice.",
+)
+page.answer(f"""
+    Yes, if the laws lie well apart and one of them outnumbers all the others together. On the paper's 1-D data, the loop gives the right label to
+    {primary[one_d].value:.1%} of the rows that can be told apart. On four laws of similar size, it gets {primary[plurality].value:.0%}.
+""")
+
+# %% [markdown]
+# The idea is sound where it applies. [The next chapter](laws_mending.ipynb) takes its failures one at a time.
+#
+# ## Rerun it
+#
+# Watch the loop lose its way. In the first figure, look for a fit that changes from one law to the other at a crossing:
+#
+# ```
+# lossbook build beyond/laws_peeling -p family "crossing waves"
+# ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
 
 # %% tags=["remove-cell"]
 page.finish()
