@@ -37,6 +37,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.sample import Sample, prepare
 from lossbook.branches.search import Search
 from lossbook.report.style import BRANCH_COLOURS, INK
@@ -72,6 +73,10 @@ class NoCrossings(Search):
 
 
 class NoValley(Search):
+    def __init__(self, data, rng):
+        super().__init__(data, rng)
+        self.test = lambda model: HiddenFeatureResult(0.0, (0, 0), 0)  # every model passes
+
     def _doubtful_pair(self, model):
         return None
 

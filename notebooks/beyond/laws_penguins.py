@@ -122,7 +122,7 @@ page.answer(f"""
 
 # %% [markdown]
 # Could the gap be chance? [The hidden-feature test](laws_missing.ipynb) gives a *p-value*, which is small if one law would rarely
-# leave such a gap. The test splits the rows at random, so we repeat it with several [seeds](../../book/glossary.md#seed). We also
+# leave such a gap. The search for branches starts at random, so we repeat it with several [seeds](../../book/glossary.md#seed). We also
 # run it with the species among the features, for the next section.
 
 
@@ -140,7 +140,7 @@ tests = page.run("penguin tests", gap_tests, feature, target, seeds)
 
 # %% tags=["remove-input"]
 page.say(f"""
-    On so few rows the answer depends on the split. Over {len(tests)} seeds, the p-value runs from {tests.hidden.min():.1g} to
+    Over {len(tests)} seeds, the p-value runs from {tests.hidden.min():.1g} to
     {tests.hidden.max():.1g}, with a median of {tests.hidden.median():.1g}.
 """)
 
