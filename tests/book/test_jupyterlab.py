@@ -80,8 +80,16 @@ def test_a_download_reads_well_and_follows_a_rerun(browser, lab, tmp_path):
     tab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(page).to_contain_text("predicts bill_depth_mm with a mean absolute error")
     expect(page).to_contain_text(re.compile(r"Not the default run.*seeds=2"))
-    expect(tab.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).not_to_contain_text(
-        ["Traceback"]
-    )
+    expect(page).not_to_contain_text("Traceback")
     assert figure.get_attribute("src") != before
     tab.close()
+
+
+def test_a_download_takes_lists_from_the_papermill_command(tmp_path):
+    write(tmp_path / "kernels/python3/kernel.json", json.dumps(KERNEL))
+    command = [sys.executable, "-m", "papermill", DOWNLOADS / "beyond/your_table.ipynb", "out.ipynb"]
+    command += ["-p", "losses", "['MAE']", "-p", "epochs", "[1, 2]", "-p", "seeds", "2"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"JUPYTER_PATH": str(tmp_path)}, check=True)
+    table = (tmp_path / "_build/by-hand/artifacts/beyond/table-your-table.csv").read_text()
+    assert ",MAE," in table and ",MSE," not in table
+    assert "epochs=[1, 2]" in (tmp_path / "out.ipynb").read_text()

@@ -13,7 +13,8 @@ from pathlib import Path
 from lossbook.pipeline import Failure
 
 #: All that version 0.1.0, which kept no ledger, put at the top of html/.
-_FIRST_SITE = "_* artifacts book downloads notebooks *index.html search* objects.inv .buildinfo .lossbook"
+_FIRST_SITE = """_images _modules _sources _static artifacts book downloads notebooks
+*index.html search.html searchindex.js objects.inv .buildinfo .lossbook"""
 
 
 class Ledger:
