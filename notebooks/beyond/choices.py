@@ -208,7 +208,6 @@ def show(verdicts, name, caption, down="reading", along="claim", spec=".2f"):
     ]
     wide = verdicts.assign(cell=cells).pivot(index=down, columns=along, values="cell")
     wide = wide.loc[verdicts[down].unique(), verdicts[along].unique()]
-    wide.index = [label[0].upper() + label[1:] for label in wide.index]
     page.table(wide.rename_axis(down.capitalize()).reset_index(), name, caption, data=verdicts)
 
 
@@ -306,7 +305,17 @@ tied = judge(
         "Log-cosh stays on one law": ("share of fits", mostly("log-cosh", one.stays)),
     },
 )
-show(tied, "choices-branches-tie", "Long runs at nearly equal shares.", spec=".0%")
+show(
+    tied,
+    "choices-branches-tie",
+    "Long runs at nearly equal shares. How often MAE swings depends on the set-up. In no reading do most log-cosh fits "
+    "stay on one law.",
+    spec=".0%",
+)
+page.expect(
+    not with_verdict(tied, "Log-cosh stays on one law", REPRODUCED),
+    "in no reading does log-cosh stay on one law at a tie",
+)
 
 # %% [markdown]
 # ## Two dimensions

@@ -17,12 +17,12 @@ page = Page("branches/build_it")
 # law each row obeys. That coin is the [hidden feature](../../book/glossary.md#hidden-feature): the network never sees it.
 
 # %% tags=["parameters"]
-rows = 600
+rows = 1000
 share = 0.7  # the chance that a row obeys the arch
 noise = 5.0
 hidden = 32  # units in each of two hidden layers
-rate = 0.02
-steps = 600  # smoke: 5
+rate = 0.005
+steps = 1000  # smoke: 5
 seed = 0
 
 # %% tags=["remove-cell"]
@@ -171,7 +171,7 @@ difference = abs(results.fits.prediction[0] - choosing(grid)[:, 0].numpy()).max(
 # %% tags=["remove-input"]
 page.say(f"""
     The two curves differ by at most {difference:.1g}, on targets that reach {y.max():.0f}. That is rounding: the library adds
-    the same numbers in another order.
+    the same numbers in another order, and many steps of training magnify the tiny differences.
 """)
 page.expect(difference < 2, "the library gives the same fit")
 

@@ -96,7 +96,7 @@ for axes, (name, curve) in zip(panels.flat, mean_loss.items(), strict=True):
     for place, count, colour in zip((0, gap), (larger, 10 - larger), LAW_COLOURS, strict=False):
         axes.scatter([place] * count, top * (0.03 + 0.05 * np.arange(count)), 22, colour)
     axes.set(
-        title=f"{name}: best at {round(best[name], 6):z.2g}".replace("-", "−"),
+        title=f"{name}: best at {round(best[name], 6):z.2g}",
         xlabel="prediction",
         ylim=(0, top),
     )

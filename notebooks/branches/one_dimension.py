@@ -118,7 +118,8 @@ def draw_rows(axes, rows, size=2.7):
     for law in np.unique(rows.law):
         own, look = rows.law == law, {"markersize": size, "markeredgewidth": 0, "alpha": 0.75}
         label = f"rows of {LAW_NAMES[law]}"
-        axes.plot(rows.x[own, 0], rows.y[own], "o", color=LAW_COLOURS[law], label=label, **look)
+        axes.plot(rows.x[own, 0], rows.y[own], "o", color=LAW_COLOURS[law], label=f"_{label}", **look)
+        axes.plot([], [], "o", color=LAW_COLOURS[law], label=label)  # a larger dot for the legend
 
 
 def draw_laws(axes, x, laws):
@@ -149,6 +150,7 @@ def plotted(figure):
         )
         for axes in figure.axes
         for line in axes.lines
+        if len(line.get_xdata())
     ]
     return pd.concat(frames)
 
@@ -468,7 +470,7 @@ page.figure(
     data=plotted(figure),
 )
 page.say("""
-    The tug of war has it right: a lead of 55 to 45 is enough. At 50/50 the two pulls cancel at every height between the
+    A lead of 55 to 45 is enough, as the tug of war predicts. At 50/50 the two pulls cancel at every height between the
     laws. Nothing then draws the fit to either of them, and each seed stops somewhere else.
 """)
 own = pick(fits, loss="log-cosh")
@@ -553,7 +555,7 @@ page.figure(
 )
 swinging = estimate(tie.swaps > 0)
 page.say(f"""
-    Both predictions come true. After the longer training, {swinging.value:.0%} of the MAE fits swing between the laws. The
+    The paper is right about both losses. After the longer training, {swinging.value:.0%} of the MAE fits swing between the laws. The
     reason is chance: a tie overall is not a tie everywhere. Near one $x$ a few more rows happen to come from $\\Phi_1$, near
     another from $\\Phi_2$, and the fit follows each local majority. Log-cosh has the same reason to swing, and
     [a later chapter](steadiness.ipynb) asks whether it does.
@@ -590,9 +592,9 @@ page.claim(
     place="section 3.2.3, Figure 9b",
     rule="At 50/50, most fits pass along x from within a quarter of the gap of one law to as near the other. "
     "Our usual training is too short to show this, which is no fault of the paper's, so only the longer one counts.",
-    evidence=f"After {longer * steps:,} steps, the share of such fits is {swinging:.0%}.",
-    cause="The swings follow chance majorities among nearby rows. The network must be flexible enough to trace those: see "
-    "[the readings at a tie](../beyond/choices.html#table-choices-branches-tie).",
+    evidence=f"After {longer * steps:,} steps, the share of such fits is {swinging:.0%}. It varies widely between "
+    "[the other readings](../beyond/choices.html#table-choices-branches-tie).",
+    cause="The swings follow chance majorities among nearby rows, and not every network traces those.",
 )
 
 # %% [markdown]

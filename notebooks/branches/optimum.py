@@ -263,7 +263,7 @@ page.claim(
     rule="At each ring of the map, the fit is nearer to the majority's law than to the weighted mean.",
     evidence="At 60/40, where the weighted mean is at 0.4, the position is "
     + ", ".join(
-        f"{estimate(cells[0.6, ratio].position):.3f} at a gap of {ratio:g} scales" for ratio in ratios
+        f"{estimate(cells[0.6, ratio].position):.3f} when gap ÷ scale is {ratio:g}" for ratio in ratios
     )
     + ".",
     cause="Log-cosh is quadratic for errors below its scale, so it averages over narrow gaps. "
@@ -385,16 +385,16 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# **2.** Three laws lie at 0, 1 and 5. In one data set their shares are 45%, 20% and 35%. In another they are 45%, 35% and 20%. In
-# a third, the biggest law lies in the middle. Which law does absolute error learn in each?
+# **2.** Three laws lie at 0, 1 and 5, with 45%, 10% and 45% of the rows. Which one does absolute error learn? And which, if the
+# shares are 55%, 10% and 35%?
 
 # %% tags=["hide-cell", "solution"]
 ends = [
     optimum(("MAE", 1.0), np.array([[0.0], [1.0], [5.0]]), shares)[0]
-    for shares in ((0.45, 0.2, 0.35), (0.45, 0.35, 0.2), (0.2, 0.45, 0.35))
+    for shares in ((0.45, 0.1, 0.45), (0.55, 0.1, 0.35))
 ]
 page.say(f"""
-    It ends at {ends[0]:.0f}, {ends[1]:.0f} and {ends[2]:.0f}: always on the middle law. An outer law wins only with more than
+    It ends at {ends[0]:.0f} in the first case, on the smallest law, and at {ends[1]:.0f} in the second. An outer law wins only with more than
     half of the rows, because the other two pull against it together.
 """)
 

@@ -27,7 +27,7 @@ page = Page("branches/steadiness")
 # So why does the paper prefer log-cosh? Its reason is the corner in MAE, which should make the fit "oscillate", while the
 # rounded tip of log-cosh gives "a stable solution".
 #
-# The paper uses that word for two things. A finished fit can *swing* between the [laws](../../book/glossary.md#law) as $x$
+# To oscillate can mean two things. A finished fit can *swing* between the [laws](../../book/glossary.md#law) as $x$
 # changes. And a fit can *shake* from one step of training to the next. We test both, on the data of
 # [the 1-D chapter](one_dimension.ipynb).
 
@@ -107,7 +107,8 @@ page.claim(
     "[the other readings](../beyond/choices.html#table-choices-branches-tie), those count in which MAE swings.",
     evidence=f"The share of such fits is {staying:.0%}. The share that swing is {swinging['log-cosh']:.0%} for log-cosh, and "
     f"{swinging['MAE']:.0%} for MAE.",
-    cause="Log-cosh differs from MAE only for errors below its scale, and the errors that decide a tie are far larger.",
+    cause="Log-cosh differs from MAE only for errors below its scale, and the errors that decide a tie are far larger. "
+    "A much wider scale puts the fit near the mean, which is neither law.",
 )  # fmt: skip
 
 # %% [markdown]
@@ -238,9 +239,21 @@ def steadier(loss, suffix=""):
     return {name + suffix: direction(1 - value) for name, value in ratio[loss].items()}
 
 
-page.say("""
-    JITTER PROSE
+on_batches = [
+    ratio["log-cosh"][name + suffix].value for name in ("Adam", "SGD") for suffix in ("", ", gentle")
+]
+calmest = ratio["log-cosh"]["full-batch SGD, gentle"].value
+page.say(f"""
+    On random batches, log-cosh as printed shakes {min(on_batches):.2f} to {max(on_batches):.2f} times as much as MAE. The
+    shaking comes from the luck of each batch, and a rounded tip cannot remove that. The paper's argument does work once the
+    luck is gone and the steps are small: under gentle full-batch SGD the ratio is {calmest:.2f}. A wider tip calms SGD too,
+    but so wide a tip [no longer picks a law](optimum.ipynb).
 """)
+page.expect(
+    all(abs(value - 1) < 0.15 for value in on_batches), "on random batches log-cosh shakes as much as MAE"
+)
+page.expect(calmest < 0.5, "small steps on a full batch let log-cosh come to rest")
+page.expect(ratio[WIDE]["SGD"].value < 1, "a wider tip calms SGD")
 page.track("full-batch jitter of MAE", jitter["MAE"]["full-batch SGD"], 1.5)
 verdicts = steadier("log-cosh") | steadier(WIDE, ", on standardised y")
 page.claim(
@@ -251,8 +264,8 @@ page.claim(
     place="section 3.1.4",
     rule="Log-cosh jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
     evidence=f"Its jitter is {ratio['log-cosh']['Adam']:.2f} times that of MAE.",
-    cause="The rounded tip helps only if most errors fall within it. That depends on the units of y and on the optimiser: "
-    "see [the table](steadiness.html#table-jitter).",
+    cause="The choices that matter are the batch and the units of y. As printed, log-cosh is steadier only on a full batch. "
+    "On standardised y it is steadier under SGD, but not under Adam. [The table](steadiness.html#table-jitter) has them all.",
 )
 verdicts = steadier("MSE")
 page.claim(
@@ -264,8 +277,8 @@ page.claim(
     rule="MSE jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
     evidence=f"Its jitter is {ratio['MSE']['Adam']:.2f} times that of MAE, and {ratio['MSE']['full-batch SGD']:.2f} times "
     "under full-batch SGD.",
-    cause="The choice that matters is the batch. With two laws, the slope of MSE vanishes at the optimum only for all rows "
-    "together, and not for a random batch.",
+    cause="It holds for plain gradient descent on a full batch, which is the textbook case. On a random batch, far rows of "
+    "either law pull MSE about. And Adam rescales its steps, so they do not shrink when the slope does.",
 )
 page.answer(f"""
     Hardly, with the loss as the paper prints it. When two laws have equal shares, {swinging["log-cosh"].value:.0%} of our
@@ -305,8 +318,8 @@ page.say(f"""
 # %% [markdown]
 # ## Rerun it
 #
-# Train with larger batches, and look at the table: with less randomness in a step, the jitter of Adam and SGD changes. Fewer
-# seeds make the run quicker, but it still takes a minute or two.
+# Lower Adam's rate, and look at its rows in the table: every loss shakes less, and on random batches log-cosh still matches
+# MAE. This takes about a minute.
 #
 # ```
 # lossbook build branches/steadiness -p adam_rate 0.0003

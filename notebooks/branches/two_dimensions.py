@@ -293,7 +293,7 @@ def ideal(loss, noise, share=0.6):
 
 trained = {s: position(at_sixty, loss=name) for s, name in zip(scales_between, between, strict=True)}
 trained |= {scale: printed, small_scale: rescaled}
-fine = np.geomspace(min(trained), max(trained), 9)
+fine = np.geomspace(min(trained), max(trained), 13)
 exact = [ideal(("log-cosh", s), data.noise) for s in fine]
 figure, axes = plt.subplots(figsize=(WIDTH, 3.4))
 levels = {loss: position(at_sixty, loss=loss) for loss in others}
@@ -322,8 +322,8 @@ page.expect(
 )
 
 # %% [markdown]
-# Both hold. So the second dimension is not to blame, and neither is our network: a larger one, trained for longer, would only
-# come nearer to the same optimum. The cause is the size of $y$.
+# Both hold. So the second dimension is not to blame, and neither is our network: any other would be aiming at
+# the same optimum. The cause is the size of $y$.
 #
 # ## Would a rescaling explain the paper's figure?
 #
@@ -380,7 +380,7 @@ loudest = noises[-1]
 page.say(f"""
     Without noise, the rescaled fit is at {moved[0].value:.2f}, almost on the majority's law. With noise {loudest:g} it is at
     {moved[loudest].value:.2f}, nearer to the mean again. A rescaling therefore explains the paper's figure only if its noise
-    was moderate. When two groups of rows merge into one cloud, the middle of that cloud is all that such a loss can find.
+    was moderate, which is hard to square with its words. When two groups of rows merge into one cloud, the middle of that cloud is all that such a loss can find.
 """)
 page.expect(moved[0].value < 0.1, "without noise the rescaled fit is almost on the majority's law")
 page.expect(moved[loudest].value > 0.2, "with much noise the rescaled fit is nearer to the mean")
@@ -438,7 +438,7 @@ page.claim(
     across(unmoved(pick(fits, loss="rescaled"), pick(by_noise[0], loss="rescaled")), shifts),
     paper="branches",
     place="section 3.3.3",
-    rule="At 60/40, adding noise moves the position by at most 0.02. Only the rescaled loss counts: the printed one learns "
+    rule="At 60/40, adding noise moves the position by at most 0.02. We try only heavy noise, as the paper does. Only the rescaled loss counts: the printed one learns "
     "the mean, which is neither law, and which symmetric noise could not have moved.",
     evidence=f"Noise of {data.noise:g} moves the rescaled fit by {rescaled - moved[0]:.3f}, from {moved[0]:.3f}. It moves the "
     f"printed one by {printed - position(by_noise[0], loss='as printed'):.3f}.",
