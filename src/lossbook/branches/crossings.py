@@ -16,6 +16,13 @@ MOST_REGIONS = 10
 GAUGE_ROWS = 400  # smoothness is judged on this many rows; on twice as many with several features
 VOTE = 3.0  # the weight of smoothness against a network's evidence, which varies by start
 TIE = 6.0  # a smaller difference in the evidence leaves the choice open
+LEAST_CLEAR = 20  # rows where the curves are apart, beyond a twentieth of all: fewer cannot show a crossing
+LEAP = 20  # curves changed order without meeting if this many reversed rows come to each row where they meet
+NEVER_MEET = (
+    2,
+    0.4,
+)  # the least gap of curves that do not meet: over their summed noise, and over their widest
+SAME_READING = 0.06  # a swap of less than this share of the rows, or of all but this, changes nothing
 
 
 def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple[np.ndarray, float]]:
@@ -26,15 +33,15 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
     both = model.shares(data.terms)[list(pair)].min(axis=0) > LEAST_SHARE
     few = np.flatnonzero(both & (in_first + in_second > 0.5))[: GAUGE_ROWS * min(len(data.x) - 1, 2)]
     gap, clear = laws[0] - laws[1], both & apart(model, pair, values)
-    if clear[few].sum() < 20 + len(few) / 20:
+    if clear[few].sum() < LEAST_CLEAR + len(few) / 20:
         return  # the curves are nowhere apart
 
     # Curves can change order without meeting, from one category to the next. Smoothness cannot judge that,
     # so we prefer laws that keep their order, even at the price of shares that vary.
     reversed_rows = gap * gap[clear].sum() < 0
-    if np.sum(reversed_rows & clear) > 20 * np.sum(both & ~clear):
+    if np.sum(reversed_rows & clear) > LEAP * np.sum(both & ~clear):
         yield reversed_rows, TIE + len(data.terms) * np.log(len(data)) / 2
-    if np.abs(gap[both]).min() > max(2 * noise.sum(), 0.4 * np.abs(gap[both]).max()):
+    if np.abs(gap[both]).min() > np.max(np.multiply(NEVER_MEET, [noise.sum(), np.abs(gap[both]).max()])):
         return  # they never meet
 
     points = places(model, data)
@@ -55,7 +62,7 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
         evidence = evidence - count * entropy(np.clip((1 + (1 - 2 * flips) @ lead / count) / 2, 0, 1))
 
     weight = np.abs(gap) * clear
-    differs = np.abs(flips @ weight / weight.sum() - 0.5) < 0.44  # swapping all rows changes nothing
+    differs = np.abs(flips @ weight / weight.sum() - 0.5) < 0.5 - SAME_READING
     best = np.where(differs, evidence, -np.inf).argmax()
     gain = VOTE * (evidence[best] - evidence[~differs].max(initial=evidence[0]))
     if differs[best] and gain > -TIE:

@@ -101,7 +101,7 @@ class Curve:
             damping = min(damping * 8, 1e8)
 
         np.fill_diagonal(hessian, diagonal)
-        return replace(curve, damping=damping)._with_evidence(hessian, prior, offset)
+        return curve._with_evidence(hessian, prior, offset, damping)
 
     def _units(self, x: Floats) -> Floats:
         return np.tanh(self.inner.T.astype(x.dtype) @ x[self.inputs])
@@ -119,33 +119,26 @@ class Curve:
 
     def _with_weights(self, weights: Floats) -> "Curve":
         a, b = len(self.line), len(self.line) + len(self.outer)
-        return replace(
-            self, line=weights[:a], outer=weights[a:b], inner=weights[b:].reshape(self.inner.shape)
-        )
+        parts = weights[:a], weights[a:b], weights[b:].reshape(self.inner.shape)
+        return Curve(*parts, self.anchor, self.inputs, self.variances, self.damping, self.freedom, self.price)
 
-    def _with_evidence(self, hessian: Floats, prior: Floats, offset: Floats) -> "Curve":
+    def _with_evidence(self, hessian: Floats, prior: Floats, offset: Floats, damping: float) -> "Curve":
         """Price the curve by Laplace's approximation, and move the prior variances towards the best."""
         factor, failed = lapack.dpotrf(hessian, lower=True)
         if failed:
-            return self
+            return replace(self, damping=damping)
         inverse, _ = lapack.dtrtri(factor, lower=True)
         determined = 1 - prior * np.einsum("ij,ij->j", inverse, inverse)  # 1: by the data, 0: by the prior
         price = np.log(factor.diagonal()).sum() + (prior @ offset**2 - np.log(prior).sum()) / 2
-        priced = replace(self, freedom=determined.sum(), price=price)
         if not self.outer.size:
-            return priced
+            return replace(self, damping=damping, freedom=determined.sum(), price=price)
         groups = (len(self.variances), -1)
         size = (offset[len(self.line) :] ** 2).reshape(groups).sum(axis=1)
         count = determined[len(self.line) :].reshape(groups).sum(axis=1)
         best = (size + 0.01 * self.variances) / (count + 0.01)
-        variances = np.clip(best, self.variances / 2, self.variances * 2).clip(1e-5, 1e4)
-        variances[:2] = variances[:2].clip([1e-5, 0.05], [10, 1e4])
+        variances = np.minimum(np.maximum(best, self.variances / 2), self.variances * 2).clip(1e-5, 1e4)
+        variances[:2] = min(variances[0], 10), max(variances[1], 0.05)
         used = (variances[1:] > UNUSED_VARIANCE) | self.anchor.any(axis=1)
-        return replace(
-            priced,
-            price=price + BEND_PRICE,
-            inner=self.inner[used],
-            anchor=self.anchor[used],
-            inputs=self.inputs[used],
-            variances=np.concatenate([variances[:1], variances[1:][used]]),
-        )
+        layer = self.outer, self.inner[used], self.anchor[used], self.inputs[used]
+        variances = np.concatenate([variances[:1], variances[1:][used]])
+        return Curve(self.line, *layer, variances, damping, determined.sum(), price + BEND_PRICE)

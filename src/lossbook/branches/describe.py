@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from lossbook.branches.fitted import Branches
 from lossbook.inputs import Floats
 
 STRAIGHT = 0.2  # a curve that leaves a line by less than this much of its noise is called straight
@@ -16,41 +17,48 @@ LOOKS = list(  # colour, marker and dash differ together, so that grey print tel
 )
 
 
-def describe(X: pd.DataFrame, y: Floats, curve: Floats, slopes: Floats, noise: float, bent: bool) -> dict:
-    """One row of the summary, from a branch's rows, its curve there, and the curve's mean slopes."""
-    off_line = curve - X.to_numpy() @ slopes
-    straight = not bent or (len(X) > 1 and off_line.std() < STRAIGHT * noise)
-    margins = _margins(X.to_numpy(), y - curve) if straight else np.full(1 + len(slopes), np.nan)
-    named = np.argsort(-np.abs(slopes) * X.std(ddof=0).to_numpy(), kind="stable")[:MOST_NAMED]
-    terms = [
-        f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {X.columns[j]}" for j in named
-    ]
-    terms += ["…"] * (len(slopes) > MOST_NAMED)
+def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str]) -> dict[str, Any]:
+    """One row of the summary, from a branch's rows. Without any, its curve is read at the table's centre."""
+    at = X
+    if not len(X):
+        at = np.zeros((1, len(names)))
+        at[:, found.units.columns] = found.units.x_centre
+    curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
+    off_line, can_bend = curve - at @ slopes, found.model.curves[branch].outer.size > 0
+    straight = not can_bend or (len(X) > 1 and off_line.std() < STRAIGHT * found.noise[branch])
+    margins = np.full(1 + len(names), np.nan)
+    if straight and len(X) > len(margins):
+        margins = _margins(X, y - curve)
+    (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
+
+    named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
+    terms = [f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
+    terms += ["…"] * (len(names) > MOST_NAMED)
     line = " + ".join([_number(off_line.mean(), margins[0]), *terms])
-    seen = X.where(pd.Series(np.isfinite(y), X.index), axis=0)
-    low, high = seen.min(), seen.max()
-    row = {"y_low": y.min(), "y_high": y.max(), "straight": straight}
-    row["formula"] = line if straight else "curved; mean slope " + ", ".join(terms)
-    ranges = (f"{name} {_number(low[name])} to {_number(high[name])}" for name in X.columns[named])
-    row["where"] = ", ".join(ranges) if np.isfinite(y).any() else ""
-    row |= {"intercept": off_line.mean(), "intercept_margin": margins[0]}
-    for name, *numbers in zip(X.columns, slopes, margins[1:], low, high, strict=True):
-        row |= dict(
-            zip([f"slope {name}", f"margin {name}", f"low {name}", f"high {name}"], numbers, strict=True)
-        )
-    return row
+    law = {
+        "y_low": y_low,
+        "y_high": y_high,
+        "straight": straight,
+        "formula": line if straight else "curved; mean slope " + ", ".join(terms),
+        "where": ", ".join(f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if len(X)),
+        "intercept": off_line.mean(),
+        "intercept_margin": margins[0],
+    }
+    numbers = {"slope": slopes, "margin": margins[1:], "low": low, "high": high}
+    return law | {f"{kind} {name}": numbers[kind][j] for j, name in enumerate(names) for kind in numbers}
 
 
-def draw(ax: Any, x: Floats, y: Floats, labels: np.ndarray, curves: Floats | None) -> None:
-    """Draw each branch's rows, and its column of `curves`. Corrupt rows beyond the others sit at the edge."""
+def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, position: int) -> None:
+    """Draw each branch's rows against one feature. Corrupt rows far beyond the others sit at the edge."""
+    x = X[:, position]
     for branch, (colour, marker, dash) in zip(np.unique(labels[labels >= 0]), cycle(LOOKS)):
         rows = np.flatnonzero(labels == branch)
         fill = colour if branch % 2 == 0 else "none"
         look = {"marker": marker, "facecolors": fill, "edgecolors": colour, "linewidths": 0.6, "alpha": 0.6}
         ax.scatter(x[rows], y[rows], 14, label=f"branch {branch}", **look)
-        if curves is not None:
+        if found.units.columns.tolist() == [position]:  # with more features, a law is no curve on the page
             rows = rows[np.argsort(x[rows])]
-            ax.plot(x[rows], curves[rows, branch], color="#222222", linestyle=dash, linewidth=1.2)
+            ax.plot(x[rows], found.values(X[rows])[branch], color="#222222", linestyle=dash, linewidth=1.2)
     if (corrupt := labels < 0).any():
         edged = (values[corrupt].clip(*_reach(values[~corrupt])) for values in (x, y))
         ax.scatter(*edged, 24, "#222222", marker="x", linewidths=0.9, label="corrupt (far ones at the edge)")
@@ -65,16 +73,9 @@ def _reach(values: Floats) -> tuple[float, float]:
 
 def _margins(X: Floats, error: Floats) -> Floats:
     """Half-widths of the 95% intervals of a line's intercept and slopes, valid for uneven noise too (HC1)."""
-    spare, centre, scale = (
-        len(X) - X.shape[1] - 1,
-        X.mean(axis=0),
-        np.where(np.ptp(X, axis=0), X.std(axis=0), 1),
-    )
-    if spare < 1:
-        return np.full(1 + X.shape[1], np.nan)
-    slopes = (
-        np.linalg.pinv((X - centre) / scale) / scale[:, None]
-    )  # each slope, as a weighted sum of the targets
+    spare, centre = len(X) - X.shape[1] - 1, X.mean(axis=0)
+    scale = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
+    slopes = np.linalg.pinv((X - centre) / scale) / scale[:, None]  # each is a weighted sum of the targets
     influence = np.vstack([1 / len(X) - centre @ slopes, slopes])
     return stats.t.ppf(0.975, spare) * np.sqrt(influence**2 @ error**2 * len(X) / spare)
 

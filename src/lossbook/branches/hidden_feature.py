@@ -1,19 +1,15 @@
 """Is a feature missing? A test of whether y takes separate values at the same x."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from lossbook.branches.mixture import Mixture
-from lossbook.branches.sample import Sample
-from lossbook.branches.valley import Valley, count_valley
+from lossbook.branches.valley import Valley
 from lossbook.inputs import as_pair
 
 LEAST_ROWS = 40
 LEVEL = 0.05
-FOLDS, TWO_FOLDS_FROM = 5, 1000  # a table of that many rows can spare half of them at a time
-REFITS = 4  # rounds of EM, after which the curves have forgotten the rows of a fold
+RARE = 0.2  # there are many ways to pick a branch below this share, so chance supplies one more easily,
+RARE_FACTOR = 5  # and its p-value is multiplied by this
 
 
 @dataclass(frozen=True)
@@ -21,15 +17,21 @@ class HiddenFeatureResult:
     """The outcome of `hidden_feature_test`; `str()` says what it means."""
 
     pvalue: float
-    on_branches: tuple[int, int]  # held-out rows on each of the two proposed branches
-    between: int  # held-out rows in an equally tall window between them
+    on_branches: tuple[int, int]  # rows on each of the two proposed branches
+    between: int  # rows in an equally tall window between them
+
+    @classmethod
+    def of(cls, valley: Valley, least_share: float) -> "HiddenFeatureResult":
+        """Judge a valley of a model whose rarest branch has `least_share` of the rows."""
+        pvalue = min(1.0, valley.pvalue * (RARE_FACTOR if least_share < RARE else 1))
+        return cls(pvalue, (valley.first, valley.second), valley.between)
 
     def __str__(self) -> str:
         p = "p < 1e-12" if self.pvalue < 1e-12 else f"p = {self.pvalue:.2g}"
         if self.pvalue <= LEVEL:
             return (
                 f"A feature seems to be missing ({p}): at the same x, y falls on separate branches. "
-                f"Of the held-out rows, {self.on_branches[0]} and {self.on_branches[1]} lie on two branches "
+                f"Of the rows counted, {self.on_branches[0]} and {self.on_branches[1]} lie on two branches "
                 f"and only {self.between} between them. The test cannot say what that feature is."
             )
         return (
@@ -55,16 +57,3 @@ def hidden_feature_test(X: Any, y: Any, *, random_state: Any = 0) -> HiddenFeatu
     if len(targets) < LEAST_ROWS:
         raise ValueError(f"too few rows: the test needs at least {LEAST_ROWS}, but got {len(targets)}")
     return BranchRegressor(random_state=random_state).fit(features, targets[:, 0]).test_
-
-
-def held_out_test(model: Mixture, pvalues: dict[tuple[int, int], float], data: Sample) -> HiddenFeatureResult:
-    """Count the deepest valley again, each fold of rows between curves that were refitted without it."""
-    counts = np.zeros(3, int)
-    if pvalues and min(pvalues.values()) < 1:
-        pair = min(pvalues, key=lambda pair: max(pvalues[pair], count_valley(model, pair, data).pvalue))
-        folds = 2 if len(data) >= TWO_FOLDS_FROM else FOLDS
-        for fold in np.arange(len(data)) % folds == np.arange(folds)[:, None]:
-            counts += astuple(count_valley(model.refined(data[~fold], REFITS), pair, data[fold]))
-    first, between, second = counts.tolist()
-    on_branches = max(first, second), min(first, second)
-    return HiddenFeatureResult(Valley(first, between, second).pvalue, on_branches, between)

@@ -14,9 +14,14 @@ from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
 
 TAILS = (3.0, 6.0, 15.0, 100.0)  # degrees of freedom that the Student-t noise may take
-TAME = 8.0  # in standard deviations of y
+TAME = 8.0  # in standard deviations of y: a first fit pulls wilder targets in to here
 USUAL_OUTLIERS = 0.005  # the mean of an exponential prior on the share of outliers
 LEAST_NOISE = 1e-3  # in standard deviations of y, so that a law without noise has a finite likelihood
+MOST_OUTLIERS = 0.4  # beyond this share, the outliers would be the law
+SETTLED = 4e-4  # for each row: EM stops once three rounds have gained less evidence than this
+# A model leaves nothing to find if its noises are alike and small (in standard deviations of y), at most two
+# rows are far from every curve, and the errors' skewness and excess kurtosis are those of Gaussian samples.
+ALIKE, SMALL_NOISE, FAR, SKEWNESS, KURTOSIS = 1.25, 0.25, 4, 0.25, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +85,7 @@ class Mixture:
                 model = options[np.argmax([option._expect(data, residuals)[1] for option in options])]
             membership, likelihood = model._expect(data, residuals)
             history.append(likelihood - model._price(len(data)))
-            if step == steps or (step >= 4 and abs(history[-1] - history[-4]) < 0.1 + 4e-4 * len(data)):
+            if step == steps or (step >= 4 and abs(history[-1] - history[-4]) < 0.1 + SETTLED * len(data)):
                 break
             model, residuals = model._maximise(data, residuals, membership)
             if model.shares.price or step % 3 == 0:  # constant shares settle quickly
@@ -92,17 +97,17 @@ class Mixture:
 
         A law that is still missing would show as stray rows, or as one wide or misshapen branch.
         """
-        if len(self) < 2 or self.noise.max() > min(1.25 * self.noise.min(), 0.25):
+        if len(self) < 2 or self.noise.max() > min(ALIKE * self.noise.min(), SMALL_NOISE):
             return False
         scaled = (data.y - self.values(data.x)) / self.noise[:, None]
-        if np.sum(np.abs(scaled).min(axis=0) > 4) > 2:
+        if np.sum(np.abs(scaled).min(axis=0) > FAR) > 2:
             return False
         membership = self.membership(data)
         m2, m3, m4 = (np.sum(membership * scaled.clip(-9, 9) ** k) / membership.sum() for k in (2, 3, 4))
-        return abs(m3) < 0.25 * m2**1.5 and abs(m4 - 3 * m2**2) < 0.4 * m2**2
+        return abs(m3) < SKEWNESS * m2**1.5 and abs(m4 - 3 * m2**2) < KURTOSIS * m2**2
 
     def centred(self, data: Sample) -> "Mixture":
-        """Shift each curve to its rows' mean, which a fit that pulls in wild targets misses on a long tail."""
+        """Shift each curve to its rows' mean, which a fit with tamed targets misses on a long tail."""
         chances, errors = self.chances(data), data.y - self.values(data.x)
         shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
         lines = [np.r_[c.line[0] + shift, c.line[1:]] for c, shift in zip(self.curves, shifts, strict=True)]
@@ -140,7 +145,7 @@ class Mixture:
             self,
             curves=curves,
             noise=np.array([_noise(*branch) for branch in zip(residuals, weights, curves, strict=True)]),
-            outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, 0.4)),
+            outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, MOST_OUTLIERS)),
         )
         return model, residuals
 

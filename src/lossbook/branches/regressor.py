@@ -5,23 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
-from scipy.special import expit
+from numpy.random import Generator
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import ThreadpoolController
 
 from lossbook.branches.describe import describe, draw
-from lossbook.branches.hidden_feature import held_out_test
-from lossbook.branches.mixture import Mixture
-from lossbook.branches.sample import Sample, prepare
+from lossbook.branches.fitted import Branches
+from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
-from lossbook.branches.valley import separations
-from lossbook.branches.verdicts import SLIP_REACH, is_slipped, scatter, slips, suspicions
+from lossbook.branches.slips import in_slipped_branch
+from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, require_same_order
 from lossbook.weighting.faults import SOUND, screen
-from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights
+from lossbook.weighting.robust import CERTAIN, CORRUPT
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 POLISH_ROWS = 50_000  # and its result is refined on one of this size
@@ -50,7 +48,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
     Notes
     -----
     `fit` sets ``n_branches_``; ``labels_``, each training row's branch (0 is the largest, -1 corrupt);
-    ``verdicts_``, a frame that says more about each row; ``test_``, the hidden-feature test of this fit;
+    ``verdicts_``, a frame that says more about each row; ``test_``, the hidden-feature test (not for "peel");
     ``shares_``, each branch's share of the sound rows; and ``noise_``, the scale of each branch's noise.
     """
 
@@ -71,17 +69,17 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         column, is_code = screen(X, y)
         if self.method == "peel" or np.sum(column == SOUND) < LEAST_ROWS * (count or 1):
             column[:], is_code[:] = SOUND, False
-        self._table, kept = (X.copy(), y.copy()), column == SOUND
-        if self.method == "peel":
-            suspicion = self._peel(X, y, count, rng)
-        else:
-            kept[kept] = self._search(X[kept], y[kept], count, rng)
-            suspicion = np.full(len(y), CERTAIN)
-            suspicion[kept] = self._judge(X[kept], y[kept], rng)
-        self.n_branches_, self.shares_ = len(self._model), self._model.shares.overall
-        self.noise_ = self._model.noise * self._units.y_scale
-        self.labels_ = np.where(suspicion > CORRUPT, -1, self._labels(self._sample(X, y), outliers=False))
-        self.verdicts_ = self._verdicts(X, y, suspicion, column, is_code)
+        kept, suspicion = column == SOUND, np.full(len(y), CERTAIN)
+        fit = self._peel if self.method == "peel" else self._mix
+        found, suspicion[kept] = fit(X[kept], y[kept], count, rng)
+
+        self._units, self._model, self._peel_order, self._reach = found
+        self._table = X.copy(), y.copy()
+        self.n_branches_ = len(found.model)
+        self.shares_, self.noise_ = found.model.shares.overall, found.noise
+        blamed = np.where(column >= 0, np.take(self._names(), column.clip(0)), "")
+        self.verdicts_ = verdicts(found, X, y, suspicion, blamed, is_code)
+        self.labels_ = self.verdicts_.branch.to_numpy(copy=True)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -91,50 +89,33 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
 
     def predict_branches(self, X: Any) -> Floats:
         """The value of every branch: shape (rows, branches). See `branch_shares` for where each exists."""
-        check_is_fitted(self)
-        return self._values(self._checked(X, reset=False)).T
+        return self._found().values(self._checked(X, reset=False)).T
 
     def branch_shares(self, X: Any) -> Floats:
         """The probability of each branch before y is seen: shape (rows, branches), near 0 where absent."""
-        check_is_fitted(self)
-        x = self._units.features(self._checked(X, reset=False))
-        return self._model.shares(Sample(x, x[0]).terms).T.copy()
+        return self._found().shares(self._checked(X, reset=False)).T.copy()
 
     def assign(self, X: Any, y: Any) -> np.ndarray:
         """The branch of each row, or -1 if it is corrupt. A row is judged like the nearest training row."""
-        check_is_fitted(self)
-        data = self._sample(*self._checked_pair(X, y, reset=False))
-        if self._table is None or self._reach:
-            return self._labels(data, outliers=True)
-        known, new = self._places(self._sample(*self._table)), self._places(data)
-        nearest = KDTree(known).query(new)[1]
-        unheard_of = (self._labels(data, outliers=True) < 0) & (
-            np.abs(new - known[nearest])[:, -1] > np.log(2)
-        )
-        return np.where((self.labels_[nearest] < 0) | unheard_of, -1, self._labels(data, outliers=False))
+        found, (X, y) = self._found(), self._checked_pair(X, y, reset=False)
+        branch, corrupt = found.labels(X, y)
+        if self._table and not found.reach:
+            corrupt = by_precedent(found, X, y, self._table, self.labels_ < 0)
+        return np.where(corrupt, -1, branch)
 
     def assign_proba(self, X: Any, y: Any) -> Floats:
         """The probability of each branch, given that the row is sound: shape (rows, branches)."""
-        check_is_fitted(self)
-        return self._model.chances(self._sample(*self._checked_pair(X, y, reset=False))).T
+        found = self._found()
+        return found.model.chances(found.sample(*self._checked_pair(X, y, reset=False))).T
 
     def summary(self) -> pd.DataFrame:
         """A row for each branch: its share, noise and range, and its formula if straight, else its slopes."""
-        check_is_fitted(self)
-        units, laws = self._units, []
-        for branch, curve in enumerate(self._model.curves):
-            if (rows := self.labels_ == branch).any() and self._table:
-                X, y = (part[rows] for part in self._table)
-            else:  # no rows to go by, so describe the curve at the table's centre
-                X, y = np.zeros((1, self.n_features_in_)), np.full(1, np.nan)
-                X[:, units.columns] = units.x_centre
-            slopes, noise = np.zeros(X.shape[1]), self.noise_[branch]
-            slopes[units.columns] = (
-                curve.gradient(units.features(X))[1:].mean(1) * units.y_scale / units.x_scale
-            )
-            frame, values = pd.DataFrame(X, columns=self._names()), self._values(X)[branch]
-            law = describe(frame, y, values, slopes, noise, bent=curve.outer.size > 0)
-            laws.append({"rows": rows.sum(), "share": self.shares_[branch], "noise": noise} | law)
+        found, laws = self._found(), []
+        X, y = self._table or (np.zeros((0, self.n_features_in_)), np.zeros(0))
+        for branch in range(self.n_branches_):
+            rows = self.labels_ == branch
+            sizes = {"rows": rows.sum(), "share": self.shares_[branch], "noise": self.noise_[branch]}
+            laws.append(sizes | describe(found, branch, X[rows[: len(y)]], y[rows[: len(y)]], self._names()))
         return pd.DataFrame(laws).rename_axis("branch")
 
     def plot(self, X: Any, y: Any, feature: int | str | None = None, ax: Any = None) -> Any:
@@ -147,14 +128,12 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         labels, names, title = self.assign(X, y), self._names(), getattr(y, "name", None) or "y"
         X, y = self._checked_pair(X, y, reset=False)
         if feature is None:
-            x = self._units.features(X[labels >= 0])
-            feature = self._units.columns[
-                sum(np.abs(c.gradient(x)[1:]).sum(1) for c in self._model.curves).argmax()
-            ]
+            sound = X[labels >= 0] if labels.max() >= 0 else X
+            feature = int(np.argmax(np.abs(self._found().slopes(sound)).sum(axis=(0, 2)) * sound.std(axis=0)))
         if feature not in [*names, *range(len(names))]:
             raise ValueError(f"feature must be one of {names} or its position, got {feature!r}")
         position, ax = names.index(feature) if isinstance(feature, str) else feature, ax or plt.subplots()[1]
-        draw(ax, X[:, position], y, labels, self._values(X).T if len(self._units.columns) == 1 else None)
+        draw(ax, self._found(), X, y, labels, position)
         ax.set_xlabel(names[position], parse_math=False)
         ax.set_ylabel(title, parse_math=False)
         return ax
@@ -165,11 +144,13 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         if self._table is None:
             raise ValueError("this model was stored without its rows: fit it again")
-        rng, counts = np.random.default_rng(self.random_state), []
-        _, data = prepare(*(part[self.labels_ >= 0] for part in self._table), rng)
+        if not isinstance(resamples, Integral) or resamples < 1:
+            raise ValueError(f"resamples must be a positive integer, got {resamples!r}")
+        rng, (X, y), counts = np.random.default_rng(self.random_state), self._table, []
+        _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng)
         for _ in range(resamples):
             rows = rng.permutation(len(data))[: min(round(RESAMPLE * len(data)), RESAMPLE_ROWS)]
-            counts.append(len(Search(data[rows], rng).best()))
+            counts.append(len(Search(data[rows], rng).best()[0]))
         return pd.Series(counts, name="laws").value_counts(normalize=True).sort_index()
 
     def __sklearn_tags__(self) -> Tags:
@@ -177,101 +158,42 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _peel(self, X: Floats, y: Floats, count: int | None, rng: np.random.Generator) -> Floats:
-        """Run the paper's loop. Return the suspicion, which passes CORRUPT where no curve is within reach."""
+    def _peel(self, X: Floats, y: Floats, count: int | None, rng: Generator) -> tuple[Branches, Floats]:
+        """Run the paper's loop. The suspicion passes CORRUPT where no curve is within reach."""
         from lossbook.branches.peel import REACH, peel  # imports torch
 
-        self._units, data = prepare(X, y, rng)
-        self._adopt(model := peel(data[:POLISH_ROWS], count, rng), REACH)
-        self.test_ = held_out_test(model, separations(model, data[:SEARCH_ROWS]), data[:SEARCH_ROWS])
-        data = self._sample(X, y)
-        distance = np.abs(data.y - model.values(data.x)) / model.noise[:, None]
-        return np.minimum(distance.min(axis=0) - REACH + CORRUPT, CERTAIN)
+        units, data = prepare(X, y, rng)
+        found = Branches.of(units, peel(data[:POLISH_ROWS], count, rng), REACH)
+        return found, np.minimum(np.abs(found.distances(X, y)) - REACH + CORRUPT, CERTAIN)
 
-    def _search(self, X: Floats, y: Floats, count: int | None, rng: np.random.Generator) -> np.ndarray:
-        """Find the branches. Return which rows were kept: a branch of slipped decimals is no law."""
-        kept = np.ones(len(y), bool)
-        for left in reversed(range(MOST_SEARCHES)):
-            self._units, data = prepare(X[kept], y[kept], rng)
+    def _mix(self, X: Floats, y: Floats, count: int | None, rng: Generator) -> tuple[Branches, Floats]:
+        """Search for the branches, judge the rows, and make the curves agree with the verdicts."""
+        kept, slipped = np.ones(len(y), bool), np.zeros(len(y), bool)
+        for _ in range(MOST_SEARCHES):
+            kept &= ~slipped
+            units, data = prepare(X[kept], y[kept], rng)
             search = Search(data[:SEARCH_ROWS], rng)
-            self._adopt(model := search.best())
-            labels, values = self._labels(self._sample(X, y), outliers=True), self._values(X)
-            noise, before = scatter(y - values, labels), kept.sum()
-            far = np.abs(y - values) > SLIP_REACH * noise[:, None]
-            for k in range(1, len(model)) if left and len(model) != count else []:
-                if (rows := labels == k).any() and is_slipped(y[rows], values[:k, rows], noise[:k]):
-                    kept &= ~(rows & far[:k].all(axis=0))
-            if kept.sum() == before:
+            model, self.test_ = search.best()
+            slipped = kept & in_slipped_branch(Branches.of(units, model), X, y)
+            if len(model) == count or not slipped.any():
                 break
-        model = search.exactly(count, model) if count else model
-        self.test_ = search.test(model)
-        self._adopt(model.refined(data[:POLISH_ROWS], 15) if len(data) > SEARCH_ROWS else model)
-        return kept
+        if count:
+            model = search.exactly(count, model)
+        if len(data) > SEARCH_ROWS:
+            model = model.refined(data[:POLISH_ROWS], 15)
 
-    def _judge(self, X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
-        """Judge each row within its nearest branch, so that a minority is not called corrupt."""
-        data, suspicion = self._sample(X, y), np.empty(len(y))
-        branch, errors = self._labels(data, outliers=False), y - self._values(X)
-        for k in np.unique(branch):
-            rows = branch == k
-            suspicion[rows] = suspicions(X[rows], y[rows], errors[k, rows], rng)
-        sound = suspicion <= CORRUPT
-        disowned = self._labels(data, outliers=True) < 0
-        if np.mean(sound & disowned) > MISFIT or np.any(~sound & ~disowned):  # the curves saw other rows
-            data = data[rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]]
-            self._adopt(through_means(data, self._model.chances(data), rng).centred(data))
-        return suspicion
+        found, suspicion = Branches.of(units, model), np.full(len(y), CERTAIN)
+        suspicion[kept] = suspicions(found, X[kept], y[kept], rng)
+        sound, disowned = suspicion <= CORRUPT, found.labels(X, y)[1]
+        if np.mean(sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
+            rows = rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]
+            data = found.sample(X[rows], y[rows])
+            found = Branches.of(units, through_means(data, found.model.chances(data), rng).centred(data))
+        return found, suspicion
 
-    def _verdicts(
-        self, X: Floats, y: Floats, suspicion: Floats, column: np.ndarray, is_code: np.ndarray
-    ) -> pd.DataFrame:
-        """Name each corrupt row's fault, and find the law from which its expected value comes."""
-        data, values, corrupt = self._sample(X, y), self._values(X), self.labels_ < 0
-        factor, slipped_from = slips(y, values, self.noise_)
-        faults = {"": ~corrupt, "code": is_code, "feature": column >= 0, "slip": np.isfinite(factor)}
-        fault = np.select(list(faults.values()), list(faults), "outlier")
-        commonest = self._model.shares(data.terms).argmax(axis=0)
-        law = np.select([~corrupt, fault == "slip"], [self.labels_, slipped_from], commonest)
-        rows = np.arange(len(y))
-        verdicts = {
-            "branch": self.labels_,
-            "fault": fault,
-            "factor": np.where(fault == "slip", factor, np.nan),
-            "column": np.where(column >= 0, np.take(self._names(), column.clip(0)), ""),
-            "expected": np.where(column >= 0, np.nan, values[law, rows]),
-            "probability": np.where(
-                corrupt, expit(suspicion), expit(-suspicion) * self._model.chances(data)[law, rows]
-            ),
-            "weight": as_weights(suspicion),
-            "suspicion": suspicion,
-        }
-        return pd.DataFrame(verdicts)
-
-    def _adopt(self, model: Mixture, reach: float = 0.0) -> None:
-        """Keep a model, with its largest branch first."""
-        order = np.argsort(-model.shares.overall, kind="stable")
-        self._model, self._peel_order, self._reach = model.reordered(order), np.argsort(order), reach
-
-    def _labels(self, data: Sample, *, outliers: bool) -> np.ndarray:
-        """Each row's likeliest branch; with `outliers`, -1 where the curves alone would disown the row."""
-        model = self._model
-        residuals = data.y - model.values(data.x)
-        if self._reach:  # the paper's rule: the first curve that comes near enough
-            near = (np.abs(residuals) <= self._reach * model.noise[:, None])[self._peel_order]
-            return np.where(near.any(axis=0), self._peel_order[near.argmax(axis=0)], -1)
-        labels = model.log_densities(data, residuals)[: len(model) + outliers].argmax(axis=0)
-        return np.where(labels == len(model), -1, labels)
-
-    def _places(self, data: Sample) -> Floats:
-        """Rows as points: their leading features, then their error on a scale that turns logarithmic."""
-        z = (data.y - self._model.values(data.x)) / self._model.noise[:, None]
-        return np.vstack([data.x[1:7], np.arcsinh(z[np.abs(z).argmin(axis=0), np.arange(len(data))])]).T
-
-    def _values(self, X: Floats) -> Floats:
-        return self._model.values(self._units.features(X)) * self._units.y_scale + self._units.y_centre
-
-    def _sample(self, X: Floats, y: Floats) -> Sample:
-        return Sample(self._units.features(X), self._units.target(y))
+    def _found(self) -> Branches:
+        check_is_fitted(self)
+        return Branches(self._units, self._model, self._peel_order, self._reach)
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))

@@ -8,18 +8,16 @@ import numpy as np
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
 from lossbook.branches.endings import continued, ended
-from lossbook.branches.hidden_feature import LEVEL, held_out_test
+from lossbook.branches.hidden_feature import LEVEL, HiddenFeatureResult
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
-from lossbook.branches.valley import separations
+from lossbook.branches.valley import Valley, valleys
 from lossbook.inputs import Floats
 
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
 HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
-RARE = 0.2  # chance supplies a branch below this share more easily, so its valley must be clearer
-VALLEY_LEVEL, RARE_VALLEY_LEVEL = 0.03, 0.01
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
 LARGE_GAIN = 0.1  # for each row. While a new branch gains this much, laws may still be lumped together
@@ -32,18 +30,20 @@ class Search:
 
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
-        self._separations = cache(partial(_supported_separations, data=data))  # several steps ask for them
-        self.test = cache(lambda model: held_out_test(model, self._separations(model), data))
+        self._valleys = cache(partial(valleys, data=data))  # several steps ask for them
         self._best_curve = partial(_best_curve, data, rng)
         everything = np.ones((1, len(data)))
         self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
         self._single = self._redrawn(self.mean.refined(data, 30))
 
-    def best(self) -> Mixture:
-        """The model with the most evidence among those whose branches are all distinct laws."""
+    def best(self) -> tuple[Mixture, HiddenFeatureResult]:
+        """The model with the most evidence among those whose branches are all distinct laws, and its test.
+
+        If that model has one branch, the test is that of the two branches which were turned down.
+        """
         models = self.grow()
-        distinct = [next(models)]
-        last, misses = distinct[0].evidence, 0
+        best = tested = next(models)
+        last, misses = best.evidence, 0
         for model in models:
             gain, last = model.evidence - last, model.evidence
             doubtful = self._doubtful_pair(model)
@@ -51,12 +51,13 @@ class Search:
             if doubtful and len(model) > 2:
                 model = self._merged(model, doubtful)
                 doubtful = self._doubtful_pair(model)
-            if not doubtful:
-                distinct.append(model)
+            if not doubtful and model.evidence > best.evidence:
+                best = tested = model
+            elif doubtful and len(tested) == 1:
+                tested = model
             if misses >= MOST_MISSES:
                 break
-        ranked = map(self._with_endings, sorted(distinct, key=lambda model: -model.evidence))
-        return next(model for model in ranked if len(model) == 1 or self.test(model).pvalue <= LEVEL)
+        return self._with_endings(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
         """The best model found with this many branches, distinct or not. `best` is a head start."""
@@ -100,7 +101,7 @@ class Search:
         for _ in range(len(model)):
             before = model
             for pair in (
-                pair for pair, pvalue in self._separations(model).items() if pvalue < NEARLY_DISTINCT
+                pair for pair, valley in self._valleys(model).items() if valley.pvalue < NEARLY_DISTINCT
             ):
                 offers = [
                     (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
@@ -140,11 +141,15 @@ class Search:
     def _rebuilt(self, membership: Floats) -> Mixture:
         return through_means(self.data, membership, self.rng).refined(self.data, 25)
 
+    def _test(self, model: Mixture) -> HiddenFeatureResult:
+        """Judge a model by its shallowest valley."""
+        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=Valley(0, 0, 0))
+        return HiddenFeatureResult.of(valley, model.shares.overall.min())
+
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
-        pvalues = self._separations(model)
-        worst = max(pvalues, key=pvalues.__getitem__, default=None)
-        level = RARE_VALLEY_LEVEL if model.shares.overall.min() < RARE else VALLEY_LEVEL
-        return worst if worst and pvalues[worst] > level else None
+        if len(model) == 1 or self._test(model).pvalue <= LEVEL:
+            return None
+        return max(self._valleys(model).items(), key=lambda item: item[1].pvalue)[0]
 
 
 def through_means(data: Sample, membership: Floats, rng: np.random.Generator) -> Mixture:
@@ -168,16 +173,6 @@ def _best_curve(data: Sample, rng: np.random.Generator, weight: Floats, *known: 
     fits += [least_squares(curve, data, weight, 5) for curve in known]
     fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
     return min(fits, key=cost)[0]
-
-
-def _supported_separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
-    """The valleys' p-values. A curve with few rows to a parameter can thread any scatter, and gets 1."""
-    needed = np.clip((len(data.x) - 1) / 2, 1.5, 4) * np.array([c.freedom for c in model.curves])
-    supported = model.membership(data).sum(axis=1) > needed
-    return {
-        pair: pvalue if supported[list(pair)].all() else 1.0
-        for pair, pvalue in separations(model, data).items()
-    }
 
 
 def _likeliest(models: Iterable[Mixture]) -> Mixture:

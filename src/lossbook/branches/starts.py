@@ -10,6 +10,10 @@ from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 
 LINE_STARTS, LINE_ROWS = 24, 400
+FAR, LEAST_FAR = (
+    3,
+    5,
+)  # noise scales beyond which no curve explains a row, and such rows that a new curve needs
 
 
 def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) -> Iterator[Mixture]:
@@ -35,9 +39,9 @@ def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) 
     # The paper's step: a new curve for the rows far from all curves so far, or for those on the fuller side.
     scaled = residuals / model.noise[:, None]
     miss = scaled[np.abs(scaled).argmin(axis=0), np.arange(len(data))]
-    above, below = miss > 3, miss < -3
+    above, below = miss > FAR, miss < -FAR
     for far in (above | below, max(above, below, key=np.count_nonzero)):
-        if far.sum() >= 5:
+        if far.sum() >= LEAST_FAR:
             yield Mixture.start(data, np.vstack([membership * ~far, far]), [*model.curves, curve(far)])
 
 

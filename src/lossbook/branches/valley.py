@@ -3,7 +3,7 @@
 A better likelihood is not enough: two curves also fit skewed noise, or a law with a jump, better than one.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import combinations
 
 import numpy as np
@@ -19,6 +19,10 @@ from lossbook.weighting.noise import log_student
 WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
 LEAST_SHARE = 0.01  # below this a branch counts as absent
 DIP = 0.6  # a valley is less dense than this fraction of the lower peak
+APART = 1.5  # curves are apart beyond this many times the sum of their noises: two like peaks dip from 1
+UNLIKE = 4.5  # and beyond this many times the difference of their noises, or the step of a rounded y
+ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
+FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
     A broad band beside a sharp law needs a wider gap than two laws alike, since it may be mere scatter.
     """
     first, second = model.noise[list(pair)]
-    least = max(1.5 * (first + second), 4.5 * abs(first - second), 4.5 * model.grain)
+    least = max(APART * (first + second), UNLIKE * abs(first - second), UNLIKE * model.grain)
     return np.abs(values[pair[0]] - values[pair[1]]) > least
 
 
@@ -75,10 +79,11 @@ def places(model: Mixture, data: Sample) -> Floats:
     return data.x[1:][kept].T * relevance[kept]
 
 
-def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
-    """For each pair of branches, the p-value of its valley; 1 if the two do not occur side by side."""
+def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
+    """The valley between each pair of branches; an empty one if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
-    shares, pvalues = model.shares(data.terms), {}
+    shares, found = model.shares(data.terms), {}
+    needed = np.clip((len(data.x) - 1) / 2, *ROWS_PER_PARAMETER) * np.array([c.freedom for c in model.curves])
     for a, b in combinations(range(len(model)), 2):
         rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
         in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
@@ -87,8 +92,15 @@ def separations(model: Mixture, data: Sample) -> dict[tuple[int, int], float]:
         for c in set(range(len(model))) - {a, b}:
             away = apart(model, (a, c), values) & apart(model, (b, c), values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
-        pvalues[a, b] = count_valley(model, (a, b), data[clear]).pvalue if mingled else 1.0
-    return pvalues
+        count = count_valley if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _count_held_out
+        found[a, b] = count(model, (a, b), data[clear]) if mingled else Valley(0, 0, 0)
+    return found
+
+
+def _count_held_out(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
+    folds = np.arange(len(data)) % FOLDS == np.arange(FOLDS if len(data) > FOLDS else 0)[:, None]
+    counts = (astuple(count_valley(model.refined(data[~fold], REFITS), pair, data[fold])) for fold in folds)
+    return Valley(*map(sum, zip((0, 0, 0), *counts, strict=True)))
 
 
 def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
@@ -102,6 +114,7 @@ def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
     _, neighbours = KDTree(points).query(points[:1000], k=max(3, min(len(points) // 8, 20)))
     differ = np.mean(in_first[neighbours] != in_first[:1000, None], axis=0) * len(points)
     near = differ[:3].sum() / 2  # one of the three is the row itself
-    least = min(0.3 + 0.1 * points.shape[1], 0.75)  # more features: more neighbours straddle a mere jump
+    across_a_jump = min(0.3 + 0.1 * points.shape[1], 0.75)  # with more features, more neighbours straddle one
+    by_strays = 4 + len(points) / 200  # a few stray rows differ from their neighbours too
     expected = max(np.sum(2 * chance * (1 - chance)), differ[-5:].mean())
-    return bool(near > max(least * expected, 4 + len(points) / 200))
+    return bool(near > max(across_a_jump * expected, by_strays))

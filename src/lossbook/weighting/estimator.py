@@ -19,9 +19,9 @@ from lossbook.weighting.viloss import vi_weights
 class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     """Fit a copy of `estimator` with weights computed from the rows given to `fit`, and from no others.
 
-    `estimator` is a regressor that takes `sample_weight`, or one that passes it on, such as a pipeline. `weighting` is
-    "robust", "viloss", or a function from (X, y) to one weight per row. After `fit`, `estimator_` is the
-    fitted copy and `weights_` holds the weights.
+    `estimator` is a regressor that takes `sample_weight` or passes it on, as a pipeline or a search does.
+    `weighting` is "robust", "viloss", or a function from (X, y) to one weight per row. After `fit`,
+    `estimator_` is the fitted copy and `weights_` holds the weights.
     """
 
     def __init__(

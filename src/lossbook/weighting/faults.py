@@ -76,7 +76,7 @@ def _far_above(X: Floats) -> np.ndarray:
 
 
 def originals(X: Floats, y: Floats) -> np.ndarray:
-    """Each row's first copy. Where y is coarse, equal rows are a coincidence, and each is its own original."""
+    """Each row's first copy. Where values are coarse, equal rows are a coincidence and all originals."""
     group = pd.DataFrame(np.column_stack([X, y])).groupby(list(range(X.shape[1] + 1))).ngroup().to_numpy()
     first = np.unique(group, return_index=True)[1]
     is_fine = len(np.unique(y)) > len(first) / 2 or len(np.unique(X[:, 0])) > 0.9 * len(first)
@@ -84,12 +84,12 @@ def originals(X: Floats, y: Floats) -> np.ndarray:
 
 
 def is_flat(y: Floats) -> bool:
-    """Is the target constant but for spikes? Rare events above a floor of 0 are none, nor are rare ratings."""
+    """Is the target constant but for spikes? Rare events above a floor of 0 are none, nor rare ratings."""
     level = np.median(y)
     rest = y[y != level]
     if not 0 < len(rest) <= (1 - FLAT) * len(y) or (level == 0 and np.ptp(np.sign(rest)) == 0):
         return False
-    return len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0
+    return bool(len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0)
 
 
 def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:

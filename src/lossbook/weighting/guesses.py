@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse, stats
 from scipy.optimize import nnls
+from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from lossbook.inputs import Floats
@@ -27,14 +28,19 @@ class Others:
         points, sample = np.ascontiguousarray(ranks, dtype=np.float32), min(rows * 2 // 3, ROWS_PER_TREE)
         random = np.random.RandomState(rng.integers(2**31))
         tree = ExtraTreeRegressor(min_samples_leaf=2, max_features=min(X.shape[1], 20), random_state=random)
-        members, visitors = [], []
-        for _ in range(JUDGES * rows // (rows - sample)):
-            seen, unseen = np.split(rng.permutation(rows), [sample])
-            leaf = tree.fit(points[seen], order[seen]).apply(points)
-            shape, share = (tree.tree_.node_count, rows), 1 / tree.tree_.n_node_samples[leaf[seen]]
-            members.append(sparse.csr_array((share, (leaf[seen], seen)), shape))
-            visitors.append(sparse.csr_array((np.ones(len(unseen)), (leaf[unseen], unseen)), shape))
-        self.members, self.visitors = sparse.vstack(members), sparse.vstack(visitors).T.tocsr()
+        leaves, samples, nodes = [], [], 0
+        with config_context(skip_parameter_validation=True):  # the checks would take longer than the trees
+            for _ in range(JUDGES * rows // (rows - sample)):
+                samples.append(some := rng.permutation(rows) < sample)
+                tree.fit(points[some], order[some], check_input=False)
+                leaves.append(nodes + tree.apply(points, check_input=False))
+                nodes += tree.tree_.node_count
+        leaf, seen = np.concatenate(leaves), np.concatenate(samples)
+        row, size = np.arange(len(leaf)) % rows, np.bincount(leaf[seen])
+        self.members = sparse.csr_array((1 / size[leaf[seen]], (leaf[seen], row[seen])), (nodes, rows))
+        self.visitors = sparse.csr_array(
+            (np.ones(np.count_nonzero(~seen)), (row[~seen], leaf[~seen])), (rows, nodes)
+        )
 
     def means(self, weights: Floats, *values: Floats) -> Floats:
         """Return, for each of `values`, every row's weighted mean over its neighbours."""
@@ -43,7 +49,7 @@ class Others:
         return sums[1:] / np.maximum(sums[0], 1e-300)
 
     def trend(self, values: Floats, weights: Floats) -> Floats:
-        """Predict each row by a weighted ridge regression on all the others, at the best of a few penalties."""
+        """Predict each row by a weighted ridge regression on the others, at the best of a few penalties."""
         spectrum, axes = np.linalg.eigh(self.basis.T @ (self.basis * weights[:, None]))
         rotated = self.basis @ axes
         shrink = 1 / (np.maximum(spectrum, 0)[:, None] + np.logspace(-2, 3, 6))

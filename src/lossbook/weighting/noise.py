@@ -1,4 +1,4 @@
-"""Is an error noise or corruption? However long its tail, noise thins out steadily. Corruption is a heap beyond.
+"""Is an error noise or corruption? Noise thins out steadily, however slowly. Corruption is a heap beyond.
 
 The errors above and below the centre are fitted apart, so skew does not matter. Each side is fitted twice: as
 noise with a rare stray, and as noise with a heap of corrupt rows. The heap must clearly fit better to count.
@@ -12,8 +12,8 @@ from scipy import special
 
 from lossbook.inputs import Floats
 
-# Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, and for power
-# 1 the generalised Pareto law, which long tails follow. A longer tail costs more log likelihood up front.
+# Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, and for
+# power 1 the generalised Pareto law, which long tails follow. A longer tail costs more likelihood up front.
 POWER, TAIL = np.array([(2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
 COST = np.array([0, 1, 2, 1, 2, 2, 2])
 HEAP_COST, COST_PER_ROW = 3, 0.1  # a heap has three parameters, and gains a little from any ill-fitting tail

@@ -31,6 +31,7 @@ PILE, BOUND = (
 DOUBTED_AREA = (
     0.3  # where the neighbours are doubted this much more than is usual, the prediction is at fault
 )
+ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
 WARY_ROUNDS, ROUNDS = 4, 4
 
 
@@ -43,7 +44,7 @@ def robust_weights(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
 
 
 def suspicion_scores(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
-    """Return each row's log odds of being corrupt, within ±100. Unlike the weights, they rank sound rows too."""
+    """Return each row's log odds of being corrupt, within ±100. They rank the sound rows too."""
     features, targets = as_pair(X, y)
     scores = np.full(targets.T.shape, CERTAIN)
     for score, target in zip(scores, targets.T, strict=True):
@@ -59,7 +60,7 @@ def as_weights(suspicion: Floats) -> Floats:
 
 
 def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
-    """Return the suspicion of each row of one law. Copies are judged once, or they would vouch for each other."""
+    """The suspicion of each row of one law. Copies are judged once, or they would vouch for each other."""
     suspicion, original = np.full(len(y), -CERTAIN), originals(X, y)
     flat = is_flat(y)
     rows = np.unique(original if flat else original[~_piled(y)])
@@ -73,7 +74,7 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _piled(y: Floats) -> np.ndarray:
-    """Which rows lie on a floor, a ceiling or a very common value? They are sound, and show nothing of the noise."""
+    """Which rows lie on a floor, a ceiling or a very common value? They are sound, and show no noise."""
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
     pile = counts > max(PILE * len(y), MIN_ROWS / 2)
     for end, inner in [(0, 1), (-1, -2)] if len(levels) > 2 else []:
@@ -112,7 +113,7 @@ def _settle(others: Others, trust: Floats, shape: Floats) -> Floats:
 
 
 def _spared(others: Others, trust: Floats) -> Floats:
-    """Corruption is scattered. Restore the trust where a whole area is doubted, unless its values are absurd."""
+    """Corruption is scattered. Restore the trust where a whole area is doubted, unless it is absurd."""
     (doubt,) = others.means(np.ones(len(trust)), 1 - trust)
     excess = doubt - doubt.mean() - DOUBTED_AREA
-    return np.maximum(trust, np.clip(4 * excess, 0, 1) * (np.abs(others.y) < 100))
+    return np.maximum(trust, np.clip(4 * excess, 0, 1) * (np.abs(others.y) < ABSURD))

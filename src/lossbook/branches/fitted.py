@@ -1,0 +1,63 @@
+"""A fitted mixture in the units of the user's table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lossbook.branches.mixture import Mixture
+from lossbook.branches.sample import Sample, Units
+from lossbook.inputs import Floats
+
+
+class Branches(NamedTuple):
+    """`model` has its largest branch first. Peeling also needs their first `order`, and its `reach`."""
+
+    units: Units
+    model: Mixture
+    order: np.ndarray
+    reach: float
+
+    @classmethod
+    def of(cls, units: Units, model: Mixture, reach: float = 0.0) -> "Branches":
+        """Put the branches of `model` in the order of their size."""
+        order = np.argsort(-model.shares.overall, kind="stable")
+        return cls(units, model.reordered(order), np.argsort(order), reach)
+
+    @property
+    def noise(self) -> Floats:
+        """The scale of each branch's noise."""
+        return self.model.noise * self.units.y_scale
+
+    def sample(self, X: Floats, y: Floats) -> Sample:
+        """The rows as the mixture sees them."""
+        return Sample(self.units.features(X), self.units.target(y))
+
+    def values(self, X: Floats) -> Floats:
+        """Every curve at every row: shape (branches, rows)."""
+        return self.model.values(self.units.features(X)) * self.units.y_scale + self.units.y_centre
+
+    def shares(self, X: Floats) -> Floats:
+        """The probability of each branch before y is seen: shape (branches, rows)."""
+        return self.model.shares(self.sample(X, X[:, 0]).terms)
+
+    def slopes(self, X: Floats) -> Floats:
+        """The derivative of every curve: shape (branches, features, rows)."""
+        units, slopes = self.units, np.zeros((len(self.model), *X.T.shape))
+        standard = np.array([curve.gradient(units.features(X))[1:] for curve in self.model.curves])
+        slopes[:, units.columns] = standard * units.y_scale / units.x_scale[:, None]
+        return slopes
+
+    def labels(self, X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest branch, and whether the curves alone would disown it as an outlier."""
+        model, data = self.model, self.sample(X, y)
+        residuals = data.y - model.values(data.x)
+        if self.reach:  # the paper's rule: the first curve that comes near enough
+            near = (np.abs(residuals) <= self.reach * model.noise[:, None])[self.order]
+            return self.order[near.argmax(axis=0)], ~near.any(axis=0)
+        densities = model.log_densities(data, residuals)
+        return densities[:-1].argmax(axis=0), densities.argmax(axis=0) == len(model)
+
+    def distances(self, X: Floats, y: Floats) -> Floats:
+        """How far each row lies above the nearest curve, in that curve's noise scales."""
+        z = (y - self.values(X)) / self.noise[:, None]
+        return z[np.abs(z).argmin(axis=0), np.arange(len(y))]
