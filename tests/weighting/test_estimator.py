@@ -1,15 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from lossbook import WeightedRegressor, vi_weights
+from lossbook import BranchRegressor, WeightedRegressor, vi_weights
 
 
 @pytest.fixture
@@ -69,3 +70,35 @@ def test_errors_name_the_cause(model, message, line):
 def test_a_text_column_is_named(line):
     with pytest.raises(ValueError, match="column 'town', row 0"):
         WeightedRegressor(Ridge()).fit(line[0].assign(town="Leeds"), line[1])
+
+
+@pytest.mark.parametrize(
+    "regressor",
+    [
+        GridSearchCV(Ridge(), {"alpha": [1e-3, 1e-2]}, cv=2),
+        GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1e-3]}, cv=2),
+        TransformedTargetRegressor(LinearRegression(), transformer=StandardScaler()),
+        TransformedTargetRegressor(),
+        StackingRegressor([("line", LinearRegression())], LinearRegression(), cv=2),
+    ],
+)
+def test_the_weights_reach_a_regressor_inside_another(regressor, line):
+    predicted = WeightedRegressor(regressor).fit(*line).predict(pd.DataFrame({"x": [0.0, 1.0]}))
+    assert predicted == pytest.approx([0, 3], abs=0.05)
+
+
+def test_an_encoder_may_hand_over_a_sparse_matrix():
+    kind = np.arange(300)[:, None] % 12
+    y = kind[:, 0] + 0.1 * np.random.default_rng(0).normal(size=300) + 50 * (np.arange(300) < 9)
+    model = make_pipeline(OneHotEncoder(), WeightedRegressor(Ridge(1e-3))).fit(kind, y)
+    np.testing.assert_allclose(model.predict(kind[:12]), range(12), atol=0.1)
+
+
+@pytest.mark.parametrize("model", [WeightedRegressor(Ridge()), BranchRegressor()])
+def test_masks_and_a_reordered_index_are_refused(model, line):
+    X, y = line
+    with pytest.raises(ValueError, match="index of y"):
+        model.fit(X, y.sort_values())
+    for pair in (np.ma.masked_greater(X.to_numpy(), 2), y), (X, np.ma.masked_greater(y.to_numpy(), 9)):
+        with pytest.raises(ValueError, match="masked"):
+            model.fit(*pair)

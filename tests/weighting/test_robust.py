@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lossbook import robust_weights
+from lossbook import robust_weights, suspicion_scores
+from lossbook.weighting.faults import codes
 
 
 def planted(seed=0, rows=400, rate=0.1):
@@ -102,3 +103,67 @@ def test_needs_no_torch_or_matplotlib():
         "import sys, lossbook; lossbook.WeightedRegressor; print({'torch', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+LONG_TAILS = {
+    "log-normal": lambda x, rng: rng.lognormal(2 * x, 1.2),
+    "bills, a quarter of them 0": lambda x, rng: rng.lognormal(x, 1.5) * (rng.random(len(x)) < 0.75),
+    "counts": lambda x, rng: rng.negative_binomial(0.7, 0.4 - 0.3 * x),
+    "floor": lambda x, rng: rng.normal(6 * x - 3).clip(0),
+    "ceiling": lambda x, rng: rng.normal(90 + 15 * x, 4).clip(None, 100),
+    "rare claims": lambda x, rng: rng.lognormal(7, 1, len(x)) * (rng.random(len(x)) < 0.05),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("law", LONG_TAILS)
+def test_a_clean_table_keeps_its_mean(law, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((700, 2))
+    y = LONG_TAILS[law](X[:, 0], rng)
+    weights = robust_weights(X, y, random_state=seed)
+    assert np.average(y, weights=weights) == pytest.approx(y.mean(), rel=0.05)
+    assert np.mean(weights < 0.1) <= 0.01
+
+
+def test_corruption_is_found_beyond_a_long_tail():
+    rng = np.random.default_rng(0)
+    x = rng.random(700)
+    y = rng.lognormal(x, 0.7) * np.where(np.arange(700) < 20, 100, 1)
+    assert np.mean(robust_weights(x, y)[:20] < 0.1) >= 0.95
+
+
+@pytest.mark.parametrize("copies", [2, 5])
+def test_copies_do_not_vouch_for_each_other(copies):
+    X, y, corrupt = planted()
+    weights = robust_weights(X.repeat(copies, axis=0), y.repeat(copies))
+    assert np.mean(weights[corrupt.repeat(copies)] < 0.1) >= 0.9
+
+
+@pytest.mark.parametrize("level", [0, 12.5])
+def test_spikes_on_a_flat_target_are_found(level):
+    y = np.full(200, level, float)
+    y[[30, 90, 140, 170]] = 55, -80, 900, 260
+    assert np.flatnonzero(robust_weights(np.arange(200), y) < 0.1).tolist() == [30, 90, 140, 170]
+
+
+@pytest.mark.parametrize(("target", "trusted"), [(0, False), (120, True)])
+def test_a_far_feature_is_trusted_only_if_the_target_follows(target, trusted):
+    X, y, _ = planted(rate=0)
+    X[0, 0], y[0] = 60, target
+    assert (robust_weights(X, y)[0] > 0.5) == trusted
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(-9, 3), [-2, -1, 1, 2], [-1, 0, 1], [0, 1, 10, 1000], np.arange(990, 1000), [10, 50, 99]],
+)
+def test_ordinary_levels_are_no_codes(values):
+    assert not codes(np.repeat(values, 20).astype(float)).any()
+
+
+def test_suspicion_orders_the_rows_as_the_weights_do():
+    X, y, _ = planted()
+    scores, weights = suspicion_scores(X, y), robust_weights(X, y)
+    assert (np.diff(weights[np.argsort(scores)]) <= 0).all()
+    assert len(set(scores)) > 390

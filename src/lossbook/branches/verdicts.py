@@ -11,6 +11,7 @@ from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_odds
 from lossbook.weighting.robust import CERTAIN, CORRUPT, MIN_ROWS, as_weights, judge
 
+LONELY = 0.25  # of the target's range: a curve can bend to a row beyond such a gap, and hide its error
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 
 
@@ -23,6 +24,7 @@ def suspicions(found: Branches, X: Floats, y: Floats, rng: np.random.Generator) 
         scale = SD_PER_MEDIAN * np.median(np.abs(error))
         # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
         is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
+        is_plain &= np.diff(np.sort(y[rows])).max(initial=0) < LONELY * np.ptp(y[rows])
         if scale > 0 and (is_plain or count < MIN_ROWS):
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             suspicion[rows] = log_odds(error, np.full(count, scale), np.ones(count), deviation)

@@ -15,8 +15,10 @@ from lossbook.inputs import Floats
 # Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, and for
 # power 1 the generalised Pareto law, which long tails follow. A longer tail costs more likelihood up front.
 POWER, TAIL = np.array([(2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
-COST = np.array([0, 1, 2, 1, 2, 2, 2])
+COST = np.array([0, 2, 4, 1, 2, 2, 2])
 HEAP_COST, COST_PER_ROW = 3, 0.1  # a heap has three parameters, and gains a little from any ill-fitting tail
+UNSKEWED_COST = 6  # a long tail seldom comes without a skewed bulk
+LEANING = 1.4  # see `_leans`: Gaussian noise has 1, with a tenth corrupt 1.2, and exponential noise 3
 NEAREST_HEAP, USUAL_HEAP = 4, 6.6  # in mean deviations of the target: anything nearer is its ordinary range
 PRIOR_ROWS = 3  # imagined rows at USUAL_HEAP, so that a heap cannot shrink onto one or two real ones
 STRAYS = 0.1  # the corrupt rows expected on one side of a table without a heap
@@ -35,10 +37,11 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
     z = error / scale
     z -= np.quantile(z, 0.5, weights=trust, method="inverted_cdf")
     sides = [side for side in (z > 0, z <= 0) if side.any()]
-    fits = [
-        [_fit(np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side], heap) for heap in (False, True)]
-        for side in sides
-    ]
+    fits = []
+    for side in sides:
+        costs = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not _leans(z * np.sign(z[side].sum())))
+        rows = np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side]
+        fits.append((_fit(*rows, costs, heap=False), _fit(*rows, costs + HEAP_COST, heap=True)))
     shared = (
         sum(heap.score - plain.score for plain, heap in fits) > 0
     )  # one side's heap speaks for the other's
@@ -54,7 +57,13 @@ def log_student(residuals: Floats, noise: Floats, tail: float) -> Floats:
     return peak - np.log(noise) - (tail + 1) / 2 * np.log1p((residuals / noise) ** 2 / tail)
 
 
-def _fit(sizes: Floats, scale: Floats, trust: Floats, heap: bool) -> _Fit:
+def _leans(z: Floats) -> bool:
+    """Is the bulk skewed upwards? Its quantiles lie equally far apart if Gaussian, and below any heap."""
+    low, middle, high = np.quantile(z, [0.05, 0.314, 0.75])
+    return bool(high - middle > LEANING * (middle - low))
+
+
+def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool) -> _Fit:
     """Fit one side by expectation-maximisation, with every shape of noise at once, and keep the best."""
     # The largest errors are taken one by one; ever more of the smaller ones are stood for by one of them.
     edges = np.unique(np.geomspace(1, len(sizes) + 1, POINTS).round().astype(int)) - 1
@@ -83,6 +92,6 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, heap: bool) -> _Fit:
         noise, corrupt = densities(some, slice(None))
         sound = special.expit(noise - corrupt)
         pull = sound * (TAIL + 1) / (TAIL + powered / width)
-    scores = (np.logaddexp(noise, corrupt) @ rows - COST_PER_ROW * count)[:, 0] - COST - HEAP_COST * heap
+    scores = (np.logaddexp(noise, corrupt) @ rows - COST_PER_ROW * count)[:, 0] - costs
     noise, corrupt = densities(slice(None), int(scores.argmax()))
     return _Fit(scores.max(), corrupt - noise)

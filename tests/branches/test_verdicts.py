@@ -1,0 +1,160 @@
+"""Planted faults and planted laws must come back under their right names."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from lossbook import BranchRegressor, hidden_feature_test
+
+RNG = np.random.default_rng(3)
+X = pd.DataFrame({"hours": RNG.uniform(2, 12, 400).round(2)})
+LAW = 40 + 6 * X.hours.to_numpy()
+Y = (LAW + 1.5 * RNG.normal(size=400)).round(2)
+ROW = np.arange(400)
+
+
+def verdicts(y, X=X, laws=1):
+    model = BranchRegressor().fit(X, y)
+    assert model.n_branches_ == laws
+    assert (model.test_.pvalue <= 0.05) == (laws > 1)
+    np.testing.assert_array_equal(model.assign(X, y), model.labels_)
+    return model.verdicts_
+
+
+@pytest.mark.parametrize(("count", "factor"), [(3, 10), (15, 0.1), (40, 10), (40, 0.1), (120, 1000)])
+def test_slips_are_named_and_expected_on_their_law(count, factor):
+    found = verdicts(np.where(count > ROW, Y * factor, Y))
+    assert found.fault.tolist() == ["slip"] * count + [""] * (400 - count)
+    np.testing.assert_allclose(found.factor[:count], factor)
+    np.testing.assert_allclose(found.expected, LAW, atol=0.6)
+    assert found.weight[:count].max() < 0.01
+
+
+def test_a_slip_is_expected_on_the_smaller_law_if_it_came_from_there():
+    shift = 70 * (ROW % 4 == 0)
+    found = verdicts(np.where(ROW < 12, 10, 1) * (Y + shift), laws=2)
+    np.testing.assert_allclose(found.expected, LAW + shift, atol=1)
+
+
+def test_a_law_about_ten_times_another_is_no_slip():
+    assert (verdicts(np.where(ROW % 3, Y, Y - LAW + 650 + 20 * X.hours), laws=2).fault == "").all()
+
+
+@pytest.mark.parametrize(("codes", "count"), [([-9999, -7777], 40), ([-1], 100), ([999, 998, 32767], 330)])
+def test_codes_are_no_law_in_any_share(codes, count):
+    found = verdicts(np.where(count > ROW, np.resize(codes, 400), Y))
+    assert found.fault.tolist() == ["code"] * count + [""] * (400 - count)
+    np.testing.assert_allclose(found.expected, LAW, atol=1.5)
+
+
+@pytest.mark.parametrize(("value", "fault", "count"), [(-999, "code", 80), (150, "feature", 1)])
+def test_a_wrong_feature_is_named(value, fault, count):
+    found = verdicts(Y, X.mask(count > X.index.to_series(), value, axis=0))
+    assert found.fault.tolist() == [fault] * count + [""] * (400 - count)
+    assert set(found.column[:count]) == {"hours"}
+    assert found.expected[:count].isna().all()
+
+
+def test_a_curve_does_not_hide_a_lonely_row_by_bending_to_it():
+    x, y = np.r_[X.hours, 21], np.r_[Y, -150]
+    assert np.flatnonzero(verdicts(y, x[:, None]).branch < 0).tolist() == [400]
+
+
+@pytest.mark.parametrize("price", [19.99, 149, 500])
+def test_a_flat_tariff_is_a_law(price):
+    assert verdicts(np.where(ROW < 90, price, Y), laws=2).branch.tolist() == [1] * 90 + [0] * 310
+
+
+def test_outliers_are_found_in_and_beside_a_small_branch():
+    y = Y + 50 * (ROW < 15) + np.select([ROW == 0, ROW == 30], [22, 130])
+    assert np.flatnonzero(verdicts(y, laws=2).fault == "outlier").tolist() == [0, 30]
+
+
+def test_a_flat_target_keeps_its_level_and_loses_its_spikes():
+    found = verdicts(np.r_[35, -60, 410, 88, np.full(396, 12.0)])
+    assert np.flatnonzero(found.branch < 0).tolist() == [0, 1, 2, 3]
+    np.testing.assert_allclose(found.expected, 12, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.maximum(0, LAW - 80 + 10 * (Y - LAW)),
+        np.exp(X.hours / 6 + (Y - LAW)),
+        X.hours**2 * np.exp((Y - LAW) / 6),
+        RNG.negative_binomial(1, 2 / (2 + X.hours)),
+    ],
+    ids=["floor", "long tail", "growing noise", "counts"],
+)
+def test_clean_tables_keep_their_rows_and_their_mean(y):
+    found = verdicts(y)
+    assert (found.branch < 0).mean() <= 0.01
+    assert found.expected.mean() == pytest.approx(y.mean(), rel=0.1)
+
+
+def test_suspicion_ranks_sound_rows_too():
+    found = verdicts(Y)
+    assert found.weight.nunique() == 1
+    assert stats.spearmanr(found.suspicion, np.abs(Y - LAW)).statistic > 0.8
+
+
+@pytest.mark.parametrize("gap", [0, 5, 6, 7, 12])
+def test_the_count_and_the_test_tell_one_story(gap):
+    y = Y + gap * (ROW % 2)
+    model = BranchRegressor().fit(X, y)
+    assert hidden_feature_test(X, y) == model.test_
+    assert (model.test_.pvalue <= 0.05) == (model.n_branches_ > 1)
+    np.testing.assert_array_equal(BranchRegressor(model.n_branches_).fit(X, y).labels_, model.labels_)
+
+
+def test_stability_tells_a_clear_count_from_a_marginal_one():
+    assert BranchRegressor().fit(X, Y + 20 * (ROW % 2)).stability(4).to_dict() == {2: 1.0}
+    assert set(BranchRegressor().fit(X, Y + 40 * (ROW < 8)).stability(12).index) == {1, 2}
+
+
+def test_the_summary_gives_a_line_its_intervals_and_a_curve_its_slope():
+    curved = ROW < 150
+    y = np.where(curved, Y - LAW + 150 + X.hours**2, Y)
+    line, curve = (law for _, law in BranchRegressor().fit(X, y).summary().iterrows())
+    exact = stats.linregress(X.hours[~curved], y[~curved])
+    assert (line.rows, line.straight, line["low hours"]) == (250, True, X.hours[~curved].min())
+    assert [line["slope hours"], line.intercept] == pytest.approx([exact.slope, exact.intercept], rel=0.005)
+    margins = [line["margin hours"], line.intercept_margin]
+    assert margins == pytest.approx([1.97 * exact.stderr, 1.97 * exact.intercept_stderr], rel=0.15)
+    assert "±" in line.formula
+    assert curve.formula.startswith("curved")
+    assert curve["slope hours"] == pytest.approx(2 * X.hours[curved].mean(), rel=0.03)
+
+
+def test_the_plot_shows_each_branch_and_keeps_codes_from_squashing_it():
+    y = pd.Series(np.where(ROW < 9, -9999, Y + 50 * (ROW % 2)), name="pay")
+    model = BranchRegressor().fit(X, y)
+    ax = model.plot(X, y, ax=Figure().subplots())
+    assert [len(points.get_offsets()) for points in ax.collections] == [196, 195, 9]
+    assert (ax.get_xlabel(), ax.get_ylabel(), len(ax.lines)) == ("hours", "pay", 2)
+    assert ax.get_ylim()[0] > 0
+    with pytest.raises(ValueError, match=r"\['hours'\]"):
+        model.plot(X, y, "days")
+
+
+def test_a_very_wide_table_is_fitted_on_its_leading_features():
+    wide = RNG.normal(size=(100, 2000))
+    assert BranchRegressor().fit(wide, 5 * wide[:, 1500] + RNG.normal(size=100)).n_branches_ == 1
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("method", ["mixture", "peel"])
+def test_a_model_stored_by_the_first_release_opens_whole(method):
+    stored = pickle.loads(Path(__file__).with_name("released.pickle").read_bytes())
+    (model, values, labels), X, y = stored[method], stored["X"], stored["y"]
+    np.testing.assert_allclose(model.predict_branches(X), values, rtol=1e-9)
+    np.testing.assert_array_equal(model.assign(X, y), labels)
+    assert model.summary().rows.tolist() == np.bincount(labels[labels >= 0]).tolist()
+    assert model.summary()["slope x0"][0] == pytest.approx(2, abs=0.3)
+    assert len(model.plot(X, y, ax=Figure().subplots()).lines) == model.n_branches_
+    np.testing.assert_array_equal(BranchRegressor(method=method).fit(X, y).labels_, labels)
