@@ -38,7 +38,9 @@ def test_branches_are_found_beside_a_category_with_many_levels():
 
 def test_the_seed_fixes_the_result():
     table = draw("two laws, 50/50", 100, seed=0)
-    first, again, other = (hidden_feature_test(table.X, table.y, random_state=seed) for seed in (1, 1, 2))
+    first, again, other = (
+        hidden_feature_test(table.X, table.y.round(1), random_state=seed) for seed in (1, 1, 2)
+    )
     assert first == again != other
 
 

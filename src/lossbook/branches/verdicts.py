@@ -9,8 +9,9 @@ from lossbook.branches.fitted import Branches
 from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_odds
-from lossbook.weighting.robust import CERTAIN, CORRUPT, MIN_ROWS, as_weights, judge
+from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights, judge, wary_trust
 
+FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
 LONELY = 0.25  # of the target's range: a curve can bend to a row beyond such a gap, and hide its error
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 
@@ -25,9 +26,10 @@ def suspicions(found: Branches, X: Floats, y: Floats, rng: np.random.Generator) 
         # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
         is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
         is_plain &= np.diff(np.sort(y[rows])).max(initial=0) < LONELY * np.ptp(y[rows])
-        if scale > 0 and (is_plain or count < MIN_ROWS):
+        if scale > 0 and (is_plain or count < FEW_ROWS):
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
-            suspicion[rows] = log_odds(error, np.full(count, scale), np.ones(count), deviation)
+            trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
+            suspicion[rows] = log_odds(error, np.full(count, scale), trust, deviation)
         else:
             suspicion[rows] = judge(X[rows], y[rows], rng)
     return suspicion.clip(-CERTAIN, CERTAIN)

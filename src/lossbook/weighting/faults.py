@@ -10,11 +10,14 @@ from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
-CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?)(\.9+)?")  # -1, -99, 999.9, 9998; but 99 may be a price
+CODE_LOOK = re.compile(
+    r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?"
+)  # -1, -99, 999.9, 9998; but 99 may be a price
 CODE_DISTANCE = (
     40  # any other repeated value is a code from this many interquartile ranges; a tariff is nearer
 )
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
+FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = (
@@ -41,13 +44,12 @@ def codes(values: Floats) -> np.ndarray:
     levels, counts = np.unique(values, return_counts=True)
     repeated = levels[counts > 1]
     look = np.isin(levels, [value for value in repeated if CODE_LOOK.fullmatch(f"{value:.12g}")])
-    look &= (np.abs(levels) > 10) | (
-        np.sum(levels < 0) <= 4
-    )  # among many negative values, -9 is just one more
+    if np.sum(levels < 0) > FEW:  # among many negative values, -9 is just one more
+        look &= np.abs(levels) > 10
     if (~look).sum() < 2:  # too few ordinary values to say what is far from them
         return np.zeros(len(values), bool)
     low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
-    absurd = (counts > 2) & (low < high) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
+    absurd = (counts > 2) & (np.sum(~look) > FEW) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
     suspect = absurd | look & ((levels < low) | (levels > high))
     gaps = (np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS] for value in levels[suspect])
     return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) * NEIGHBOURS / len(gap) for gap in gaps]])

@@ -11,6 +11,7 @@ from lossbook.inputs import Floats
 JUDGES = 24  # trees that have not seen a given row, on average
 ROWS_PER_TREE = 8000
 MOST_TREND_FEATURES = 100  # the trend's cost grows with their cube; the trees see them all
+EXTRAPOLATION = 0.25  # where the trend leaves the neighbours behind, it may be off by this part of the way
 SMALLEST_SCALE = 0.02  # as a share of the targets' spread, so a noise-free law has no zero threshold
 
 
@@ -59,7 +60,10 @@ class Others:
         return left_out[:, np.argmin(weights @ np.abs(values[:, None] - left_out))]
 
     def errors(self, trust: Floats, trend: Floats) -> tuple[Floats, list[Floats]]:
-        """Return the errors of the best blend of the guesses, and clues to where errors will be large."""
+        """Return the errors of the best blend of the guesses, and clues to where errors will be large.
+
+        The last clue is how far the trend lies from the neighbours' mean.
+        """
         y, ones = self.y, np.ones(len(trust))
         local, local_trend, local_square = self.means(trust, y, trend, y**2)
         # No guess may count negatively: a mean that leaves a row out would then give that row away.
@@ -78,7 +82,7 @@ class Others:
         size = np.abs(error)
         typical = max(np.average(size, weights=trust), SMALLEST_SCALE)
         scale = _blend([*clues, *self.means(trust, size)], size, trust / (previous + typical) ** 2)
-        return np.maximum(scale, max(typical / 3, SMALLEST_SCALE))
+        return np.maximum(scale, EXTRAPOLATION * clues[-1]).clip(max(typical / 3, SMALLEST_SCALE))
 
 
 def spread(values: Floats) -> float:
@@ -95,5 +99,5 @@ def _blend(columns: list[Floats], y: Floats, weights: Floats) -> Floats:
 
 def _basis(X: Floats, ranks: Floats) -> Floats:
     """Return a constant too large to feel the ridge, and for each feature a line and a cubic in its rank."""
-    lines = np.clip((X - np.median(X, axis=0)) / [spread(column) for column in X.T], -30, 30)
+    lines = np.clip((X - np.median(X, axis=0)) / [spread(column) for column in X.T], -1e5, 1e5)
     return np.column_stack([np.full(len(X), 100.0), lines, ranks, ranks**2, ranks**2 * ranks])

@@ -16,7 +16,8 @@ from lossbook.inputs import Floats
 # power 1 the generalised Pareto law, which long tails follow. A longer tail costs more likelihood up front.
 POWER, TAIL = np.array([(2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
 COST = np.array([0, 2, 4, 1, 2, 2, 2])
-HEAP_COST, COST_PER_ROW = 3, 0.1  # a heap has three parameters, and gains a little from any ill-fitting tail
+HEAP_COST = 3  # for its three parameters
+COST_PER_ROW = 0.1, 0.2  # a heap gains this much from any ill-fitting tail: beside a symmetric, a skewed bulk
 UNSKEWED_COST = 6  # a long tail seldom comes without a skewed bulk
 LEANING = 1.4  # see `_leans`: Gaussian noise has 1, with a tenth corrupt 1.2, and exponential noise 3
 NEAREST_HEAP, USUAL_HEAP = 4, 6.6  # in mean deviations of the target: anything nearer is its ordinary range
@@ -36,16 +37,19 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
     """Return each row's log odds of being corrupt. `trust` is a first guess; `deviation` is the target's."""
     z = error / scale
     z -= np.quantile(z, 0.5, weights=trust, method="inverted_cdf")
-    sides = [side for side in (z > 0, z <= 0) if side.any()]
+    sides = [side for side in (z > 0, z < 0) if side.any()]
     fits = []
     for side in sides:
-        costs = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not _leans(z * np.sign(z[side].sum())))
+        leans = _leans(z * np.sign(z[side].sum()))
+        costs, per_row = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not leans), COST_PER_ROW[int(leans)]
         rows = np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side]
-        fits.append((_fit(*rows, costs, heap=False), _fit(*rows, costs + HEAP_COST, heap=True)))
+        fits.append(
+            (_fit(*rows, costs, per_row, heap=False), _fit(*rows, costs + HEAP_COST, per_row, heap=True))
+        )
     shared = (
         sum(heap.score - plain.score for plain, heap in fits) > 0
     )  # one side's heap speaks for the other's
-    odds = np.empty(len(z))
+    odds = np.full(len(z), -np.inf)
     for side, (plain, heap) in zip(sides, fits, strict=True):
         odds[side] = heap.odds if shared or heap.score > plain.score else plain.odds
     return odds
@@ -63,7 +67,7 @@ def _leans(z: Floats) -> bool:
     return bool(high - middle > LEANING * (middle - low))
 
 
-def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool) -> _Fit:
+def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, per_row: float, heap: bool) -> _Fit:
     """Fit one side by expectation-maximisation, with every shape of noise at once, and keep the best."""
     # The largest errors are taken one by one; ever more of the smaller ones are stood for by one of them.
     edges = np.unique(np.geomspace(1, len(sizes) + 1, POINTS).round().astype(int)) - 1
@@ -92,6 +96,6 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool)
         noise, corrupt = densities(some, slice(None))
         sound = special.expit(noise - corrupt)
         pull = sound * (TAIL + 1) / (TAIL + powered / width)
-    scores = (np.logaddexp(noise, corrupt) @ rows - COST_PER_ROW * count)[:, 0] - costs
+    scores = (np.logaddexp(noise, corrupt) @ rows - per_row * count)[:, 0] - costs
     noise, corrupt = densities(slice(None), int(scores.argmax()))
     return _Fit(scores.max(), corrupt - noise)

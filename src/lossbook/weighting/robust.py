@@ -73,6 +73,11 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     return suspicion[original].clip(-CERTAIN, CERTAIN)
 
 
+def wary_trust(error: Floats, median_error: Floats | float) -> Floats:
+    """A first guess at the trust, which falls steeply at three median errors (two standard deviations)."""
+    return 1 / (1 + (error / (3 * median_error)) ** 4)
+
+
 def _piled(y: Floats) -> np.ndarray:
     """Which rows lie on a floor, a ceiling or a very common value? They are sound, and show no noise."""
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -84,18 +89,18 @@ def _piled(y: Floats) -> np.ndarray:
 
 
 def _wary_start(others: Others) -> tuple[Floats, Floats]:
-    """Doubt every row beyond three median errors, so that heavy corruption cannot pass for wide noise.
+    """Doubt every row that is far out, so that heavy corruption cannot pass for wide noise.
 
     Returns the trust, and how the noise varies with the features.
     """
-    trust = 1 / (1 + (others.y / 2) ** 4)
+    trust = wary_trust(others.y, 2 / 3)
     for step in range(WARY_ROUNDS):
         trust = _spared(others, trust)
         error, _ = others.errors(trust, others.trend(others.y, trust))
         if step in (0, 3):
             shape = others.shape(error)
         scale = np.maximum(shape * np.median(np.abs(error) / shape), SMALLEST_SCALE)
-        trust = 1 / (1 + (error / (3 * scale)) ** 4)
+        trust = wary_trust(error, scale)
     return trust, scale
 
 
@@ -105,7 +110,7 @@ def _settle(others: Others, trust: Floats, shape: Floats) -> Floats:
     for _ in range(ROUNDS):
         trust = _spared(others, trust)
         error, clues = others.errors(trust, others.trend(others.y, trust))
-        scale = others.scale(error, [*clues, shape], trust, scale)
+        scale = others.scale(error, [shape, *clues], trust, scale)
         deviation = max(np.average(np.abs(others.y), weights=trust), SMALLEST_SCALE)
         odds = log_odds(error, scale, trust, deviation)
         trust = expit(-odds) + 1e-300
