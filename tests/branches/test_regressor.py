@@ -199,8 +199,10 @@ def test_degenerate_tables_have_one_branch(features, target):
     assert np.isfinite(found.predict(features)).all()
 
 
-def test_an_absurd_value_is_an_outlier_and_harms_nothing():
-    labels = BranchRegressor().fit(np.r_[X, [[0.0]]], np.r_[Y, 1e15]).labels_
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [1e15, 1e300])
+def test_an_absurd_value_is_an_outlier_and_harms_nothing(value):
+    labels = BranchRegressor().fit(np.r_[X, [[0.0]]], np.r_[Y, value]).labels_
     np.testing.assert_array_equal(labels, np.r_[UPPER, -1])
 
 

@@ -167,3 +167,12 @@ def test_suspicion_orders_the_rows_as_the_weights_do():
     scores, weights = suspicion_scores(X, y), robust_weights(X, y)
     assert (np.diff(weights[np.argsort(scores)]) <= 0).all()
     assert len(set(scores)) > 390
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_far_out_in_x_has_no_excuse_for_going_against_the_trend(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(4, 0.25, 150)
+    y = 130 + 0.6 * x + 6 * rng.normal(size=150)
+    x[0], y[0] = y[0], x[0]
+    assert robust_weights(x, y, random_state=seed)[0] < 0.1

@@ -18,10 +18,7 @@ VOTE = 3.0  # the weight of smoothness against a network's evidence, which varie
 TIE = 6.0  # a smaller difference in the evidence leaves the choice open
 LEAST_CLEAR = 20  # rows where the curves are apart, beyond a twentieth of all: fewer cannot show a crossing
 LEAP = 20  # curves changed order without meeting if this many reversed rows come to each row where they meet
-NEVER_MEET = (
-    2,
-    0.4,
-)  # the least gap of curves that do not meet: over their summed noise, and over their widest
+NEVER_MEET = 2, 0.4  # the least gap of curves that never meet, over their summed noise and their widest gap
 SAME_READING = 0.06  # a swap of less than this share of the rows, or of all but this, changes nothing
 
 

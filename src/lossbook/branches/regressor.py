@@ -26,6 +26,7 @@ POLISH_ROWS = 50_000  # and its result is refined on one of this size
 RESAMPLE, RESAMPLE_ROWS = 0.8, 1000  # a resample has this share of the rows, but no more than this many
 MOST_SEARCHES = 3  # each search after the first leaves out the slips that the last one took for a branch
 MISFIT = 0.02  # if the mixture disowns this share of the sound rows, its curves have missed the law
+LARGEST = 1e100  # a target beyond it is a placeholder, whose square would overflow
 LEAST_ROWS = 5  # for each branch
 
 # The matrices are small: threads would only wait for each other, and their number would change the rounding.
@@ -212,6 +213,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             raise ValueError("BranchRegressor requires y to be passed, but the target y is None")
         require_same_order(X, y)
         X, targets = as_pair(self._checked(X, reset=reset), y)
+        targets = targets.clip(-LARGEST, LARGEST)
         is_vector = (y if hasattr(y, "ndim") else np.asarray(y)).ndim == 1
         return X, targets[:, 0] if is_vector else column_or_1d(targets, warn=True)
 

@@ -10,10 +10,8 @@ from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 
 LINE_STARTS, LINE_ROWS = 24, 400
-FAR, LEAST_FAR = (
-    3,
-    5,
-)  # noise scales beyond which no curve explains a row, and such rows that a new curve needs
+FAR = 3  # noise scales: no curve explains a row beyond
+LEAST_FAR = 5  # a new curve needs this many such rows
 
 
 def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) -> Iterator[Mixture]:

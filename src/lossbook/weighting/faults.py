@@ -10,19 +10,14 @@ from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
-CODE_LOOK = re.compile(
-    r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?"
-)  # -1, -99, 999.9, 9998; but 99 may be a price
-CODE_DISTANCE = (
-    40  # any other repeated value is a code from this many interquartile ranges; a tariff is nearer
-)
+# Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
+CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?")
+CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a code, where a tariff is nearer
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
-FOLLOWED = (
-    0.25  # a true extreme goes at least this part of the way that a line asks, even if its law flattens
-)
+FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
 FLAT = 0.9  # from this share on, one value is the law
 LENT_NOISE = 1e-3  # of the usual spike: a flat target's noise, so that there is some to measure
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
@@ -79,6 +74,8 @@ def _far_above(X: Floats) -> np.ndarray:
 
 def originals(X: Floats, y: Floats) -> np.ndarray:
     """Each row's first copy. Where values are coarse, equal rows are a coincidence and all originals."""
+    if len(np.unique(y)) == len(y):
+        return np.arange(len(y))
     group = pd.DataFrame(np.column_stack([X, y])).groupby(list(range(X.shape[1] + 1))).ngroup().to_numpy()
     first = np.unique(group, return_index=True)[1]
     is_fine = len(np.unique(y)) > len(first) / 2 or len(np.unique(X[:, 0])) > 0.9 * len(first)

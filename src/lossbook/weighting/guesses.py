@@ -1,5 +1,7 @@
 """What the other rows say about a row: its expected target, and the usual size of the error there."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse, stats
 from scipy.optimize import nnls
@@ -12,7 +14,17 @@ JUDGES = 24  # trees that have not seen a given row, on average
 ROWS_PER_TREE = 8000
 MOST_TREND_FEATURES = 100  # the trend's cost grows with their cube; the trees see them all
 EXTRAPOLATION = 0.25  # where the trend leaves the neighbours behind, it may be off by this part of the way
+WIDER = 2  # otherwise a row's noise is at most this many times its neighbours'
 SMALLEST_SCALE = 0.02  # as a share of the targets' spread, so a noise-free law has no zero threshold
+
+
+class Guess(NamedTuple):
+    """How each row differs from what the others expect."""
+
+    error: Floats
+    clues: list[Floats]  # to where errors will be large
+    leap: Floats  # from the neighbours' mean to the trend
+    against: np.ndarray  # whether the target leaps farther than that the other way
 
 
 class Others:
@@ -59,30 +71,36 @@ class Others:
         left_out = (fitted - leverage * values[:, None]) / (1 - leverage)
         return left_out[:, np.argmin(weights @ np.abs(values[:, None] - left_out))]
 
-    def errors(self, trust: Floats, trend: Floats) -> tuple[Floats, list[Floats]]:
-        """Return the errors of the best blend of the guesses, and clues to where errors will be large.
-
-        The last clue is how far the trend lies from the neighbours' mean.
-        """
-        y, ones = self.y, np.ones(len(trust))
+    def guess(self, trust: Floats) -> Guess:
+        """Blend the trend, the neighbours' mean, and that mean moved along the trend."""
+        y, ones, trend = self.y, np.ones(len(trust)), self.trend(self.y, trust)
         local, local_trend, local_square = self.means(trust, y, trend, y**2)
         # No guess may count negatively: a mean that leaves a row out would then give that row away.
         expected = _blend([ones, -ones, trend, local, local + trend - local_trend], y, trust)
-        levels = expected - np.quantile(expected, [[0.1], [0.5], [0.9]])
-        disagreement = [np.abs(local_square - local**2) ** 0.5, np.abs(trend - local)]
-        return y - expected, [ones, *np.maximum(levels, 0), *np.maximum(-levels, 0), *disagreement]
+        levels, leap = expected - np.quantile(expected, [[0.1], [0.5], [0.9]]), trend - local
+        clues = [
+            ones,
+            *np.maximum(levels, 0),
+            *np.maximum(-levels, 0),
+            np.abs(local_square - local**2) ** 0.5,
+        ]
+        return Guess(y - expected, clues, np.abs(leap), (y - local) * leap < -(leap**2))
 
     def shape(self, error: Floats) -> Floats:
         """Return how the errors' size varies with the features, up to a factor; logs tame the outliers."""
         logs = np.log(np.clip(np.abs(error) / max(np.median(np.abs(error)), SMALLEST_SCALE), 0.1, 5))
         return np.exp(np.clip(self.trend(logs, np.ones(len(error))), -2, 2))
 
-    def scale(self, error: Floats, clues: list[Floats], trust: Floats, previous: Floats) -> Floats:
+    def scale(self, guess: Guess, shape: Floats, trust: Floats, previous: Floats) -> Floats:
         """Regress the size of the trusted errors on the clues and on the neighbours' errors."""
-        size = np.abs(error)
+        size = np.abs(guess.error)
         typical = max(np.average(size, weights=trust), SMALLEST_SCALE)
-        scale = _blend([*clues, *self.means(trust, size)], size, trust / (previous + typical) ** 2)
-        return np.maximum(scale, EXTRAPOLATION * clues[-1]).clip(max(typical / 3, SMALLEST_SCALE))
+        clues = [shape, *guess.clues, guess.leap, *self.means(trust, size)]
+        scale = _blend(clues, size, trust / (previous + typical) ** 2)
+        # A row far out in x may miss by much, but that is no excuse for going the opposite way.
+        unexcused = np.minimum(scale, WIDER * self.means(trust, scale)[0])
+        scale = np.where(guess.against, unexcused, np.maximum(scale, EXTRAPOLATION * guess.leap))
+        return scale.clip(max(typical / 3, SMALLEST_SCALE))
 
 
 def spread(values: Floats) -> float:
@@ -93,8 +111,11 @@ def spread(values: Floats) -> float:
 
 def _blend(columns: list[Floats], y: Floats, weights: Floats) -> Floats:
     """Return the weighted least-squares fit to `y` with no negative coefficient."""
-    matrix, root = np.column_stack(columns), np.sqrt(weights)
-    return matrix @ nnls(matrix * root[:, None], y * root, maxiter=1000)[0]
+    matrix = np.column_stack(columns)
+    matrix /= np.sqrt(weights @ matrix**2 + 1e-300)
+    # The same problem with a row for each column. The slight ridge keeps it solvable when columns are equal.
+    factor = np.linalg.cholesky(matrix.T @ (matrix * weights[:, None]) + 1e-8 * np.eye(len(columns)))
+    return matrix @ nnls(factor.T, np.linalg.solve(factor, (weights * y) @ matrix), maxiter=1000)[0]
 
 
 def _basis(X: Floats, ranks: Floats) -> Floats:

@@ -43,12 +43,9 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
         leans = _leans(z * np.sign(z[side].sum()))
         costs, per_row = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not leans), COST_PER_ROW[int(leans)]
         rows = np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side]
-        fits.append(
-            (_fit(*rows, costs, per_row, heap=False), _fit(*rows, costs + HEAP_COST, per_row, heap=True))
-        )
-    shared = (
-        sum(heap.score - plain.score for plain, heap in fits) > 0
-    )  # one side's heap speaks for the other's
+        fits.append([_fit(*rows, costs + HEAP_COST * heap, per_row, heap) for heap in (False, True)])
+    # A clear heap on one side speaks for one on the other.
+    shared = sum(heap.score - plain.score for plain, heap in fits) > 0
     odds = np.full(len(z), -np.inf)
     for side, (plain, heap) in zip(sides, fits, strict=True):
         odds[side] = heap.odds if shared or heap.score > plain.score else plain.odds

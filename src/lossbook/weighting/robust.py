@@ -24,13 +24,9 @@ CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
 CERTAIN = 100.0  # the log odds of a fault that needs no judging
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
-PILE, BOUND = (
-    0.25,
-    0.05,
-)  # a value is no accident if this share of the rows has it; at an end of the range, this
-DOUBTED_AREA = (
-    0.3  # where the neighbours are doubted this much more than is usual, the prediction is at fault
-)
+PILE = 0.25  # a value is no accident if this share of the rows has it,
+BOUND = 0.05  # or this share, at an end of the range
+DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
 ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
 WARY_ROUNDS, ROUNDS = 4, 4
 
@@ -96,7 +92,7 @@ def _wary_start(others: Others) -> tuple[Floats, Floats]:
     trust = wary_trust(others.y, 2 / 3)
     for step in range(WARY_ROUNDS):
         trust = _spared(others, trust)
-        error, _ = others.errors(trust, others.trend(others.y, trust))
+        error = others.guess(trust).error
         if step in (0, 3):
             shape = others.shape(error)
         scale = np.maximum(shape * np.median(np.abs(error) / shape), SMALLEST_SCALE)
@@ -109,10 +105,10 @@ def _settle(others: Others, trust: Floats, shape: Floats) -> Floats:
     scale = shape
     for _ in range(ROUNDS):
         trust = _spared(others, trust)
-        error, clues = others.errors(trust, others.trend(others.y, trust))
-        scale = others.scale(error, [shape, *clues], trust, scale)
+        guess = others.guess(trust)
+        scale = others.scale(guess, shape, trust, scale)
         deviation = max(np.average(np.abs(others.y), weights=trust), SMALLEST_SCALE)
-        odds = log_odds(error, scale, trust, deviation)
+        odds = log_odds(guess.error, scale, trust, deviation)
         trust = expit(-odds) + 1e-300
     return odds
 
