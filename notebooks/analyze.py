@@ -208,10 +208,10 @@ def best_cause(findings: Findings, question: str) -> pd.Series | None:
     """Return the best explanation among the unused columns. Of near equals, a column beats the row order."""
     causes, least = findings.causes, CLEARLY if question == "corrupt" else PARTLY
     causes = causes[(causes[question] >= least) & ~causes.repeats_target & ~causes.is_feature]
-    usable = causes.column.map(findings.table.kinds).isin(FEATURE_KINDS)
+    preference = causes.column.map(findings.table.kinds).map({"categories": 0.08, "numbers": 0.05}).fillna(0)
     # Neighbouring rows are alike in many ways at once, so the order gets much of any column's credit for errors.
     order_discount = 0.3 if question == "error" else 0.05
-    merit = causes[question] * (1 + 0.05 * usable - order_discount * causes.is_order)
+    merit = causes[question] * (1 + preference - order_discount * causes.is_order)
     return causes.loc[merit.idxmax()] if len(causes) else None
 
 
@@ -239,7 +239,8 @@ def _laws(findings: Findings) -> tuple[str, str]:
     text += f" The count is the same in {findings.stability * RESAMPLES:.0f} of {RESAMPLES} resamples."
     text += _explanation(findings)
     if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
-        text += f" In step with the target: {listed(copies, 5)}. A column computed from it is no cause or feature."
+        text += f" Not counted as a cause: {listed(copies, 5)}, in step with the target."
+        text += " If a column was computed from the target, keep it out of the features."
     return answer.capitalize() if findings.stability > 0.5 else f"Perhaps {answer}", text
 
 

@@ -69,7 +69,7 @@ def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
     findings, answers, texts = analyze("x", y=y, log_y=np.log(y).round(4), plan=np.where(OTHER, "old", "new"))
     assert answers[:2] == ("2 laws.", "No row looks corrupt.")
     assert "“plan” best explains the split (100%): add it to your model" in texts[0]
-    assert "In step with the target: “log_y”." in texts[0]
+    assert "Not counted as a cause: “log_y”" in texts[0]
     assert findings.rows.branch.tolist() == OTHER.tolist()
     assert findings.rows.weight.min() > 0.5
 

@@ -36,11 +36,12 @@ def explained(column: pd.Series, answer: Floats) -> float:
     position = (column.cat.codes if is_category else column.rank(na_option="top")).to_numpy()
     order = np.lexsort([np.random.default_rng(0).random(len(column)), position])
     pairs = np.hstack([[order[:-step], order[step:]] for step in range(1, _NEIGHBOURS + 1)])
-    if is_category or column.nunique() * _NEIGHBOURS < len(column):
-        pairs = pairs[:, position[pairs[0]] == position[pairs[1]]]
-    one, other = (answer - answer.mean(axis=0))[pairs]
-    share = 2 * np.sum(one * other) / max(np.sum(one**2 + other**2), 1e-300)
-    return float(share) if np.ptp(position) and share * np.sqrt(len(one)) > _BEYOND_CHANCE else 0.0
+    best, tied = 0.0, pairs[:, position[pairs[0]] == position[pairs[1]]]
+    for some in [tied] if is_category else [pairs, tied] if tied.size > len(column) else [pairs]:
+        one, other = (answer - answer.mean(axis=0))[some]
+        share = 2 * np.sum(one * other) / max(np.sum(one**2 + other**2), 1e-300)
+        best = max(best, float(share)) if share * np.sqrt(len(one)) > _BEYOND_CHANCE else best
+    return best if np.ptp(position) else 0.0
 
 
 def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch: pd.Series) -> bool:
