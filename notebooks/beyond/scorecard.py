@@ -41,13 +41,14 @@ if not set(papers) <= PAPERS.keys():
     raise ValueError(f"papers must be among {list(PAPERS)}, but is {papers}")
 
 
-def claims_of(chapter):
+def manifest(chapter):
     """From this build, or else from the recorded run."""
     paths = (Path(folder, "pages", f"{chapter}.json") for folder in (page.settings.out, RECORDED))
-    return next((json.loads(path.read_bytes())["claims"] for path in paths if path.is_file()), [])
+    return next((json.loads(path.read_bytes()) for path in paths if path.is_file()), {})
 
 
-claims = pd.DataFrame([{"main": False} | claim for chapter in in_book() for claim in claims_of(chapter)])
+manifests = list(map(manifest, in_book()))
+claims = pd.DataFrame([{"main": False} | claim for each in manifests for claim in each.get("claims", [])])
 claims = claims[claims.paper.isin(papers)]
 
 
@@ -93,7 +94,21 @@ summary = (
     f"for {total[INCONCLUSIVE]} our runs cannot tell."
 )
 page.answer(summary)
-page.quote(verdicts=summary)
+
+
+def counted(key):
+    return round(sum(each["tracked"][key]["value"] for each in manifests if key in each.get("tracked", {})))
+
+
+baselines, others = (
+    f"{counted(f'agreeing {kind} numbers')} of {counted(f'printed {kind} numbers')}" for kind in ("baseline", "other")
+)
+page.quote(verdicts=summary, baselines_agree=baselines, others_agree=others)
+if "viloss" in papers:
+    page.say(f"""
+        The VILoss paper also prints numbers. Of those for its baselines, by which we chose our readings, {baselines} agree with
+        ours. Of the rest, which played no part in that choice, {others} do.
+    """)
 
 # %% [markdown]
 # ## How verdicts are reached
@@ -105,7 +120,8 @@ page.quote(verdicts=summary)
 # interval rules such an effect out. A claim with another kind of rule states it.
 #
 # **Several cases.** A claim holds partly only if one case clearly holds and another clearly fails. Otherwise it takes the
-# verdict of more than half of its cases, or is inconclusive. A case that could not have failed counts for nothing.
+# verdict of more than half of its cases, or is inconclusive. A claim that says "in every case" is as weak as its
+# weakest one. A case that could not have failed counts for nothing.
 #
 # **Several readings.** A [reading](../../book/glossary.md#reading) *fits* if it gives the results that the paper prints for
 # its baseline. The verdict is that of the nearest fitting reading, unless fitting readings contradict each other. If none

@@ -309,6 +309,15 @@ def size_of(table):
     return f"{printed.matches.sum()} of the {len(printed)} printed numbers behind this claim agree with ours."
 
 
+def count_agreement(page, *tables):
+    """Leave for the scorecard how many printed numbers agree, apart for those that chose the readings."""
+    printed = pd.concat(tables).dropna(subset="paper")
+    is_baseline = (printed.weighting == "none") & printed.loss.isin(["MSE", "BCE"])
+    for kind, rows in {"baseline": printed[is_baseline], "other": printed[~is_baseline]}.items():
+        page.track(f"printed {kind} numbers", len(rows))
+        page.track(f"agreeing {kind} numbers", rows.matches.sum(), tolerance=2 + len(rows) / 20)
+
+
 def show_table(page, name, table, caption, columns, rows="{label}"):
     """Show a recomputed table. `columns` and `rows` are templates for its headings."""
     cells = {}

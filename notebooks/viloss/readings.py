@@ -1,7 +1,30 @@
+# %% [markdown]
+# # Which experiment did the paper run?
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+
+from lossbook.report.page import Page
+from lossbook.report.style import BLUE, GREY, INK, VERMILION, WIDTH, legend
+
+page = Page("viloss/readings")
+
+# %% [markdown]
+# A paper never fixes every detail, so a verdict might reflect our guesses and not its method. Here we try hundreds of
+# [readings](../../book/glossary.md#reading). For each we ask two things. Does it give the results that the paper prints
+# *without* weights? And what do the weights then do? Only the first answer is used to choose among the readings.
+#
+# We did not come to this search blind. An earlier edition of this book had other readings, and trial runs that showed
+# VILoss's rows suggested several of those below, KDD's among them. We then narrowed the ranges by runs of the baselines
+# alone. That is why every reading is declared here, and why every one is drawn.
+
 # %% tags=["parameters"]
 seeds = 200  # repetitions of each reading of a synthetic set; smoke: 2
 real_seeds = 10  # and of a real one; smoke: 2
 length = 1.0  # share of each reading's epochs to train for; smoke: 0.01
+
+# %% tags=["remove-cell"]
+page.parameters(globals())
 
 # %% tags=["hide-input", "shared"]
 import json
@@ -27,6 +50,13 @@ def every(*groups, **choices):
     return [{k: v for part in parts for k, v in part.items()} for parts in product(*groups, *singles)]
 
 
+# %% [markdown]
+# ## The readings
+#
+# For the synthetic sets the paper gives the laws, and says that the features are Gaussian and that some targets are
+# corrupted. We vary the features' centre and spread, the noise, the corruption, the units of the errors, and the length
+# of training. A `shift` of `None` replaces a corrupted target by a random one. `every` forms all combinations.
+
 # %% tags=["shared"]
 features = every(centre=[0.35], spread=[0.15, 0.25]) + every(centre=[0.5], spread=[0.2, 0.25])
 corruption = every(shift=[0.1], corrupted=[0.02, 0.1]) + every(shift=[0.3, None], corrupted=[0.05])
@@ -46,6 +76,12 @@ DECLARED = {
     + every(few, [scaled, raw | {"scale": "minmax-all"}], epochs=[20])
     + every(finer, [raw], shift=[0.3], corrupted=[0.02, 0.05], noise=[0.009, 0.012], epochs=[20]),
 }
+# None of those fits Synth-2D, so a second round moves its features.
+moved = every(centre=[0.25, 0.3, 0.35], spread=[0.22, 0.28], noise=[0.004, 0.007], corrupted=[0.02, 0.035, 0.05])
+SECOND_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
+
+# %% [markdown]
+# For the real sets we vary the split, the scaling, the model's inputs, what is scored, and the length of training.
 
 # %% tags=["shared"]
 scaling = every(scale=["minmax"], clip=[False, True]) + every(scale=["minmax-all", "standard"], clip=[False])
@@ -62,6 +98,7 @@ DECLARED["parking"] = (
     + every(unusual, scored, optimizer=["adam"], epochs=[2], window=[3], ahead=[1])
 )
 
+# %% tags=["shared"]
 plain = {"shuffle": False, "scale": "minmax"}
 by_all, shuffled = plain | {"scale": "minmax-all"}, plain | {"shuffle": True}
 DECLARED["kdd"] = every([plain, by_all, shuffled], inputs=["all", "gridded"], max_bytes=[10**10], epochs=[1])
@@ -72,6 +109,16 @@ DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epo
 # The features that may span the cells: all of them, or any three. KDD's three are printed.
 GRIDS = {"boston": [range(13), *combinations(range(13), 3)], "parking": [range(5), *combinations(range(5), 3)]}
 GRIDS |= {"kdd": [range(3)]}
+
+
+# %% [markdown]
+# ## The search
+#
+# A reading *fits* if every printed MSE or BCE number of its set agrees with ours: an error to within 10%, and a score by
+# [a similar rule](../beyond/scorecard.ipynb#how-verdicts-are-reached). Its *distance* is the typical ratio between our
+# numbers and the printed ones, so 0.1 means that they are about 10% apart. The baseline cannot tell which features span
+# the cells, since it has no cells. For that choice we keep the grids on which [LD](../../book/glossary.md#ld) peaks at the
+# printed $\lambda$, and the first of them is primary.
 
 
 # %% tags=["shared"]
@@ -87,6 +134,7 @@ def race(task, losses, weightings, seeds):
     return lb.compare(**task, losses=losses, weightings=weightings, seeds=seeds, validation=None, progress=False)
 
 
+# %% tags=["shared"]
 def search(name, make_task, readings, grids, base, printed, divisions, seeds):
     """A row per reading: how near its baseline comes to the printed one, and what VILoss (L2) then does."""
     rows, weighted = [], paper.named("L2", divisions)
@@ -146,9 +194,16 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     base, is_real = {printed.loss.iloc[0]: chapter.LOSSES[printed.loss.iloc[0]]}, chapter is not synthetic
     count, make_task, grids = real_seeds if is_real else seeds, chapter.TASKS[name], GRIDS.get(name)
     baseline = list(printed[["model", "metric", "paper"]].itertuples(index=False, name=None))
-    arguments = name, make_task, DECLARED[name], grids, base, baseline, divisions, range(1000, 1000 + count)
-    found = page.run(f"{title}: all readings", search, *arguments, study=True).sort_values("distance", kind="stable")
-    fitting = list(found.reading[found.fits] if found.fits.any() else found.reading[:5])
+    arguments = grids, base, baseline, divisions, range(1000, 1000 + count)
+    found = pd.concat(
+        [
+            page.run(f"{title}: {stage}", search, name, make_task, declared[name], *arguments, study=True)
+            for stage, declared in {"all readings": DECLARED, "second round": SECOND_ROUND}.items()
+            if name in declared
+        ],
+        ignore_index=True,
+    ).sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
+    fitting = list(fitting_of(found).reading)
     if is_real:
         models = dict.fromkeys(["best", *printed.model] if printed.model.nunique() > 1 else ["best"])
         arguments = base, list(models), divisions, list(CANDIDATES), ["L2"], range(2000, 2000 + count)
@@ -156,3 +211,101 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
         fresh = range(2000, 2000 + count // 2)
         arguments = synthetic.LOSSES, ["best"], divisions, synthetic.divisions, ["L1", "L2"], fresh
     return found, page.run(f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments, study=True)
+
+
+def fitting_of(found):
+    return found[found.fits] if found.fits.any() else found[:5]
+
+
+CHOICES = {
+    "centre": "the features' centre", "spread": "the features' spread", "noise": "the noise",
+    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "corrupted test rows",
+    "scaled_errors": "errors in scaled units", "scale": "the scaling", "clip": "clipped test features",
+    "shuffle": "a shuffled split", "epochs": "the epochs", "optimizer": "the optimiser", "grid": "the gridded features",
+    "inputs": "the model's inputs", "window": "the window", "ahead": "the steps ahead", "scored": "what is scored",
+    "vacancy": "free spaces as the target", "max_bytes": "the largest byte count", "hours": "the share of the series",
+}  # fmt: skip
+
+
+def in_words(value):
+    words = {"True": "yes", "False": "no", "None": "a random target", str(10**10): "no limit", str(list(CAR_PARKS)): "the first five car parks"}
+    words |= {"minmax": "by the training rows", "minmax-all": "by all rows", "standard": "standardised"}
+    return words.get(str(value), str(value))
+
+
+def judge(page, name, rule, primary):
+    """Judge a claim by `rule` on a chapter's own gains, and hold that against every other fitting reading."""
+    found, retested = study(page, name)
+    groups = {text: rows for text, rows in retested.assign(divisions=paper.PRINTED_DIVISIONS[name]).groupby("reading", sort=False)}
+    first, *others = map(json.loads, groups)
+    outcomes = {}
+    for reading in others:
+        verdict, changed = rule(groups[json.dumps(reading)]), [key for key in reading if reading[key] != first[key]]
+        example = ", ".join(in_words(reading[key]) for key in changed)
+        outcomes.setdefault((" and ".join(map(CHOICES.get, changed)), verdict.word), {})[example] = verdict
+    named = {}
+    for (choices, _), same in outcomes.items():
+        example = max(same, key=lambda each: same[each].clear)
+        more = f", and {len(same) - 1} more" if len(same) > 1 else ""
+        named[f"another choice of {choices} ({example}{more})"] = same[example]
+    return verdicts.across(rule(primary), named, found.fits.any())
+
+
+# %%
+studies = {name: study(page, name, seeds, real_seeds) for name in DECLARED}
+
+# %% tags=["hide-input"]
+def show(name):
+    """One set's figure, and what its baseline does and does not pin down."""
+    found, retested = studies[name]
+    fitting, metric, title = fitting_of(found), found.metric.iloc[0], paper.TITLES[name]
+    printed = paper.pick(paper.published(2, 3, 4), set=name, metric=metric, loss=["MSE", "BCE"])
+    model = printed.model.iloc[0]
+    base, theirs = (paper.pick(printed, model=model, weighting=form).paper.item() for form in ("none", "L2"))
+    promised = 1 - theirs / base if metric in paper.ERRORS else theirs - base
+    where = {"weighting": paper.named("L2", paper.PRINTED_DIVISIONS[name]), "against": "none", "metric": metric}
+    again = paper.pick(retested, loss=["MSE", "BCE"], model=model if model in set(retested.model) else "best", **where)
+    regridded = again[~again.reading.isin(found.reading)].assign(distance=fitting.distance.iloc[0])
+    figure, axes = plt.subplots(figsize=(WIDTH, 3.5))
+    kind = "fits the baseline" if found.fits.any() else "among the five nearest"
+    for rows, colour, marker, label in [
+        (found.drop(fitting.index), GREY, "o", "does not fit"),
+        (regridded, VERMILION, "_", "primary, on other gridded features"),
+        (fitting, BLUE, "o", kind),
+    ]:
+        if len(rows):
+            axes.scatter(rows.distance, rows.gain.clip(-1), 60 if marker == "_" else 20, colour, marker, alpha=0.7, label=label)
+    primary = fitting.iloc[0]
+    axes.vlines(primary.distance, primary.low, primary.high, INK, linewidth=1)
+    axes.scatter(primary.distance, primary.gain, 110, "none", edgecolors=INK, label="primary, with its interval")
+    axes.axhline(promised, color=INK, linestyle="--", linewidth=1, label="the paper's result")
+    axes.axhline(0, color=INK, linewidth=0.6)
+    axes.set(xscale="log", xlabel="distance from the printed baseline", ylabel=f"{paper.METRIC_TITLES[metric]} with VILoss")
+    axes.xaxis.set_major_locator(plt.LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+    paper.tick_words(axes.yaxis, metric, bins=6)
+    legend(figure, columns=3)
+    page.figure(
+        figure,
+        f"readings-{name}",
+        f"{title}: {found.fits.sum()} of {len(found)} readings fit. The further left a dot is, the nearer it comes to the paper's "
+        f"baseline. The higher it is, the more VILoss (L2) helps{'' if model == 'best' or name != 'parking' else f' {model}'}.",
+        alt=f"A dot for each reading of {title}, with a dashed line at the paper's gain.",
+        data=pd.concat([found.drop(columns="baseline"), regridded[["reading", "distance", "metric", "gain", "low", "high", "word"]]]),
+    )
+    tried, kept = (pd.DataFrame(map(json.loads, rows.reading), dtype=object).map(in_words) for rows in (found, fitting))
+    varied = [choice for choice in tried if choice != "grid" and tried[choice].nunique() > 1]
+    pinned = [f"{CHOICES[choice]} ({kept[choice][0]})" for choice in varied if kept[choice].nunique() == 1]
+    loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(len(regridded))
+    page.say(f"""
+        - **The baseline pins down:** {"; ".join(pinned) or "nothing"}.
+        - **It cannot tell:** {"; ".join(loose) or "nothing among these choices"}.
+    """)
+    own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))
+    page.expect(own == json.loads(primary.reading) or (seeds, real_seeds, length) != DEFAULTS, f"the chapters show {title}'s primary reading")
+    page.track(f"distance of {title}", primary.distance, 0.03)
+    return again
+
+
+DEFAULTS = (lambda chapter: (chapter.seeds, chapter.real_seeds, chapter.length))(borrow("viloss/readings"))

@@ -54,6 +54,11 @@ def test_partly_lists_its_cases():
     assert verdicts.overall({"1-D": YES, "2-D": NO}).cases == "Reproduced: 1-D. Not reproduced: 2-D."
 
 
+def test_a_claim_about_every_case_is_as_weak_as_the_weakest():
+    words = [verdicts.all_of({"a": YES, "b": case}).word for case in (YES, UNSURE, NO)]
+    assert words == ["reproduced", "inconclusive", "not reproduced"]
+
+
 def test_none_of():
     words = [verdicts.none_of(cases).word for cases in [[NO, NO], [YES, NO], [NO, UNSURE]]]
     assert words == ["reproduced", "not reproduced", "inconclusive"]

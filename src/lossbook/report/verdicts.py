@@ -79,6 +79,12 @@ def overall(cases: Mapping[str, Verdict]) -> Verdict:
     return Verdict(at(words), at([case.at_99 for case in cases.values()]), seeds, _listed(cases))
 
 
+def all_of(cases: Mapping[str, Verdict]) -> Verdict:
+    """Judge a claim that says "in every case": it is as weak as its weakest case."""
+    word, at_99 = (max(words, key=WORDS.index) for words in zip(*((c.word, c.at_99) for c in cases.values()), strict=True))
+    return replace(overall(cases), word=word, at_99=at_99)
+
+
 def none_of(cases: Iterable[Verdict]) -> Verdict:
     """Judge the claim that none of these cases holds. Its share of seeds is that of the worst case."""
 
