@@ -252,6 +252,8 @@ page.expect(
 )
 standardised = estimate(one.pick(line, reading="loss on standardised y", loss="log-cosh", share=0.6).position)
 page.track("1-D position with loss on standardised y", standardised, 0.01)
+failing = [name for name, fits in line.groupby("reading", sort=False) if not keeps_to_the_text(fits)]
+excluded = f"That rules out: {'; '.join(failing)}." if failing else ""
 page.say(f"""
     Standardising the target is routine, and papers often leave it unsaid. Here it divides $y$ by
     {one.Units.of(one.data).y:.0f}, which is the same as widening the rounded tip of log-cosh by that factor. The fit then
@@ -260,6 +262,7 @@ page.say(f"""
 
     The next table has the finer claims. Its first column is the paper's own check, that the network can learn each law
     alone. A reading that fails that check is not the paper's, and counts in no verdict.
+    {excluded}
 """)
 finer = judge(
     line,

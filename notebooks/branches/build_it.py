@@ -51,8 +51,13 @@ y = torch.where(torch.rand(rows, 1) < share, arch, flat) + noise * torch.randn(r
 class Network(nn.Module):
     def __init__(self, inputs=1, outputs=1):
         super().__init__()
-        first, second, last = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)
-        self.layers = nn.Sequential(first, nn.Tanh(), second, nn.Tanh(), last)
+        self.layers = nn.Sequential(
+            nn.Linear(inputs, hidden),
+            nn.Tanh(),
+            nn.Linear(hidden, hidden),
+            nn.Tanh(),
+            nn.Linear(hidden, outputs),
+        )
 
     def forward(self, x):
         return 100 * self.layers(x / 3)
@@ -99,7 +104,7 @@ def show(model, name, caption):
 
 
 averaging = train(squared)
-show(averaging, "squared", "With squared error, the fit runs between the laws, where there are no rows.")
+show(averaging, "squared", "With squared error, the fit runs between the laws.")
 
 # %% [markdown]
 # ## Change one thing: the loss
@@ -148,15 +153,15 @@ page.track("log-cosh at x = 0", chosen, 5)
 #
 # One run can be luck. The next chapters repeat each experiment for many seeds with
 # [`lb.compare`](../../book/manual/compare.md), which runs this loop for all of them at once. Given our model and our settings,
-# it should return our fit.
+# it should return our fits.
 
 # %%
 import lossbook as lb
 
 results = lb.compare(
-    lb.Data(x, y, x, y),  # we need no test error here, so the training rows stand in for test rows
+    lb.Data(x, y, x, y),  # we need no test error, so any test rows will do
     models={"ours": Network},
-    losses={"log-cosh": lb.losses.log_cosh},
+    losses={"MSE": squared, "log-cosh": log_cosh},
     optimizer="adam-cosine",
     rates=rate,
     batch=rows,  # all rows at once, so one epoch is one step
@@ -166,14 +171,17 @@ results = lb.compare(
     validation=None,
     at=grid,
 )
-difference = abs(results.fits.prediction[0] - choosing(grid)[:, 0].numpy()).max()
+curves = results.fits.set_index("loss").prediction
+ours = {"MSE": averaging, "log-cosh": choosing}
+apart = {name: abs(curves[name] - model(grid)[:, 0].numpy()).max() for name, model in ours.items()}
 
 # %% tags=["remove-input"]
 page.say(f"""
-    The two curves differ by at most {difference:.1g}, on targets that reach {y.max():.0f}. That is rounding: the library adds
-    the same numbers in another order, and many steps of training magnify the tiny differences.
+    On targets that reach {y.max():.0f}, the library's curve differs from ours by at most {apart["MSE"]:.4f} for squared error
+    and {apart["log-cosh"]:.2f} for log-cosh. That is rounding: the library adds the same numbers in another order, and many
+    steps of training can magnify the tiny differences.
 """)
-page.expect(difference < 2, "the library gives the same fit")
+page.expect(apart["MSE"] < 1 and apart["log-cosh"] < 5, "the library gives the same fits")
 
 # %% [markdown]
 # ## Exercises
@@ -193,7 +201,7 @@ page.say(f"""
 # %% tags=["hide-cell", "solution"]
 left = (y - choosing(x)).abs() > 4 * noise
 page.say(f"""
-    {left.sum()} of the {rows} rows are left, with a median $y$ of {y[left].median():z.0f}. They belong to the smaller law, and
+    {left.sum()} of the {rows} rows are left, with a median $y$ of {y[left].median():z.0f}. Nearly all belong to the smaller law, and
     a second network trained on them would learn it. That is the paper's whole method, which
     [a later chapter](../beyond/laws_peeling.ipynb) tests.
 """)

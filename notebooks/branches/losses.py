@@ -282,7 +282,7 @@ page.claim(
     "inside means within a tenth of the gap.",
     evidence="The minimum lies this share of the gap from the larger cluster: "
     + ", ".join(f"{name} {share:.3f}" for name, share in place.items())
-    + ".",
+    + ". For Huber's loss and log-cosh this needs a gap well above their scale, as [a later chapter](optimum.html) shows.",
 )
 
 # %% [markdown]

@@ -190,7 +190,7 @@ class Units:
     def of(cls, data):
         heights = data.values(grid(data))
         exact = data.reach / 3**0.5, heights.mean(), heights.std()
-        return cls(*(float(f"{value:.5g}") for value in exact))  # rounded, so all computers agree
+        return cls(*(float(f"{value:.5g}") for value in exact))  # alike on all computers
 
     def standardised(self, data, mixture, seed):
         train, test = data.draw(mixture, seed)
@@ -212,7 +212,7 @@ def measures(data, units):
         first, *_, last = data.values(X * units.x)[..., None]
         return units.centre + units.y * prediction - first, last - first
 
-    def position(prediction, target, X):  # a metric is one sum over the test rows, divided by another
+    def position(prediction, target, X):  # the terms of a ratio of two sums
         offset, gap = offset_and_gap(prediction, X)
         return offset * gap, gap**2
 
@@ -249,6 +249,10 @@ def train(data, units, mixtures, losses, seeds, *, model, optimizer, rate, batch
         **options,
     )
 
+
+# %% [markdown]
+# Now we run it. `two` turns each share into a mixture of two laws, `slim` keeps the stored curves small, and `tidy` makes a
+# table with a row for each network.
 
 # %%
 units = Units.of(data)
@@ -472,6 +476,9 @@ page.figure(
 page.say("""
     A lead of 55 to 45 is enough, as the tug of war predicts. At 50/50 the two pulls cancel at every height between the
     laws. Nothing then draws the fit to either of them, and each seed stops somewhere else.
+
+    The win needs a gap that is wide beside the scale of the loss. The paper does not say whether it rescaled $y$, and with
+    the loss taken on standardised $y$ the fit [ends near the mean](../beyond/choices.ipynb).
 """)
 own = pick(fits, loss="log-cosh")
 page.expect(follows_majority(own).word == REPRODUCED, "log-cosh follows the majority")

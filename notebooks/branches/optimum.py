@@ -62,7 +62,7 @@ page.answer("""
 
 # %% tags=["parameters"]
 seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
-losses = [["MSE", 1.0], ["MAE", 1.0], ["log-cosh", 1.0], ["log-cosh", 100.0], ["Huber", 50.0]]  # with scales
+losses = [["MSE", 1.0], ["MAE", 1.0], ["log-cosh", 1.0], ["log-cosh", 100.0], ["Huber", 50.0]]
 scales = [1.0, 30.0, 100.0, 300.0, 1000.0]  # of log-cosh, on the slider
 ratios = [0.25, 1.0, 4.0, 20.0, 100.0]  # gap ÷ scale, on the map
 noises = [0.05, 0.1, 0.2, 0.4]  # as shares of the gap
@@ -82,7 +82,7 @@ training |= {"optimizer": optimizer, "rate": rate, "batch": batch}
 
 
 def run(name, data, mixtures, rivals, seeds=seeds, drawn=0):
-    """Each rival is a loss's name and its scale in units of y. The curves of `drawn` seeds are kept."""
+    """A rival is a loss's name and its scale. The curves of `drawn` seeds are kept."""
     units, cache = Units.of(data), slim(page.cache(f"branches {name}"), drawn)
     scaled = {label: lb.losses.named(loss, scale / units.y) for label, (loss, scale) in rivals.items()}
     return tidy(train(data, units, mixtures, scaled, seeds, **training, cache=cache), units)
@@ -330,7 +330,7 @@ for noise in noises:
 
 # %%
 three = parallel(3, noise=0.02)
-triples = [(0.6, 0.2, 0.2), (0.3, 0.4, 0.3), (0.4, 0.3, 0.3), (0.45, 0.2, 0.35)]  # from the lowest law up
+triples = [(0.6, 0.2, 0.2), (0.3, 0.4, 0.3), (0.4, 0.3, 0.3), (0.45, 0.2, 0.35)]
 mixtures = {"/".join(f"{100 * share:.0f}" for share in triple): triple for triple in triples}
 stacked = run("three laws", three, mixtures, sharp, drawn=5)
 
@@ -405,7 +405,7 @@ page.say(f"""
 # soon they get there, lower `steps`.
 #
 # ```
-# lossbook build branches/optimum -p losses "[['Huber', 10.0], ['Huber', 200.0], ['LQR', 1.0]]"
+# lossbook build branches/optimum -p losses "[['Huber', 10.0], ['Huber', 200.0]]"
 # ```
 #
 # Or download the notebook from the link under any figure, and run it in JupyterLab.

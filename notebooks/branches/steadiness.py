@@ -56,7 +56,7 @@ if not {"MSE", "MAE", "log-cosh"} <= set(losses):
 # %%
 data, model = one.data, lb.models.MLP(hidden)
 units = Units.of(data)
-rivals = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add your own loss here
+rivals = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add yours here
 
 linear = {name: loss for name, loss in rivals.items() if name != "MSE"}
 training = one.training | {"model": model, "batch": batch, "steps": tie_steps}
@@ -277,8 +277,8 @@ page.claim(
     rule="MSE jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
     evidence=f"Its jitter is {ratio['MSE']['Adam']:.2f} times that of MAE, and {ratio['MSE']['full-batch SGD']:.2f} times "
     "under full-batch SGD.",
-    cause="It holds for plain gradient descent on a full batch, which is the textbook case. On a random batch, far rows of "
-    "either law pull MSE about. And Adam rescales its steps, so they do not shrink when the slope does.",
+    cause="The choices that matter are the batch, the optimiser and its rate. Among our readings it holds for plain gradient "
+    "descent on a full batch, which is the textbook case. On a random batch, far rows of either law pull MSE about.",
 )
 page.answer(f"""
     Hardly, with the loss as the paper prints it. When two laws have equal shares, {swinging["log-cosh"].value:.0%} of our

@@ -121,7 +121,7 @@ units = Units.of(data)
 
 
 def run(name, data, shares, rivals, drawn=0):
-    cache = slim(page.cache(f"branches 2-D {name}"), drawn)  # keeps the surfaces of `drawn` seeds
+    cache = slim(page.cache(f"branches 2-D {name}"), drawn)  # keeps `drawn` seeds' surfaces
     return train(data, units, two(shares), rivals, seeds, **training, cache=cache)
 
 
@@ -277,7 +277,7 @@ page.table(
 # [can be computed](optimum.ipynb) without any network.
 
 # %%
-others = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add your own loss here
+others = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add yours here
 between = {f"s = {s:g}": lb.losses.named("log-cosh", s / units.y) for s in scales_between}
 at_sixty = tidy(run("losses", data, [0.6], others | between), units)
 
