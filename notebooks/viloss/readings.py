@@ -76,9 +76,11 @@ DECLARED = {
     + every(few, [scaled, raw | {"scale": "minmax-all"}], epochs=[20])
     + every(finer, [raw], shift=[0.3], corrupted=[0.02, 0.05], noise=[0.009, 0.012], epochs=[20]),
 }
-# None of those fits Synth-2D, so a second round moves its features.
+# None of those fits Synth-2D, so two more rounds move its features, each towards the last one's nearest.
 moved = every(centre=[0.25, 0.3, 0.35], spread=[0.22, 0.28], noise=[0.004, 0.007], corrupted=[0.02, 0.035, 0.05])
 SECOND_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
+moved = every(centre=[0.27, 0.3], spread=[0.23, 0.25], noise=[0.002, 0.004], corrupted=[0.035, 0.04])
+THIRD_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
 
 # %% [markdown]
 # For the real sets we vary the split, the scaling, the model's inputs, what is scored, and the length of training.
@@ -198,7 +200,7 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     found = pd.concat(
         [
             page.run(f"{title}: {stage}", search, name, make_task, declared[name], *arguments, study=True)
-            for stage, declared in {"all readings": DECLARED, "second round": SECOND_ROUND}.items()
+            for stage, declared in {"all readings": DECLARED, "second round": SECOND_ROUND, "third round": THIRD_ROUND}.items()
             if name in declared
         ],
         ignore_index=True,
