@@ -23,6 +23,7 @@ HTML = OUT / "html"
 PAGES = [f"notebooks/{name}.html" for name in in_book()] + [
     str(path.relative_to(ROOT).with_suffix(".html")) for path in sorted(ROOT.glob("book/**/[!_]*.md"))
 ]
+SCROLLING = ".lb-table, .pst-scrollable-table-container"
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1400, "height": 900}
 
 # Whatever sticks out of the window without being inside something that scrolls. The theme clips the rest.
@@ -150,9 +151,9 @@ def test_a_swipe_or_the_wheel_over_an_interactive_figure_scrolls_the_page(browse
 
 def test_a_wide_table_keeps_its_row_names_and_leaves_room_for_the_rest(tab):
     scrolled = 0
-    for page in pages_with(".lb-table"):
+    for page in pages_with(SCROLLING):
         tab.goto((HTML / page).as_uri())
-        for table in tab.locator(".lb-table:visible").all():
+        for table in tab.locator(SCROLLING).locator("visible=true").all():
             if table.evaluate("table => (table.scrollLeft = 9999, table.scrollLeft)"):
                 frame, name = table.bounding_box(), table.locator("td").first.bounding_box()
                 assert name["x"] == pytest.approx(frame["x"], abs=1), page
