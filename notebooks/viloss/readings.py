@@ -107,6 +107,8 @@ DECLARED["kdd"] = every([plain, by_all, shuffled], inputs=["all", "gridded"], ma
 DECLARED["kdd"] += every([plain], inputs=["all", "gridded"], max_bytes=[10**10, 30_000], epochs=[5])
 DECLARED["calit2"] = every([plain, by_all], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[5, 10, 40])
 DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[10])
+SECOND_ROUND["calit2"] = every(shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5])
+SECOND_ROUND["calit2"].remove(plain | {"window": 6, "hours": 0.9, "epochs": 5})  # declared above
 
 # The features that may span the cells: all of them, or any three. KDD's three are printed.
 GRIDS = {"boston": [range(13), *combinations(range(13), 3)], "parking": [range(5), *combinations(range(5), 3)]}
@@ -152,7 +154,26 @@ def search(name, make_task, readings, grids, base, printed, divisions, seeds):
     return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits", "metric", "gain", "low", "high", "word"])
 
 
+# %% [markdown]
+# Among so many readings, some come near by luck. So the twelve nearest have their baselines run again, on fresh seeds and
+# more of them, and only that second result counts. The fitting ones then face every claim, on a third set of seeds.
+
+
 # %% tags=["hide-input", "shared"]
+def confirm(name, make_task, nearest, base, printed, seeds):
+    rows, theirs = [], [value for *_, value in printed]
+    for reading in nearest:
+        results = race(make_task(json.loads(reading)), base, None, seeds)
+        ours = [paper.estimate(results, metric, model=model).value for model, metric, _ in printed]
+        agreed = [paper.agrees(name, metric, value, our) for (_, metric, value), our in zip(printed, ours, strict=True)]
+        rows.append((reading, ours, np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / theirs) ** 2)), all(agreed)))
+    return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits"])
+
+
+# How many times as many seeds confirm a reading. Short runs of a network vary most.
+MORE_SEEDS = {"synth_1d": 3, "synth_2d": 2, "boston": 2, "parking": 5, "kdd": 1, "calit2": 6}
+
+
 def weightings_of(reading, divisions, lambdas, forms):
     """VILoss at every lambda, both forms at the printed one, and each factor of the weight alone."""
     grid = reading.get("grid")
@@ -205,6 +226,11 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
         ],
         ignore_index=True,
     ).sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
+    fresh = range(3000, 3000 + MORE_SEEDS[name] * count)
+    nearest = page.run(f"{title}: confirmed", confirm, name, make_task, list(found.reading[:12]), base, baseline, fresh, study=True)
+    again = nearest.merge(found.drop(columns=["baseline", "distance", "fits"]))
+    again = again.sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
+    found = pd.concat([again, found[12:].assign(fits=False)], ignore_index=True)
     fitting = list(fitting_of(found).reading)
     if is_real:
         models = dict.fromkeys(["best", *printed.model] if printed.model.nunique() > 1 else ["best"])
@@ -235,7 +261,7 @@ def in_words(value):
     return words.get(str(value), str(value))
 
 
-def judge(page, name, rule, primary):
+def judge(page, name, rule, primary, fits=True):
     """Judge a claim by `rule` on a chapter's own gains, and hold that against every other fitting reading."""
     found, retested = study(page, name)
     groups = {text: rows for text, rows in retested.assign(divisions=paper.PRINTED_DIVISIONS[name]).groupby("reading", sort=False)}
@@ -250,7 +276,7 @@ def judge(page, name, rule, primary):
         example = max(same, key=lambda each: same[each].clear)
         more = f", and {len(same) - 1} more" if len(same) > 1 else ""
         named[f"another choice of {choices} ({example}{more})"] = same[example]
-    return verdicts.across(rule(primary), named, found.fits.any())
+    return verdicts.across(rule(primary), named, fits and found.fits.any())
 
 
 # %%
