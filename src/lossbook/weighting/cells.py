@@ -69,7 +69,7 @@ class Cells:
     def spread(self, columns: UnitColumns, norm: int = 2) -> tuple[Floats, Floats]:
         """Each cell's sigma, and each row's distance from its cell's centre (L1, or squared L2).
 
-        Eq. 2 for features and eq. 6 for targets: sigma = sqrt(mean over the cell of |row - centre|^2).
+        Eq. 2 for features and eq. 6 for targets: sigma = sqrt(mean over the cell of distance^2).
         """
         if len(self.sizes) == len(self.index):  # every row is alone in its cell
             return np.zeros(len(self.sizes)), np.zeros(len(self.index))
