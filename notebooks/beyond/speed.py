@@ -310,7 +310,7 @@ shown = {
 page.table(
     pd.DataFrame(shown),
     "speed-sweep",
-    "CPU time for each case, from the data to the test errors. Above 1×, `lb.compare` is the faster.",
+    "CPU time for each case, from the data to the test errors, the weightings included. Above 1×, we are faster.",
     data=times,
 )
 page.say(f"""
@@ -351,7 +351,8 @@ page.say(
     f"{len(times)} cases.\n\n" + "\n".join(misses)
 )
 page.say(f"""
-    A replay still makes one call, and one pass over memory, for each operation. JAX's compiler merges neighbouring
+    A replay still makes one call from Python for each operation, which matters most for the smallest steps. Each call is
+    also a pass over memory, which matters most for the networks. JAX's compiler merges neighbouring
     operations into one loop, and writes code for the very CPU that it runs on. Our matrix products go to a library,
     here {times.blas[0]} on a CPU with {times.cpu[0]}. So expect other ratios on another machine.
 """)
@@ -525,8 +526,8 @@ page.figure(
 # %% [markdown]
 # ## Finding branches
 #
-# This is a short race on three kinds of table. [The comparison of branch finders](laws_compared.ipynb) describes the
-# peers, and judges their accuracy on many more. They are told the number of [laws](../../book/glossary.md#law), while
+# This is a short race on three kinds of table, all of which were used in developing our method. So judge accuracy by
+# [the comparison of branch finders](laws_compared.ipynb), which also describes the peers. They are told the number of [laws](../../book/glossary.md#law), while
 # `BranchRegressor` has to find it.
 
 # %%
