@@ -519,7 +519,7 @@ page.figure(
     figure,
     "speed-weights",
     "Time and memory grow about in proportion to the table. Empty cells cost nothing, however many there are.",
-    alt="Four log-log plots in which the measured line runs along or below the proportional one.",
+    alt="Four log-log plots in which the measured line runs near the proportional one.",
     data=growth,
 )
 
