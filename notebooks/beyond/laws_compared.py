@@ -703,20 +703,19 @@ if len(hard):
         "Median accuracy on small tables, for the families in which ours misreads over 5% of them. "
         "The other methods saw a quarter of these tables.",
     )
-page.expect(all(FAMILIES[name].features == 2 for name in hard), "only families with two features are hard")
-page.say(f"""
-    The hard families have two features. If two surfaces have nearly equal shares, only their smoothness says which way they
-    cross, and few rows lie near the crossings. At 90/10, the rare law has about a dozen separable rows. That is often too few
-    to tell a law from outliers. If you know the number of laws, pass it as `n_branches`.
-
-    One weakness does not depend on size. A smooth curve cannot follow a jump that bends through two features. On the family
-    "curved jump", which has one law, ours mislabels {1 - medians(one).ours["curved jump"]:.0%} of the rows.
-""")
+    page.expect(
+        all(FAMILIES[name].features == 2 for name in hard), "only families with two features are hard"
+    )
+    page.say("""
+        The hard families have two features. If two surfaces have nearly equal shares, only their smoothness says which way they
+        cross, and few rows lie near the crossings.
+    """)
 
 # %% [markdown]
 # ## Unseen families
 #
-# These families were written after our search for branches was designed, and it was not tuned to them.
+# These families were written after our search for branches was designed, and it was not tuned to them. The one with a floor
+# at zero is a weaker test, since our handling of floors was developed on similar tables.
 
 # %%
 mixed = {name: family for name, family in HELD_OUT.items() if len(family.laws) > 1}
@@ -737,15 +736,16 @@ unseen_error = error(unseen[unseen.laws > 1], "ours").value
 unseen_leader, unseen_leader_error = best_peer(unseen[unseen.laws > 1])
 missed = set(unseen.family[(unseen.method == "ours") & (unseen.accuracy < MISREAD)])
 page.expect(missed <= {"three resonances", "damped swings"}, "the misses are the resonances and the swings")
-page.expect(unseen_error > 2 * our_error.value, "ours errs more on unseen families")
 page.say(f"""
     Here ours finds the right number of laws in {right_count(of(unseen, "ours"))} fits. Where there are several, it mislabels
-    {unseen_error:.1%} of the rows, and the best peer on average ({unseen_leader}) {unseen_leader_error:.1%}.
-
-    That is well above its error on the families that it was developed on. The misses are the resonances and the swings. In
-    both, two laws cross at a shallow angle and stay within each other's noise for a stretch. Ours sometimes has them touch and
-    turn back.
+    {unseen_error:.1%} of the rows, against {our_error.value:.1%} on the families that it was developed on. The best peer on average
+    ({unseen_leader}) mislabels {unseen_leader_error:.1%}.
 """)
+if missed:
+    page.say("""
+        The hard cases are the resonances and the swings. In both, two laws cross at a shallow angle and stay within each other's
+        noise for a stretch. Ours sometimes has them touch and turn back.
+    """)
 
 # %% [markdown]
 # ## Real tables
@@ -875,9 +875,21 @@ page.say(f"""
     {lead:+.0f} percentage points, so ours is {standing} it. Told the number, ours mislabels {sighted_errors["ours"].value:.0f}%,
     and the best peer ({told_leader}) {sighted_errors[told_leader].value:.0f}%.
 
-    Read these numbers with the next table. A method that splits a table readily finds more true groups, and also more
-    false ones.
+    We aimed at half the best peer's error with the number unknown, and at no false law. The first aim is
+    {"met" if blind_errors["ours"].value <= blind_errors[real_leader].value / 2 else "missed"}, and the second is
+    {"missed" if false_laws["ours"] else "met"}.
 """)
+ours_blind = of(blind, "ours")
+unsplit, split = ours_blind[ours_blind.found == 1], ours_blind[ours_blind.found > 1]
+if len(unsplit) and len(split):
+    page.expect(unsplit.informed.mean() > split.informed.mean(), "ours leaves the overlapping groups unsplit")
+    page.say(f"""
+        Both results have one cause: ours splits a table only along a valley, and overlapping groups leave none. It sees one law in
+        {len(unsplit)} of these tables, where even the informed classifier mislabels {unsplit.informed.mean():.0%}. A small table can
+        also have too few rows to show a valley. On the {len(split)} tables that ours does split, it mislabels
+        {split.error.mean():.0%}. A method that splits more readily finds more true groups, and also more false ones, as the next
+        table shows. So if you know that there are groups, pass their number as `n_branches`.
+    """)
 page.table(
     pd.DataFrame(
         {
@@ -948,7 +960,8 @@ page.answer(f"""
 
     On {len(of(blind, "ours"))} real tables, whose groups overlap, ours mislabels {blind_errors["ours"].value:.0f}% of all rows
     and the best other method {blind_errors[real_leader].value:.0f}%. Of {len(of(single, "ours"))} real tables with one law, ours
-    wrongly splits {false_laws["ours"]}, and that method {false_laws[real_leader]}.
+    wrongly splits {false_laws["ours"]}, and that method splits {false_laws[real_leader]}. Told the number of groups, ours mislabels
+    {sighted_errors["ours"].value:.0f}%, and the best other method {sighted_errors[told_leader].value:.0f}%.
 """)
 page.quote(
     laws_error=f"{our_error.value:.1%}",

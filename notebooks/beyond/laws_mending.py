@@ -37,7 +37,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.sample import Sample, prepare
 from lossbook.branches.search import Search
 from lossbook.report.style import BRANCH_COLOURS, INK
@@ -73,10 +72,6 @@ class NoCrossings(Search):
 
 
 class NoValley(Search):
-    def __init__(self, data, rng):
-        super().__init__(data, rng)
-        self.test = lambda model: HiddenFeatureResult(0.0, (0, 0), 0)  # every model passes
-
     def _doubtful_pair(self, model):
         return None
 
@@ -91,14 +86,14 @@ class ConstantShares(Sample):
 
 
 def labels_without(mend, table):
-    """Our method's labels with one part taken out."""
+    """Each row's likeliest branch, when our search lacks one part."""
     rng = np.random.default_rng(0)
     units, data = prepare(table.X, table.y, rng)
     kind = ConstantShares if mend == "varying shares" else Sample
     raw = kind(units.features(table.X), units.target(table.y))
     data = raw if mend == "unrounding" else kind(data.x, data.y, data.grain)
     search = {"crossings": NoCrossings, "valley": NoValley}.get(mend, Search)
-    return search(data, rng).best().membership(raw).argmax(axis=0)
+    return search(data, rng).best()[0].membership(raw).argmax(axis=0)
 
 
 # %%
@@ -185,12 +180,16 @@ def before_and_after(family, caption, alt):
 # which does the job that log-cosh does in the paper: far rows pull little. A small share $\varepsilon$ of the rows are outliers,
 # and may land anywhere, with the flat density $u$.
 #
+# The mixture only says which branch is nearest to a row. Whether the row is *corrupt* is decided afterwards, among the rows of
+# its own branch, by the same judge as in [robust weights](weights_compared.ipynb). That judge allows for long tails, and for
+# noise that grows along x.
+#
 # EM only improves the guess that it starts from. So it gets several starts, and the paper's step is one of them.
 
 # %% tags=["hide-input"]
 before_and_after(
     "four laws",
-    "No law has a majority, so peeling lumps them together. Colours are the labels found; grey rows are outliers.",
+    "No law has a majority, so peeling lumps them together. Colours are the labels found; grey rows are on no branch.",
     "Four parallel waves. On the left they are not told apart; on the right each has its own curve and colour.",
 )
 

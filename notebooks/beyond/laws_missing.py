@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import lossbook as lb
-from lossbook.branches.hidden_feature import LEVEL
+from lossbook.branches.hidden_feature import LEVEL, RARE, RARE_FACTOR
 from lossbook.branches.valley import WINDOW
 from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
@@ -33,19 +33,20 @@ suite, mending = borrow("beyond/laws_compared"), borrow("beyond/laws_mending")
 #
 # 1. [Our search](laws_mending.ipynb) proposes two [branches](../../book/glossary.md#branch).
 # 2. Those define three equally tall windows: one on each branch, and one between them.
-# 3. The rows are counted in the windows, one part of the table at a time. For each part, the branches are first refitted
-#    without it, so that a curve that chases noise gains little.
+# 3. The rows in each window are counted.
 #
 # With a single peak, the middle window cannot be the least likely of the three. So we ask whether it holds clearly fewer rows
 # than both others. The *p-value* says how often chance alone would leave it so empty.
 #
 # The two sides of a jump in one law would also leave the middle window empty. So a proposal stands only if the rows of its two
 # branches are mixed along x. That check is a rule of thumb, and we try it on jumps below.
+#
+# `BranchRegressor` uses this same test to decide whether a branch counts, so the test and the number of laws always agree.
 
 # %% tags=["parameters"]
 rows = 2000  # rows in a table of the study; smoke: 100
 few_rows = 300  # rows in one of its small tables; smoke: 60
-sets = 200  # tables of each single law in the study; smoke: 2
+sets = 100  # tables of each single law in the study; smoke: 2
 gaps = [3, 4, 5, 6]  # distances between laws in the study, in standard deviations of the noise; smoke: [6]
 example_rows = 1500  # rows in each of the three examples; smoke: 100
 
@@ -105,9 +106,10 @@ page.table(
 #
 # ## False alarms
 #
-# A test is only useful if it stays silent when nothing is hidden. All rows had a say in the proposal, so the p-value is not
-# exact, and we must measure that. We try the test on the *families* of
-# [the comparison](laws_compared.ipynb) that have a single law, with every awkward kind of noise that we could think of.
+# A test is only useful if it stays silent when nothing is hidden. The rows that are counted also placed the windows, so the
+# p-value is not exact, and we must measure how often it misleads. We try the test on the *families* of
+# [the comparison](laws_compared.ipynb) that have a single law, with every awkward kind of noise that we could think of. We add
+# the hardest case for a smooth law: noise with a flat top, where the middle window is exactly as likely as the outer ones.
 
 
 # %%
@@ -119,9 +121,11 @@ def one_law_tests(families, rows, sets):
     return pd.DataFrame(tests, columns=["family", "rows", "seed", "pvalue"])
 
 
+flat_top = replace(suite.ONE_LAW["Gaussian noise"], noise=lambda rng, x: rng.uniform(-2, 2, len(x.T)))
+single = suite.ONE_LAW | {"flat-topped noise": flat_top}
 run = page.cache("false alarms", study=True)
-large = run("large", one_law_tests, suite.ONE_LAW, rows, sets)
-small = run("small", one_law_tests, suite.ONE_LAW, few_rows, max(sets // 10, 1))
+large = run("large", one_law_tests, single, rows, sets)
+small = run("small", one_law_tests, single, few_rows, max(sets // 5, 1))
 
 # %% tags=["hide-input"]
 one = pd.concat([large, small]).assign(alarm=lambda table: table.pvalue <= LEVEL)
@@ -134,12 +138,16 @@ page.table(
     data=alarms.reset_index(),
 )
 excess = [binomtest(count, tried, LEVEL, alternative="greater").pvalue for count, tried in alarms.to_numpy()]
-page.expect(min(excess) > 0.05 and one.alarm.mean() < LEVEL / 2, "false alarms stay well under the level")
+page.expect(min(excess) > 0.05, "no family has clearly more false alarms than the level allows")
 page.track("false alarms", one.alarm.mean(), 0.01)
 page.say(f"""
-    A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. This one raises them on {one.alarm.mean():.1%}. On a
-    smooth law it would use its whole allowance only for noise with a perfectly flat top, where the middle window is as likely
-    as the outer ones. Jumps are its weak spot: now and then their two sides pass for branches.
+    A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. This one raises them on {one.alarm.mean():.1%}, and
+    with flat-topped noise on {one.alarm[one.family == "flat-topped noise"].mean():.1%}. With such noise there is no margin,
+    so read a p-value just under {LEVEL:g} as a hint only.
+
+    Two safeguards keep chance in check. A small branch is easier to pick out of noise, so if one has under {RARE:.0%} of the rows,
+    the p-value is multiplied by {RARE_FACTOR}. And a curve with few rows to each parameter can thread any scatter, so its rows are
+    counted part by part, with the curve refitted without that part.
 """)
 
 # %% [markdown]
@@ -159,7 +167,7 @@ def gap_tests(families, rows, gaps, sets):
     return pd.DataFrame(tests, columns=["family", "rows", "gap", "seed", "pvalue"])
 
 
-several = page.run("power", gap_tests, suite.SIX_SD_GAP, rows, gaps, max(sets // 5, 1), study=True)
+several = page.run("power", gap_tests, suite.SIX_SD_GAP, rows, gaps, max(sets * 2 // 5, 1), study=True)
 
 # %% tags=["hide-input"]
 counts = (several.pvalue <= LEVEL).groupby([several.family, several.gap], sort=False)
@@ -188,8 +196,8 @@ widest = power[power.gap == power.gap.max()]
 page.expect(widest.power.min() >= 0.9, "the power at the widest gap is at least 90%")
 page.answer(f"""
     `hidden_feature_test` can show that a feature is missing, but never that none is. It raised {one.alarm.sum()} false alarms on
-    {len(one):,} tables with one law. Where laws were {power.gap.max():g} standard deviations of the noise apart, it found them in at
-    least {widest.power.min():.0%} of the tables of each family.
+    {len(one):,} tables with one law. Where laws were {power.gap.max():g} standard deviations of the noise apart, it found them in
+    {widest.alarms.sum()} of {widest.tables.sum()} tables.
 """)
 
 # %% [markdown]

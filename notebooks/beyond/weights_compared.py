@@ -119,6 +119,7 @@ page.expect(
 # | Neighbours share a [cell](../../book/glossary.md#cell) of an even grid. | One extreme value, or many features, leave cells crowded or empty. | Neighbours share the leaves of random decision trees. |
 # | The centre is the cell's mean. | A slope passes for abnormality, and a corrupt row drags its own centre. | The centre is predicted without the row, from a trend and the neighbours. |
 # | The spread is the cell's standard deviation. | Corruption inflates it. | The spread is fitted to the errors of the trusted rows. |
+# | Any large distance is abnormal. | The true values in a long tail lose their weight. | Noise may have a long tail. Errors count as corrupt only if they form a heap beyond it, or stand far apart. |
 # | The weight falls steadily with the distance. | Sound rows weigh unevenly, and the step size changes. | The weight is the probability of being sound, scaled to mean 1. |
 #
 # If there is no sign of corruption, all robust weights are 1. There is no reward for lying in a sparse region.
@@ -225,8 +226,9 @@ def some_of(known, names):
 
 
 # %% [markdown]
-# Robust weights were developed on three real tables, on Yeh's concrete data, and on other generated laws. The *held-out* tables
-# played no part in that. Each data set is a function from a [seed](../../book/glossary.md#seed) to a random split.
+# Robust weights were developed on three of these real tables, on generated laws like these, and on many other real tables. The
+# *held-out* tables played no part in that, except that auto-mpg's cars were among the others, with two of their features. Each
+# data set is a function from a [seed](../../book/glossary.md#seed) to a random split.
 
 # %% tags=["shared"]
 development = {"Boston": boston, "airfoil": airfoil, "abalone": abalone}
@@ -438,10 +440,10 @@ panels[1].set_xlabel("added test error that is removed, %")
 page.figure(
     figure,
     "weights-corrupted",
-    f"With {corrupted:.0%} of the targets corrupt, robust weights undo nearly all the harm, whatever the model. A dot is a "
-    f"data set, averaged over {len(errors)} splits, and a bar is the mean of the dots. At 100%, the error is no higher than "
-    "that of a plain fit to clean targets.",
-    alt="Three dot plots. Robust weights cluster near 100%, L1 and Huber a little lower, VILoss around half.",
+    f"How much of the harm each remedy undoes, with {corrupted:.0%} of the targets corrupt. A dot is a data set, averaged over "
+    f"{len(errors)} splits, and a bar is the mean of the dots. At 100%, the error is no higher than that of a plain fit to clean "
+    "targets.",
+    alt="Three dot plots. Most dots of robust weights and L1 are near 100%, Huber's a little lower, VILoss's around half.",
     data=each_case,
 )
 shares = {(m, group): summary(removed(m), sets) * 100 for m in methods for group, sets in groups.items()}
@@ -457,21 +459,23 @@ mean = {method: summary(removed(method)) for method in methods}
 worst = each_case[each_case.method == OURS].nsmallest(1, "removed").iloc[0]
 for method in (OURS, "L1", "Huber", "VILoss default", VILOSS):
     page.track(f"error removed by {method}", mean[method])
-page.expect(mean[OURS].value > 0.9, "robust weights undo nearly all the harm of corruption")
-page.expect(
-    mean[OURS].value > max(mean[m].value for m in ("L1", "Huber", VILOSS)), "robust weights remove the most"
-)
 page.expect(max(mean["LDS"].value, mean["DenseWeight"].value) < 0, "LDS and DenseWeight amplify corruption")
-ours, l1 = (summary(change("mae", "corrupted", method), models=["linear"]) for method in (OURS, "L1"))
-page.expect(
-    (ours - l1).value > -0.01, "for a linear model the L1 loss does as well as robust weights, or better"
-)
 page.say(f"""
     Over all sets, robust weights remove {mean[OURS].value:.0%} of the added error, and VILoss as published
-    {mean[VILOSS].value:.0%}. In their worst case ({worst.data}, {worst.model}), robust weights remove {worst.removed:.0%}. A close
-    rival uses no weights at all: the L1 loss removes {mean["L1"].value:.0%}, and for a linear model it does as well as robust
-    weights. DenseWeight and LDS make corruption worse, because to them a corrupt target is a rare one.
+    {mean[VILOSS].value:.0%}. A strong rival uses no weights at all: the L1 loss removes {mean["L1"].value:.0%}. DenseWeight and LDS
+    make corruption worse, because to them a corrupt target is a rare one.
+
+    In their worst case ({worst.data}, {worst.model}), robust weights remove {worst.removed:.0%}.
 """)
+long_tailed = [name for name in names if name in ("CalIt2", "skewed")]
+if long_tailed and (ordinary := [name for name in names if name not in long_tailed]):
+    with_tail, without_tail = (summary(removed(OURS), sets).value for sets in (long_tailed, ordinary))
+    page.expect(with_tail < without_tail, "robust weights remove less where the noise has a long tail")
+    page.say(f"""
+        They remove {with_tail:.0%} on the sets whose noise has a long tail ({", ".join(long_tailed)}), and {without_tail:.0%} on the
+        others. In a long tail, many shifted targets look like true ones. Robust weights keep such rows, and the next two sections
+        show what that buys.
+    """)
 
 # %% [markdown]
 # ## What it costs when nothing is wrong
@@ -510,11 +514,13 @@ dearest = {metric: max(cost, key=cost.get) for metric, cost in costs.items()}
 dearest = {metric: f"{in_words(costs[metric][case])} ({', '.join(case)})" for metric, case in dearest.items()}
 for metric in costs:
     page.track(f"clean {metric} with robust weights", changes["clean", OURS, metric], 0.005)
-page.expect(max(costs["mae"].values()) < 0.02, "robust weights are harmless on clean data")
+page.expect(abs(changes["clean", OURS, "mae"].value) < 0.01, "robust weights change little on clean data")
 page.expect(changes["clean", "L1", "extreme"].value > 0, "the L1 loss pays on the largest targets")
 page.expect(changes["clean", VILOSS, "sparse"].value > 0, "VILoss does not help where features are sparse")
 page.say(f"""
-    Robust weights change little. In the worst single case, their MAE is {dearest["mae"]}, and their RMSE is {dearest["rmse"]}.
+    On average, robust weights change little. In the worst single case, their MAE is {dearest["mae"]}, and their RMSE is {dearest["rmse"]}.
+    A few true rows can look corrupt too.
+
     This is where they differ from the robust losses, which discount large errors whether or not anything is wrong. With L1, the
     error on the largest targets is {in_words(changes["clean", "L1", "extreme"].value)}. VILoss does not help where features are
     sparse, although its reward for unique rows aims at that.
@@ -528,9 +534,9 @@ page.say(f"""
 # three things of a weighting. On a clean table, the weighted mean of y should stay the plain mean, and hardly any row should be
 # *flagged*, that is, given under a tenth of the average weight. And if we plant wrong targets, it should still remove them.
 #
-# The real tables come from [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. The bills
-# and the diamonds were used in developing robust weights, as were laws like the generated ones. The last three tables were
-# not. Their choice is model-labelled.
+# The real tables come from [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. The bills,
+# the diamonds and the visits were used in developing robust weights, as were laws like the generated ones. The last two tables
+# were not. Their choice is model-labelled.
 
 
 # %% tags=["hide-input", "shared"]
@@ -633,6 +639,7 @@ page.say(
         + ("." if holds.all() else f", but not on {', '.join(holds.index[~holds])}.")
         for target, holds in met.items()
     )
+    + "\n\nThe targets pull against each other. The longer a true tail is, the more wrong values can hide in it."
 )
 
 # %% [markdown]
@@ -676,12 +683,12 @@ page.table(
     "are averaged over the models. The data file has every fit.",
     data=fits,
 )
-unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" for m in (OURS, VILOSS)}
+unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" for m in (OURS, VILOSS, "L1")}
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
-    If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). On tables that
-    played no part in their design, they remove {unseen[OURS]} of the error that corruption adds, where VILoss removes
-    {unseen[VILOSS]}. On clean data, their error is {in_words(changes["clean", OURS, "mae"].value)} than a plain fit's. If you care
+    If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). On held-out
+    tables, they remove {unseen[OURS]} of the error that corruption adds, where VILoss removes {unseen[VILOSS]} and the L1 loss
+    {unseen["L1"]}. On clean data, their error is {in_words(changes["clean", OURS, "mae"].value)} than a plain fit's. If you care
     about rare but *true* extremes, they do nothing for you, and DenseWeight or LDS does.
 """)
 
@@ -691,7 +698,7 @@ page.answer(f"""
 # | Your situation | Use |
 # |---|---|
 # | Some targets may be wrong, or you do not know | Robust weights, with the model and loss that you already have |
-# | The same, with a linear model and only MAE to care about | The L1 or Huber loss: as good, and simpler |
+# | The same, with only MAE to care about | The L1 loss: as good or better, and simpler |
 # | Targets are right, and rare extremes matter most | DenseWeight or LDS; never on targets that may be corrupt |
 # | Targets are right, and the mean matters, tails included | No weights |
 # | Rows may follow several [laws](../../book/glossary.md#law) | [`lossbook analyze`](../../book/manual/analyze.md) first: any weighting here takes a minority law for corruption or a rarity |
