@@ -14,6 +14,7 @@ import io
 import warnings
 from dataclasses import dataclass
 from html import escape
+from itertools import permutations
 from pathlib import Path
 
 import matplotlib as mpl
@@ -26,7 +27,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from lossbook import BranchRegressor, robust_weights, vi_weights
+from lossbook import BranchRegressor, vi_weights
 from lossbook.analysis import listed, quoted
 from lossbook.analysis.causes import explained, repeats_target, views
 from lossbook.analysis.columns import FEATURE_KINDS, RESULTS, Table, read_table
@@ -64,11 +65,16 @@ class Findings:
     validation: pd.DataFrame
 
 
-def examine(table: Table) -> Findings:
-    """Fit the laws once, then ask what explains them and whether weights help within the largest."""
+def examine(table: Table, are_named: bool = False) -> Findings:
+    """Fit the laws once, then ask what explains them and whether weights help within the largest.
+
+    Unless the user named the features, copies of the target are left out of them.
+    """
     values = table.values[table.set_aside == ""]
     y = values[table.target]
-    features = _telling_features(sample(values[table.features]), y)
+    offered = sample(values[table.features])
+    copies = [] if are_named else _copies(offered, y[offered.index])
+    features = _telling_features(offered.drop(columns=copies), y)
     used = values[[name for name in table.features if name in features]]
     with threadpool_limits(1):  # the fits are small, and threads would change their rounding
         model = BranchRegressor().fit(X := _matrix(used), y)
@@ -77,10 +83,11 @@ def examine(table: Table) -> Findings:
         largest = sample(
             rows[rows.branch.where(rows.branch >= 0, model.branch_shares(X).argmax(axis=1)) == 0]
         )
-        validation = _validate(X.loc[largest.index], y[largest.index], largest.branch.to_numpy() >= 0)
+        validation = _validate(X.loc[largest.index], y[largest.index], largest)
         stability = model.stability(RESAMPLES).get(model.n_branches_, 0.0)
         split = _split(sample(used[features], _SPLIT_ROWS), y) if model.n_branches_ == 1 else None
         causes = _causes(table, features, sample(rows))
+        causes["repeats_target"] |= causes.column.isin(copies)
     return Findings(table, features, X, model, rows, stability, split, causes, validation)
 
 
@@ -91,6 +98,18 @@ def sample(rows: pd.DataFrame, most: int = SAMPLE_ROWS) -> pd.DataFrame:
 
 def _matrix(columns: pd.DataFrame) -> pd.DataFrame:
     return pd.get_dummies(columns, prefix_sep=" is ", drop_first=True, dtype=float)
+
+
+def _copies(columns: pd.DataFrame, y: pd.Series) -> list[str]:
+    """Which columns order the rows just as the target does? None, unless another tells of it: a law may be exact."""
+    copies = [
+        name
+        for name, column in columns.select_dtypes(float).items()
+        if min(column.nunique(), y.nunique()) > 2 * _FEW_VALUES
+        and any((np.diff(way[np.lexsort([way, y])]) >= 0).all() for way in np.outer([1, -1], column))
+    ]
+    rest, order = columns.drop(columns=copies), y.rank().to_numpy()
+    return copies if copies and any(explained(rest[name], order) for name in rest) else []
 
 
 def _telling_features(columns: pd.DataFrame, y: pd.Series) -> list[str]:
@@ -124,6 +143,13 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
     error = error.clip(*error.quantile([0.01, 0.99])).to_numpy()  # or a few long errors would decide
     answers = {"branch": pd.get_dummies(branch).to_numpy(float), "error": error}
     numbers = values[[name for name in values if table.kinds[name] == "numbers"]].dropna(axis=1)
+    # Beside one column that gives the target away, no other could be seen to: so these are set apart first.
+    given, unused = (
+        numbers.loc[sound].filter(features),
+        numbers.loc[sound].drop(columns=features, errors="ignore"),
+    )
+    derived = [name for name in unused if repeats_target(unused[name], y, given, branch)]
+    numbers = numbers.drop(columns=derived)
     values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
     found = []
     for name, column in values.items():
@@ -135,7 +161,9 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
                 [] if (used := name in features) else numbers.columns.difference([name])[: 2 * MOST_FEATURES]
             )
             matters = len(features) > 1 if used else max(shares.values()) >= PARTLY
-            repeats = matters and repeats_target(view[sound], y, numbers.loc[sound, others], branch)
+            repeats = matters and (
+                name in derived or repeats_target(view[sound], y, numbers.loc[sound, others], branch)
+            )
             roles = {"is_feature": used, "repeats_target": repeats}
             roles["is_order"] = table.kinds.get(name) in (None, "identifiers") and column.is_unique
             roles["is_label"] = _is_label(view[sound], answers["branch" if branch.any() else "error"])
@@ -153,17 +181,22 @@ def _is_label(column: pd.Series, answer: Floats) -> bool:
 
 # %% tags=["shared"] jupyter={"source_hidden": true}
 # Do weights help?
-def _validate(X: pd.DataFrame, y: pd.Series, sound: np.ndarray) -> pd.DataFrame:
-    """Cross-validate each model and weighting. Weights see the training folds only."""
+def _validate(X: pd.DataFrame, y: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """Cross-validate each model and weighting. The robust weights are those of `rows`, which the user gets."""
+    sound, robust = rows.branch.to_numpy() >= 0, rows.weight.to_numpy()
     scaled, target = StandardScaler().fit_transform(X), y.to_numpy()
     binned = (X.rank(pct=True) * 250).round().to_numpy()  # scikit-learn's own weighted binning is slow
     boosted = HistGradientBoostingRegressor(learning_rate=0.25, max_iter=30, max_leaf_nodes=10)
     models = {"linear": (Ridge(alpha=1e-3), scaled), "boosted": (boosted, binned)}
-    weightings = {"none": lambda X, y: np.ones(len(y)), "robust": robust_weights, "VILoss": vi_weights}
+    weightings = {
+        "none": lambda train: np.ones(len(train)),
+        "robust": lambda train: robust[train] / robust[train].mean(),
+        "VILoss": lambda train: vi_weights(X.to_numpy()[train], target[train]),
+    }
     errors = {(model, weighting): np.empty(len(y)) for model in models for weighting in weightings}
     for train, test in KFold(3, shuffle=True, random_state=0).split(X):
         for weighting, weigh in weightings.items():
-            weights = weigh(X.to_numpy()[train], target[train])
+            weights = weigh(train)
             for name, (model, inputs) in models.items():
                 model.fit(inputs[train], target[train], sample_weight=weights)
                 errors[name, weighting][test] = model.predict(inputs[test]) - target[test]
@@ -196,6 +229,9 @@ def _scores(error: Floats, plain: Floats, least: float) -> dict[str, float]:
 # %% tags=["shared"] jupyter={"source_hidden": true}
 # The findings in plain words.
 _SMALLEST_GAIN = 0.02  # as a share of the error
+_ABSORBED = (
+    "is itself the split: without it the target would fall into groups, but with it one law covers them all"
+)
 _FAULTS = {"code": "a code for a missing value", "feature": "a wrong value", "outlier": "too far for noise"}
 
 
@@ -241,7 +277,21 @@ def _laws(findings: Findings) -> tuple[str, str]:
     if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
         text += f" Not counted as a cause: {listed(copies, 5)}, in step with the target."
         text += " If a column was computed from the target, keep it out of the features."
+    if model.n_branches_ == 1 and _is_formula(findings):
+        text += (
+            " Two features give the target almost exactly. If one was computed from it, leave that one out."
+        )
     return answer.capitalize() if findings.stability > 0.5 else f"Perhaps {answer}", text
+
+
+def _is_formula(findings: Findings) -> bool:
+    """Is the target the sum, product or ratio of two of the most telling features?"""
+    rows = sample(findings.rows[findings.rows.branch >= 0], _SPLIT_ROWS)
+    X, y = findings.X.loc[rows.index], findings.table.values.loc[rows.index, findings.table.target]
+    pairs = permutations(
+        [name for name in findings.features[:5] if name in X and X[name].nunique() > _FEW_VALUES], 2
+    )
+    return any(repeats_target(X[one], y, X[[other]], rows.branch) for one, other in pairs)
 
 
 def _explanation(findings: Findings) -> str:
@@ -249,10 +299,8 @@ def _explanation(findings: Findings) -> str:
     question, what = ("branch", "the split") if is_mixed else ("error", "what the features leave open")
     used = causes[causes.is_feature].set_index("column").branch
     split = used.idxmax() if used.max() >= WHOLLY else findings.split
-    text = (
-        f" The feature {quoted(split)} is itself the split: it sorts the target into separate groups."
-        * bool(split)
-    )
+    role = "is itself the split: it tells the branches apart" if is_mixed else _ABSORBED
+    text = f" The feature {quoted(split)} {role}." * bool(split)
     if (cause := best_cause(findings, question)) is None or (split and not cause.column):
         untried = [name for name in table.cells if name not in {*causes.column, table.target}]
         untried = [name for name in untried if table.cells[name].nunique() > 1]
@@ -260,15 +308,18 @@ def _explanation(findings: Findings) -> str:
         return text or (none + f" Not tried: {listed(untried, 5)}." * bool(untried)) * is_mixed
     if (kind := table.kinds.get(cause.column)) in FEATURE_KINDS and not cause.is_label:
         advice = "add it to your model, if it is known before the target"
-    elif cause.way or kind == "numbers with many gaps":
-        advice = "make a complete column of it"
+    elif cause.way:
+        advice = f"put {cause.way}each date in a column of its own, and add that to your model"
+    elif kind == "numbers with many gaps":
+        advice = "fill its gaps, and add it to your model"
     elif cause.is_label or (kind not in (None, "dates") and not cause.is_order):
         advice = "rows of one subject or group are alike, so allow each group its own level"
     else:
         advice = "look for a drift or a change over time, or for what the rows were sorted by"
     name = f"{cause.way}the unused column {quoted(cause.column)}" if cause.column else "the row order"
     verb = "best explains" if cause[question] >= CLEARLY else "partly explains"
-    return f"{text} T{name[1:]} {verb} {what} ({cause[question]:.0%}): {advice}."
+    share = f"{cause[question]:.0%} of the variance {'in which branch a row is on' if is_mixed else 'of the errors'}"
+    return f"{text} T{name[1:]} {verb} {what} ({share}): {advice}."
 
 
 def _corruption(findings: Findings) -> tuple[str, str]:
@@ -382,7 +433,7 @@ def show(html: str, printed: str = "") -> None:
 
 # %%
 table = read_table(file, target, features, sheet=sheet, decimal=decimal, encoding=encoding)
-findings = examine(table)
+findings = examine(table, are_named=bool(features))
 model, rows = findings.model, findings.rows
 show_answers(findings)
 
@@ -465,7 +516,8 @@ show_table(listing, title)
 # %% [markdown]
 # ## Does re-weighting help?
 #
-# *Robust* weights take the pull from doubtful rows and leave the others alike. *VILoss* weights (Wu, He and Lin 2021)
+# *Robust* weights are those in rows.csv, found once from the whole table. They take the pull from doubtful rows and
+# leave the others alike. *VILoss* weights (Wu, He and Lin 2021)
 # favour rows that are unusual in their features and usual in their target. Two models are trained with each, on the
 # largest branch, and predict rows that they have not seen (three-fold cross-validation).
 #
@@ -486,6 +538,7 @@ for scope in ["sound", "all"] if len(corrupt) else ["sound"]:
 
 # %%
 uses = dict.fromkeys(table.features, f"unused: not among the {MOST_FEATURES} most telling")
+uses |= dict.fromkeys(findings.causes.column[findings.causes.repeats_target], "unused")
 uses |= dict.fromkeys(findings.features, "feature") | {table.target: "target"}
 question, what = ("branch", "the split") if model.n_branches_ > 1 else ("error", "what the features leave")
 shares = findings.causes.groupby("column")[question].max().map("{:.0%}".format)

@@ -21,7 +21,7 @@ def analyze(tmp_path):
 
     def run(*features, **columns):
         pd.DataFrame({"x": X} | columns).to_csv(tmp_path / "table.csv", index=False)
-        findings = notebook.examine(read_table(tmp_path / "table.csv", "y", features))
+        findings = notebook.examine(read_table(tmp_path / "table.csv", "y", features), bool(features))
         return findings, *zip(*notebook.headlines(findings), strict=True)
 
     return run
@@ -68,7 +68,10 @@ def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
     y = np.where(OTHER, second, LINE)
     findings, answers, texts = analyze("x", y=y, log_y=np.log(y).round(4), plan=np.where(OTHER, "old", "new"))
     assert answers[:2] == ("2 laws.", "No row looks corrupt.")
-    assert "“plan” best explains the split (100%): add it to your model" in texts[0]
+    assert (
+        "“plan” best explains the split (100% of the variance in which branch a row is on): add it"
+        in texts[0]
+    )
     assert "Not counted as a cause: “log_y”" in texts[0]
     assert findings.rows.branch.tolist() == OTHER.tolist()
     assert findings.rows.weight.min() > 0.5
@@ -91,6 +94,28 @@ def test_the_story_of_a_split(second, columns, story, analyze):
     _, _, texts = analyze("x", *{"machine"} & set(columns), y=LINE + 60 * second, **columns)
     assert story in texts[0]
     assert "add it" not in texts[0]
+
+
+def test_columns_computed_from_the_target_do_not_cover_for_each_other(analyze):
+    y = LINE + 30 * OTHER
+    text = analyze("x", y=y, gross=(1.19 * y).round(2), per_x=(y / X).round(2))[2][0]
+    assert "Not counted as a cause: “gross”" in text
+    assert "“per_x”, in step" in text
+    assert "add it" not in text
+    assert "Two features give the target" in analyze(y=y, per_x=(y / X).round(2))[2][0]
+
+
+def test_a_copy_of_the_target_is_no_default_feature_but_an_exact_law_keeps_its_own(analyze):
+    y = LINE + 30 * OTHER
+    findings, answers, _ = analyze(y=y, gross=(1.19 * y).round(2))
+    assert (findings.features, answers[0]) == (["x"], "2 laws.")
+    assert "x" in analyze(y=3 * X, idle=DRAW)[0].features
+
+
+def test_the_weights_that_are_judged_are_those_of_the_rows():
+    rows = pd.DataFrame({"branch": 0, "weight": np.ones(ROWS)})
+    scores = notebook._validate(pd.DataFrame({"x": X}), pd.Series(LINE + 500 * (DRAW < 0.05)), rows)
+    pd.testing.assert_frame_equal(scores.loc["all", "robust"], scores.loc["all", "none"])
 
 
 def test_causes_too_weak_to_make_branches_are_still_named(analyze):
