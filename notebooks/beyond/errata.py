@@ -66,7 +66,9 @@ shown = {
     "Measure": counts.metric.replace(paper.METRIC_TITLES),
     "VILoss is worse in": counts["sum"].astype(str) + " of " + counts["size"].astype(str) + " cells",
 }
-page.table(pd.DataFrame(shown), "errata", "Printed results in which VILoss loses.", data=results[results.worse])
+page.table(
+    pd.DataFrame(shown), "errata", "Printed results in which VILoss loses.", data=results[results.worse]
+)
 
 # %% [markdown]
 # ## The branches paper

@@ -62,7 +62,9 @@ def show(rows, name, caption):
 for paper, rows in claims.groupby("paper", sort=False):
     page.say("## {}\n\n{}".format(*PAPERS[paper]))
     show(rows[rows.main], f"scorecard-{paper}-main", "Its main claims. Each links to its evidence.")
-    caption = "Its other claims. A close call would go another way if we used 99% intervals instead of 95% ones."
+    caption = (
+        "Its other claims. A close call would go another way if we used 99% intervals instead of 95% ones."
+    )
     show(rows[~rows.main], f"scorecard-{paper}", caption)
 
 # %% [markdown]
@@ -75,7 +77,9 @@ figure, axes = plt.subplots(figsize=(WIDTH, 2.1))
 for word, colour in WORDS.items():
     left, names = counts.cumsum(axis=1)[word] - counts[word], [PAPERS[paper][0] for paper in papers]
     bars = axes.barh(names, counts[word], left=left, color=colour, label=word, edgecolor="white")
-    axes.bar_label(bars, [count or "" for count in counts[word]], label_type="center", color="white", weight="bold")
+    axes.bar_label(
+        bars, [count or "" for count in counts[word]], label_type="center", color="white", weight="bold"
+    )
 axes.set(xlabel="claims")
 axes.invert_yaxis()
 figure.legend(loc="outside upper center", ncols=3, columnspacing=1)
@@ -101,7 +105,8 @@ def counted(key):
 
 
 baselines, others = (
-    f"{counted(f'agreeing {kind} numbers')} of {counted(f'printed {kind} numbers')}" for kind in ("baseline", "other")
+    f"{counted(f'agreeing {kind} numbers')} of {counted(f'printed {kind} numbers')}"
+    for kind in ("baseline", "other")
 )
 page.quote(verdicts=summary, baselines_agree=baselines, others_agree=others)
 if "viloss" in papers:

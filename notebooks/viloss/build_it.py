@@ -80,7 +80,9 @@ y += 3 * (rng.random(X.shape) < corrupted)
 # %%
 def network(inputs, outputs):
     torch.manual_seed(0)  # every run starts from the same weights
-    return torch.nn.Sequential(torch.nn.Linear(inputs, hidden), torch.nn.Tanh(), torch.nn.Linear(hidden, outputs))
+    return torch.nn.Sequential(
+        torch.nn.Linear(inputs, hidden), torch.nn.Tanh(), torch.nn.Linear(hidden, outputs)
+    )
 
 
 def train(weights):
@@ -101,16 +103,25 @@ plain = train(np.ones(len(y)))
 # %%
 def show(fit, weights, name, caption):
     figure, axes = plt.subplots()
-    axes.scatter(X, y, s=14 * weights / weights.mean(), color="grey", linewidths=0, label="rows (area = weight)")
+    axes.scatter(
+        X, y, s=14 * weights / weights.mean(), color="grey", linewidths=0, label="rows (area = weight)"
+    )
     axes.plot(X_test, y_test, ":", color="black", label="law")
     axes.plot(X_test, fit, linewidth=2.5, label="fit")
     axes.set(xlabel="x", ylabel="y")
     figure.legend(loc="outside lower center", ncols=3)
     drawn = pd.DataFrame({"x": X_test[:, 0], "law": y_test[:, 0], "fit": fit[:, 0]})
-    page.figure(figure, name, caption, alt="A wave of rows with a sparse copy far above it, and a fit.", data=drawn)
+    page.figure(
+        figure, name, caption, alt="A wave of rows with a sparse copy far above it, and a fit.", data=drawn
+    )
 
 
-show(plain, np.ones(len(y)), "build-plain", "Without weights, the corrupted rows lift the whole fit off the law.")
+show(
+    plain,
+    np.ones(len(y)),
+    "build-plain",
+    "Without weights, the corrupted rows lift the whole fit off the law.",
+)
 
 # %% [markdown]
 # ## Change one thing
@@ -120,7 +131,12 @@ show(plain, np.ones(len(y)), "build-plain", "Without weights, the corrupted rows
 # %%
 weights = lb.vi_weights(X, y, divisions=divisions, as_published=True)
 weighted = train(weights)
-show(weighted, weights, "build-weighted", "The corrupted rows have shrunk, and the fit has come most of the way back.")
+show(
+    weighted,
+    weights,
+    "build-weighted",
+    "The corrupted rows have shrunk, and the fit has come most of the way back.",
+)
 
 # %% [markdown]
 # The corrupted rows stand out in their cells, so they count less. They still count a little, and a little of the lift remains.

@@ -30,7 +30,8 @@ page = Page("viloss/classification")
 # bring the results without weights nearest to the printed ones.
 
 # %% tags=["parameters"]
-seeds = 10  # repetitions on each set; smoke: 2
+seeds = 10  # repetitions on KDD, where they hardly differ; smoke: 2
+calit2_seeds = 60  # smoke: 2
 losses = ["BCE"]
 
 kdd_divisions = 10  # lambda
@@ -42,7 +43,7 @@ kdd_rates = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0]
 kdd_epochs = 1.0  # smoke: 0.1
 
 calit2_divisions = 5
-calit2_window = 3  # hours that the model sees
+calit2_window = 2  # hours that the model sees
 calit2_hours = 0.9  # the share of the series that is used
 calit2_hidden = 10  # units
 calit2_optimizer = "adam"
@@ -67,7 +68,11 @@ INPUTS = {"gridded": gridded, "all": gridded + [each for each in range(41) if ea
 
 def kdd(reading):
     """The data, model and training of one reading, as arguments for `lb.compare`."""
-    loading = {"inputs": INPUTS[reading["inputs"]], "shuffle": reading["shuffle"], "max_bytes": reading["max_bytes"]}
+    loading = {
+        "inputs": INPUTS[reading["inputs"]],
+        "shuffle": reading["shuffle"],
+        "max_bytes": reading["max_bytes"],
+    }
     return {
         "data": partial(lb.datasets.kdd, **loading),
         "models": {"Logistic": lb.models.Linear()},
@@ -97,10 +102,16 @@ def calit2(reading):
 
 TASKS = {"kdd": kdd, "calit2": calit2}
 READINGS = {
-    "kdd": {"inputs": kdd_inputs, "epochs": kdd_epochs, "max_bytes": 10**10, "grid": list(range(len(gridded)))},
+    "kdd": {
+        "inputs": kdd_inputs,
+        "epochs": kdd_epochs,
+        "max_bytes": 10**10,
+        "grid": list(range(len(gridded))),
+    },
     "calit2": {"window": calit2_window, "hours": calit2_hours, "epochs": calit2_epochs},
 }
 READINGS = {name: {"shuffle": False, "scale": "minmax"} | reading for name, reading in READINGS.items()}
+SEEDS = {"kdd": seeds, "calit2": calit2_seeds}
 DIVISIONS = {"kdd": kdd_divisions, "calit2": calit2_divisions}
 LOSSES = {name: lb.losses.named(name) for name in losses}  # add a function of your own here
 
@@ -116,7 +127,7 @@ def race(name, title, **changes):
         **TASKS[name](reading),
         losses=LOSSES,
         weightings=paper.viloss([DIVISIONS[name]], reading.get("grid")),
-        seeds=seeds,
+        seeds=SEEDS[name],
         validation="last",
         cache=page.cache(title, chosen_only=True),
     )
@@ -131,7 +142,10 @@ table = paper.recomputed(4, runs, DIVISIONS)
 printed = table.dropna(subset="paper")
 paper.count_agreement(page, table)
 gains = {
-    name: paper.pick(paper.gains(results, [(paper.named(form, DIVISIONS[name]), "none") for form in ("L1", "L2")]), loss="BCE")
+    name: paper.pick(
+        paper.gains(results, [(paper.named(form, DIVISIONS[name]), "none") for form in ("L1", "L2")]),
+        loss="BCE",
+    )
     for name, results in runs.items()
 }
 l2 = {
@@ -165,14 +179,19 @@ paper.show_table(page, 4, table, caption, "{metric}", "{label}\n{set}")
 
 # %% tags=["hide-input"]
 written = paper.pick(paper.recomputed(4, runs | {"kdd": as_written}, DIVISIONS), set="kdd")
-paper.show_table(page, "kdd-as-written", written, "KDD as the paper is written, with all 41 features.", "{metric}")
+paper.show_table(
+    page, "kdd-as-written", written, "KDD as the paper is written, with all 41 features.", "{metric}"
+)
 
 
 def one_rule(draw, column):
     """The scores of the rule "attack if this feature is at its largest value"."""
     data = draw(0)
     alarm = np.where(data.X_test[:, column] == data.X[:, column].max(), 1, -1)[:, None]
-    sums = {name: np.broadcast_arrays(*metric.terms(alarm, data.y_test, None)) for name, metric in lb.metrics.SCORES.items()}
+    sums = {
+        name: np.broadcast_arrays(*metric.terms(alarm, data.y_test, None))
+        for name, metric in lb.metrics.SCORES.items()
+    }
     return pd.DataFrame([{name: top.sum() / bottom.sum() for name, (top, bottom) in sums.items()}])
 
 
@@ -181,7 +200,7 @@ ours = paper.pick(printed, set="kdd")
 furthest, best = (ours.ours - ours.paper).abs().max(), ours.groupby("metric").paper.max()
 page.say(f"""
     Give the model only the three gridded features, and all {len(ours)} printed numbers come out to within {furthest:.3f}, those
-    with weights too. We chose this reading by the baseline row alone, so that is hardly chance. Table I is probably
+    with weights too. The baseline row alone picks this reading out of all that we tried, and the rest follows. Table I is probably
     [an erratum](../beyond/errata.ipynb).
 
     On this task VILoss does help: its L2 form makes F1 {paper.words(l2["kdd", "f1"].gain, "f1")}. But the task is a small one.
@@ -206,14 +225,22 @@ def claim(key, words, name, metrics, cause="", main=False):
         paper="viloss",
         place="section VI-B, Table IV",
         rule=f"{paper.SCORE_RULE} Cases: both forms.",
-        evidence=" ".join(f"With the L2 form, {paper.METRIC_TITLES.get(m, m)} is {paper.told(l2[name, m])}." for m in metrics),
+        evidence=" ".join(
+            f"With the L2 form, {paper.METRIC_TITLES.get(m, m)} is {paper.told(l2[name, m])}."
+            for m in metrics
+        ),
         size=paper.size_of(paper.pick(table, set=name, metric=metrics, weighting=["L1", "L2"])),
         cause=cause,
         main=main,
     )
 
 
-claim("viloss-kdd-f1", "VILoss raises accuracy, precision and F1 on KDD.", "kdd", ["accuracy", "precision", "f1"])
+claim(
+    "viloss-kdd-f1",
+    "VILoss raises accuracy, precision and F1 on KDD.",
+    "kdd",
+    ["accuracy", "precision", "f1"],
+)
 recalls = paper.pick(printed, set="kdd", metric="recall")
 page.claim(
     "viloss-kdd-recall",
@@ -258,7 +285,7 @@ page.say(f"""
     | CalIt2's rows | The first {calit2_hours:.0%} of the hours, split in order. An hour is an event if either of its two time stamps lies in one. |
     | CalIt2's model | {calit2_hidden} units that see {calit2_window} hours; VILoss grids the last of them |
     | CalIt2's training | {paper.training(calit2(READINGS["calit2"]))} |
-    | Seeds | {seeds} |
+    | Seeds | {seeds} on KDD, and {calit2_seeds} on CalIt2 |
 """)
 
 # %% [markdown]
@@ -282,7 +309,9 @@ scores = {}
 for name in ("accuracy", "f1"):
     top, bottom = np.broadcast_arrays(*lb.metrics.SCORES[name].terms(-np.ones((100, 1)), events, None))
     scores[name] = top.sum() / bottom.sum()
-page.say(f"An accuracy of {scores['accuracy']:.2f} and an F1 of {scores['f1']:.0f}. So accuracy says almost nothing on CalIt2.")
+page.say(
+    f"An accuracy of {scores['accuracy']:.2f} and an F1 of {scores['f1']:.0f}. So accuracy says almost nothing on CalIt2."
+)
 
 # %% [markdown]
 # ## Rerun it

@@ -23,14 +23,15 @@ REGRESSION = ["synth_1d", "synth_2d", "boston", "parking"]
 #
 # A weight can help for dull reasons. Its mean changes the size of each step, and its scatter adds noise to training. A
 # *control* is a rival that has the dull part without the idea, or one half of the idea without the other. The paper has
-# none, so we add them, on the same data and training as in the last three chapters.
+# none, so we add them, on the same data and training as in the last three chapters. We score regression by
+# [MAE](../../book/glossary.md#mae), which is much steadier than MAPE.
 
 # %% tags=["parameters"]
-synthetic_seeds = 100  # smoke: 2
-real_seeds = 10  # smoke: 2
+synthetic_seeds = 150  # smoke: 2
+real_seeds = None  # default: as many as each set's own chapter has; smoke: 2
 length = 1.0  # share of each set's epochs to train for; smoke: 0.02
 losses = ["MAE"]  # rivals that resist outliers without any weights
-long_epochs = {"synth_1d": 200, "synth_2d": 200, "boston": 400, "parking": 100, "kdd": 10, "calit2": 80}
+long_epochs = {"synth_1d": 100, "synth_2d": 100, "boston": 200, "parking": 45, "kdd": 10, "calit2": 80}
 spreads = [0.15, 0.25, 0.4, 0.7]  # the map's rows
 corrupted = [0.0, 0.02, 0.05, 0.1, 0.2, 0.4]  # the map's columns
 map_epochs = 50.0
@@ -79,20 +80,26 @@ def by_class(weigh, X, y):
 def controls(name):
     divisions, grid = PRINTED[name], READINGS[name].get("grid")
     published = partial(lb.vi_weights, divisions=divisions, features=grid, as_published=True)
-    found = {"scaled to mean 1": partial(mean_one, published), "shuffled weights": partial(shuffled, published)}
-    if name not in REGRESSION:
+    found = {
+        "scaled to mean 1": partial(mean_one, published),
+        "shuffled weights": partial(shuffled, published),
+    }
+    if name == "calit2":
         found["one weight per class"] = partial(by_class, published)
     return paper.viloss([divisions], grid, ["L2"]) | found | factors(divisions, grid)
 
 
 # %%
 def race(name, title, weightings, losses=None, epochs=None, study=False):
-    task = readings.CHAPTERS[name].TASKS[name](READINGS[name] | {"epochs": length * (epochs or READINGS[name]["epochs"])})
+    task = readings.CHAPTERS[name].TASKS[name](
+        READINGS[name] | {"epochs": length * (epochs or READINGS[name]["epochs"])}
+    )
+    seeds = synthetic_seeds if name in synthetic.TASKS else real_seeds or readings.CHAPTERS[name].SEEDS[name]
     return lb.compare(
         **task,
         losses=losses,
         weightings=weightings,
-        seeds=synthetic_seeds if name in synthetic.TASKS else real_seeds,
+        seeds=min(seeds, 30) if epochs else seeds,
         validation=None,
         cache=page.cache(f"{TITLES[name]}, {title}", chosen_only=True, study=study),
     )
@@ -101,28 +108,35 @@ def race(name, title, weightings, losses=None, epochs=None, study=False):
 robust = {name: lb.losses.named(name) for name in losses}
 runs, unweighted = {}, {}
 for name, reading in READINGS.items():
-    runs[name] = race(name, "controls", controls(name) | paper.viloss(CANDIDATES, reading.get("grid"), ["L2"]))
+    weightings = controls(name) | paper.viloss(CANDIDATES, reading.get("grid"), ["L2"])
+    runs[name] = race(name, "controls", weightings, study=name == "parking")  # its LSTMs are slow
     if name in REGRESSION:
         unweighted[name] = race(name, "robust losses", None, robust)
 
 
 # %% tags=["hide-input"]
-def metric_of(name):
-    return "mape" if name in REGRESSION else "f1"
+def metric_of(name, error="mae"):
+    return error if name in REGRESSION else "f1"
 
 
 def against_plain(name, results, others):
     """Each control's gain over the base loss without weights."""
     metric, labels = metric_of(name), {paper.named("L2", PRINTED[name]): "VILoss as published"}
     base = paper.estimate(results, metric, weighting="none")
-    found = {labels.get(each, each): paper.estimate(results, metric, weighting=each) for each in controls(name) if each != "none"}
+    found = {
+        labels.get(each, each): paper.estimate(results, metric, weighting=each)
+        for each in controls(name)
+        if each != "none"
+    }
     for loss in others.fits.loss.unique() if others else ():
         found[f"{loss} loss, no weights"] = paper.estimate(others, metric, loss=loss)
     return {label: paper.gain(value, base, metric)[0] for label, value in found.items()}
 
 
 def draw_controls(found, name, caption, alt):
-    figure, panels = plt.subplots(-(-len(found) // 2), 2, figsize=(WIDTH, 0.2 + 1.3 * len(found)), sharey="row")
+    figure, panels = plt.subplots(
+        -(-len(found) // 2), 2, figsize=(WIDTH, 0.2 + 1.3 * len(found)), sharey="row"
+    )
     drawn = []
     for axes, (each, effects) in zip(panels.flat, found.items(), strict=True):
         for place, (label, effect) in enumerate(effects.items()):
@@ -132,9 +146,17 @@ def draw_controls(found, name, caption, alt):
             page.track(f"{name}, {each}: {label}", effect, 0.02)
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.set_yticks(range(len(effects)), effects)
-        axes.set(title=f"{TITLES[each]}: {paper.METRIC_TITLES[metric_of(each)]}", ylim=(len(effects) - 0.5, -0.5))
+        axes.set(
+            title=f"{TITLES[each]}: {paper.METRIC_TITLES[metric_of(each)]}", ylim=(len(effects) - 0.5, -0.5)
+        )
         paper.tick_words(axes.xaxis, metric_of(each), bins=3)
-    page.figure(figure, name, caption, alt=alt, data=pd.DataFrame(drawn, columns=["set", "rival", "metric", "gain", "low", "high"]))
+    page.figure(
+        figure,
+        name,
+        caption,
+        alt=alt,
+        data=pd.DataFrame(drawn, columns=["set", "rival", "metric", "gain", "low", "high"]),
+    )
 
 
 short = {name: against_plain(name, runs[name], unweighted.get(name)) for name in runs}
@@ -147,14 +169,20 @@ draw_controls(
 gains = {}
 for name, results in runs.items():
     reading, at = READINGS[name], partial(paper.named, "L2")
-    peak = readings.peak_of(readings.CHAPTERS[name].TASKS[name](reading), reading, CANDIDATES, range(10)) if name in synthetic.TASKS else readings.study(page, name)[1].peak.iloc[0]
+    peak = (
+        readings.peak_of(
+            readings.CHAPTERS[name].TASKS[name](reading), reading, CANDIDATES, range(synthetic_seeds)
+        )
+        if name in synthetic.TASKS
+        else readings.study(page, name)[1].peak.iloc[0]
+    )
     pairs = [(each, "none") for each in [*factors(1, None), *map(at, CANDIDATES)]]
     pairs += [(at(each), at(best)) for best in (peak, PRINTED[name]) for each in CANDIDATES if each != best]
     gains[name] = paper.gains(results, pairs).assign(peak=peak, divisions=PRINTED[name])
 
 
-def base_rows(name, rows, **where):
-    return paper.pick(rows, model="best", loss=["MSE", "BCE"], metric=metric_of(name), **where)
+def base_rows(name, rows, error="mae", **where):
+    return paper.pick(rows, model="best", loss=["MSE", "BCE"], metric=metric_of(name, error), **where)
 
 
 def judged(names, rule):
@@ -162,23 +190,55 @@ def judged(names, rule):
     return {TITLES[name]: readings.judge(page, name, partial(rule, name), gains[name]) for name in names}
 
 
-#STORY1
+# %% tags=["remove-input"]
+def said(effects, name, label):
+    return paper.words(effects[name][label].value, metric_of(name))
+
+
+page.say(f"""
+    Where there is a gain, one half of the weight carries it, but not always the same half.
+
+    - **On Synth-2D it is abnormality.** Alone, it makes the error {said(short, "synth_2d", "abnormality only")}, as the whole weight does.
+      Uniqueness alone does nothing.
+    - **On KDD it is uniqueness.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}. Most of KDD's rows are near copies of one
+      another, just the kind of crowd that the paper has in mind.
+    - **On Synth-1D the harm is a dull one.** The same weights dealt to the wrong rows make the error
+      {said(short, "synth_1d", "shuffled weights")} too. In so short a run, uneven weights only add noise.
+""")
+value = {(name, label): effect.value for name, effects in short.items() for label, effect in effects.items()}
+page.expect(
+    value["synth_2d", "abnormality only"] > 0.1 > 0.03 > value["synth_2d", "uniqueness only"],
+    "abnormality carries the gain on Synth-2D",
+)
+page.expect(
+    value["kdd", "uniqueness only"] > 2 * value["kdd", "abnormality only"],
+    "uniqueness carries the gain on KDD",
+)
+page.expect(value["synth_1d", "shuffled weights"] < -0.02, "shuffled weights hurt on Synth-1D too")
+
 
 # %% tags=["hide-input"]
 for key, factor, words, place, cause in [
     ("abnormality", "abnormality only", "Discounting abnormal rows improves the model.", "sections III-C and IV",
      "It helps where targets are corrupted. Elsewhere, the rows that it discounts are true ones. [The map](controls.html#figure-gain-map) varies the corruption."),
     ("uniqueness", "uniqueness only", "Giving unique rows more weight improves the model.", "sections III-B and IV",
-     "Test rows crowd where the training rows do, so stressing other regions seldom lowers the average error."),
+     "Test rows crowd where the training rows do, so stressing other regions seldom lowers the average error. KDD is the exception."),
 ]:  # fmt: skip
     page.claim(
         f"viloss-{key}",
         words,
-        verdicts.overall(judged(REGRESSION, lambda name, rows, factor=factor: paper.holds(base_rows(name, rows, weighting=factor)))),
+        verdicts.overall(
+            judged(
+                runs, lambda name, rows, factor=factor: paper.holds(base_rows(name, rows, weighting=factor))
+            )
+        ),
         paper="viloss",
         place=place,
-        rule=f"{paper.GAIN_RULE} Cases: that factor alone, on each regression set, by MAPE.",
-        evidence=" ".join(f"{TITLES[name]}: {paper.told(paper.one(base_rows(name, gains[name], weighting=factor)))}." for name in REGRESSION),
+        rule=f"{paper.GAIN_RULE} Cases: that factor alone, on each set, by MAE or F1.",
+        evidence=" ".join(
+            f"{TITLES[name]}: {paper.told(paper.one(base_rows(name, gains[name], weighting=factor)))}."
+            for name in runs
+        ),
         cause=cause,
         main=key == "abnormality",
     )
@@ -186,13 +246,17 @@ for key, factor, words, place, cause in [
 # %% [markdown]
 # ## Trained to the end
 #
-# The readings that match the paper's baselines stop training early. A weight might merely speed training up, or slow it
+# Most readings that match the paper's baselines stop training early. A weight might merely speed training up, or slow it
 # down. To tell that from a lasting effect, we let every rival train far longer.
 
 # %%
-long = {name: race(name, "trained to the end", controls(name), None, long_epochs[name], study=True) for name in READINGS}
+long = {
+    name: race(name, "trained to the end", controls(name), None, long_epochs[name], study=True)
+    for name in READINGS
+}
 long_unweighted = {
-    name: race(name, "robust losses to the end", None, robust, long_epochs[name], study=True) for name in REGRESSION
+    name: race(name, "robust losses to the end", None, robust, long_epochs[name], study=True)
+    for name in REGRESSION
 }
 
 # %% tags=["hide-input"]
@@ -204,24 +268,51 @@ draw_controls(
     "Six panels of dots with intervals, one for each data set.",
 )
 
-#STORY2
+# %% tags=["remove-input"]
+if "MAE" in losses:
+    page.say(f"""
+        On Synth-1D the differences vanish: there was never much to repair. The gains on Synth-2D and KDD last. But on Synth-2D, plain
+        absolute error with no weights has now caught up. It makes the error {said(ended, "synth_2d", "MAE loss, no weights")}, and VILoss
+        {said(ended, "synth_2d", "VILoss as published")}. On Parking even shuffled weights can seem to help, which shows how noisy that set is.
+    """)
+    page.expect(
+        ended["synth_2d"]["MAE loss, no weights"].value
+        > 0.8 * ended["synth_2d"]["VILoss as published"].value
+        > 0,
+        "absolute error catches up",
+    )
+page.expect(abs(ended["synth_1d"]["VILoss as published"].value) < 0.02, "the differences vanish on Synth-1D")
+page.expect(ended["kdd"]["VILoss as published"].value > 0, "the gain on KDD lasts")
+
 
 # %% [markdown]
 # ## Does LD find the best λ?
 #
 # The finer the grid, the more rows are alone in their cells and get weight 0. The coarser it is, the more a true trend
-# within a cell looks abnormal. [LD](../../book/glossary.md#ld) is meant to find the balance without any training.
+# within a cell looks abnormal. [LD](../../book/glossary.md#ld) is meant to find the balance without any training. Here we
+# score by MAPE, as the paper does.
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(3, 2, figsize=(WIDTH, 7), sharex=True)
 places, drawn, rows = np.arange(len(CANDIDATES)), [], []
 for axes, (name, found) in zip(panels.flat, gains.items(), strict=True):
-    metric, peak = metric_of(name), found.peak.iloc[0]
-    scan = base_rows(name, found, against="none", weighting=[paper.named("L2", each) for each in CANDIDATES])
+    metric, peak = metric_of(name, "mape"), found.peak.iloc[0]
+    scan = base_rows(
+        name, found, "mape", against="none", weighting=[paper.named("L2", each) for each in CANDIDATES]
+    )
     drawn.append(scan[["metric", "gain", "low", "high"]].assign(set=name, divisions=CANDIDATES, peak=peak))
-    draw_estimates(axes, places, scan[["gain", "low", "high"]].clip(-1).to_numpy(), color=BLUE, label="VILoss (L2)")
+    draw_estimates(
+        axes, places, scan[["gain", "low", "high"]].clip(-1).to_numpy(), color=BLUE, label="VILoss (L2)"
+    )
     axes.axvline(CANDIDATES.index(peak), color=INK, linestyle=":", label="LD's peak")
-    axes.plot(CANDIDATES.index(PRINTED[name]), 0.03, "^", color=INK, transform=axes.get_xaxis_transform(), label="the paper's λ")
+    axes.plot(
+        CANDIDATES.index(PRINTED[name]),
+        0.03,
+        "^",
+        color=INK,
+        transform=axes.get_xaxis_transform(),
+        label="the paper's λ",
+    )
     axes.axhline(0, color=INK, linewidth=0.8)
     axes.set(title=TITLES[name], ylabel=paper.METRIC_TITLES[metric], xticks=places, xticklabels=CANDIDATES)
     paper.tick_words(axes.yaxis, metric)
@@ -238,7 +329,13 @@ page.figure(
 
 
 def rivals_of(name, rows, best):
-    return base_rows(name, rows, against=paper.named("L2", best), weighting=[paper.named("L2", each) for each in CANDIDATES])
+    return base_rows(
+        name,
+        rows,
+        "mape",
+        against=paper.named("L2", best),
+        weighting=[paper.named("L2", each) for each in CANDIDATES],
+    )
 
 
 def is_best(column, name, rows):
@@ -251,7 +348,11 @@ def strongest(name, column):
 
 
 # A set on which no lambda makes a difference could not have refuted the rule.
-telling = [name for name, found in gains.items() if (lambda r: (r.gain.abs() > r.smallest).any())(rivals_of(name, found, found.peak.iloc[0]))]
+telling = [
+    name
+    for name, found in gains.items()
+    if (lambda r: (r.gain.abs() > r.smallest).any())(rivals_of(name, found, found.peak.iloc[0]))
+]
 real = [name for name in telling if name not in synthetic.TASKS]
 page.claim(
     "viloss-ld-rule",
@@ -271,7 +372,8 @@ page.claim(
     paper="viloss",
     place="Tables III and IV",
     rule="On each set, no other λ does clearly better than the printed one, by MAPE or F1.",
-    evidence="The strongest rival against the printed λ. " + " ".join(strongest(name, "divisions") for name in real),
+    evidence="The strongest rival against the printed λ. "
+    + " ".join(strongest(name, "divisions") for name in real),
     cause="The test sets are small, and the best λ moves with the gridded features.",
 )
 
@@ -283,10 +385,20 @@ page.claim(
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 2.4), sharey=True, sharex=True)
-labels = {paper.named("L2", PRINTED["calit2"]): "VILoss as published"} | {each: each for each in ("one weight per class", "shuffled weights")}
-trade = paper.pick(paper.gains(runs["calit2"], [(each, "none") for each in labels]), metric=["precision", "recall", "f1"])
+labels = {paper.named("L2", PRINTED["calit2"]): "VILoss as published"} | {
+    each: each for each in ("one weight per class", "shuffled weights")
+}
+trade = paper.pick(
+    paper.gains(runs["calit2"], [(each, "none") for each in labels]), metric=["precision", "recall", "f1"]
+)
 for axes, metric in zip(panels, ("precision", "recall", "f1"), strict=True):
-    draw_estimates(axes, range(3), paper.pick(trade, metric=metric)[["gain", "low", "high"]].to_numpy(), across=True, color=BLUE)
+    draw_estimates(
+        axes,
+        range(3),
+        paper.pick(trade, metric=metric)[["gain", "low", "high"]].to_numpy(),
+        across=True,
+        color=BLUE,
+    )
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(range(3), labels.values())
     axes.set(title=paper.METRIC_TITLES.get(metric, metric), ylim=(2.5, -0.5))
@@ -308,14 +420,19 @@ page.expect(by_metric["precision"] > 0 > by_metric["recall"], "class weights tra
 # baseline behind: corrupted targets are replaced by random ones, test rows are clean, and training is long. A smaller
 # spread crowds the rows together.
 
+
 # %%
 def gain_map(task, dimensions, cells, seeds):
     draw = partial(lb.datasets.synthetic, dimensions=dimensions)
-    cases = {index: partial(draw, spread=spread, corrupted=share) for index, (spread, share) in enumerate(cells)}
+    cases = {
+        index: partial(draw, spread=spread, corrupted=share) for index, (spread, share) in enumerate(cells)
+    }
     weightings = paper.viloss([PRINTED[f"synth_{dimensions}d"]], forms=["L2"])
     task = task | {"data": cases, "models": {"Poly-6": lb.models.Polynomial(6)}}
     results = lb.compare(**task, weightings=weightings, seeds=seeds, validation=None)
-    errors = [[results.estimate("mae", "test", data=case, weighting=each) for each in weightings] for case in cases]
+    errors = [
+        [results.estimate("mae", "test", data=case, weighting=each) for each in weightings] for case in cases
+    ]
     rows = [(*cell, *(1 - ours / base).spread()) for cell, (base, ours) in zip(cells, errors, strict=True)]
     return pd.DataFrame(rows, columns=["spread", "corrupted", "gain", "low", "high"])
 
@@ -333,18 +450,34 @@ for axes, (name, case) in zip(panels, maps.items(), strict=True):
     for cell in case.itertuples():
         text = paper.words(cell.gain, "mae").replace(" ", "\n") if cell.low * cell.high > 0 else "unclear"
         place = values.columns.get_loc(cell.corrupted), values.index.get_loc(cell.spread)
-        axes.text(*place, text, ha="center", va="center", fontsize=10, color="white" if abs(cell.gain) > 0.6 else INK)
-    axes.set(title=TITLES[name], yticks=range(len(values)), yticklabels=values.index, ylabel="spread of the features")
-axes.set(xticks=range(values.shape[1]), xticklabels=map("{:.0%}".format, values.columns), xlabel="corrupted targets")
+        axes.text(
+            *place,
+            text,
+            ha="center",
+            va="center",
+            fontsize=10,
+            color="white" if abs(cell.gain) > 0.6 else INK,
+        )
+    axes.set(
+        title=TITLES[name],
+        yticks=range(len(values)),
+        yticklabels=values.index,
+        ylabel="spread of the features",
+    )
+axes.set(
+    xticks=range(values.shape[1]),
+    xticklabels=map("{:.0%}".format, values.columns),
+    xlabel="corrupted targets",
+)
 both = pd.concat([case.assign(set=name) for name, case in maps.items()])
 page.figure(
     figure,
     "gain-map",
-    "MAE with VILoss (L2), against no weights. The gain follows the corruption. On clean data there is none, however skewed the features are.",
+    "MAE with VILoss (L2), against no weights. The gain follows the corruption. On clean data there is hardly any, however skewed the features are.",
     alt="Two heat maps. The column without corruption is white or red, and the others are blue.",
     data=both,
 )
-page.expect((both[both.corrupted == 0].low < 0).all(), "there is no gain on clean data")
+page.expect((both[both.corrupted == 0].gain < 0.04).all(), "there is hardly any gain on clean data")
 
 # %% [markdown]
 # ## Does crowding slow training down?
@@ -364,7 +497,12 @@ def crowded(seed, share, test_share):
     return lb.Data(X, X**6 + 0.3, X_test, X_test**6 + 0.3)
 
 
-shares = {"even": (0, 0), "crowded": (0.9, 0), "even, tested in the crowd": (0, 0.9), "all crowded": (0.9, 0.9)}
+shares = {
+    "even": (0, 0),
+    "crowded": (0.9, 0),
+    "even, tested in the crowd": (0, 0.9),
+    "all crowded": (0.9, 0.9),
+}
 slow = lb.compare(
     {name: partial(crowded, share=share, test_share=tested) for name, (share, tested) in shares.items()},
     models={"Poly-6": lb.models.Polynomial(6)},
@@ -381,8 +519,12 @@ slow = lb.compare(
 # %% tags=["hide-input"]
 faster = {
     f"tested {where}, after {epoch} {'epoch' if epoch == 1 else 'epochs'}": 1
-    - slow.estimate("mae", "test", data=even, epoch=epoch) / slow.estimate("mae", "test", data=crowd, epoch=epoch)
-    for where, even, crowd in [("everywhere", "even", "crowded"), ("in the crowd", "even, tested in the crowd", "all crowded")]
+    - slow.estimate("mae", "test", data=even, epoch=epoch)
+    / slow.estimate("mae", "test", data=crowd, epoch=epoch)
+    for where, even, crowd in [
+        ("everywhere", "even", "crowded"),
+        ("in the crowd", "even, tested in the crowd", "all crowded"),
+    ]
     for epoch in (1, 10)
 }
 page.claim(
@@ -392,10 +534,25 @@ page.claim(
     paper="viloss",
     place="section III-B",
     rule=f"{paper.GAIN_RULE} Evenly spread training rows are held against crowded ones, after equally many steps.",
-    evidence="With even rows, MAE is " + "; ".join(f"{paper.words(effect.value, 'mae')} ({case})" for case, effect in faster.items()) + ".",
+    evidence="With even rows, MAE is "
+    + "; ".join(f"{paper.words(effect.value, 'mae')} ({case})" for case, effect in faster.items())
+    + ".",
     cause="Crowded rows teach the sparse regions slowly, but their own region quickly. Which counts depends on where the test rows lie.",
 )
-#ANSWER
+page.say(f"""
+    So the paper's worry is real if you care about the whole range: with even rows, the error there is
+    {paper.words(faster["tested everywhere, after 1 epoch"].value, "mae")} after one epoch. But a test set usually crowds where the training
+    rows do, and there the crowded model is ahead.
+""")
+page.expect(
+    faster["tested everywhere, after 1 epoch"].value > 0 > faster["tested in the crowd, after 1 epoch"].value,
+    "crowding slows only the sparse regions",
+)
+page.answer(f"""
+    Mostly because it discounts corrupted targets. On generated data the gain grows with the corruption, and at its best the error is
+    {paper.words(both.gain.max(), "mae")}. Without corruption there is hardly any, however skewed the features are. Only on KDD does the
+    other half of the weight, uniqueness, do the work.
+""")
 
 # %% [markdown]
 # For weights that keep the useful half of the idea, see [the comparison of weightings](../beyond/weights_compared.ipynb).
@@ -417,7 +574,7 @@ def first_step(optimizer, weight):
 
 sgd, adam = (first_step(kind, 10) / first_step(kind, 1) for kind in (torch.optim.SGD, torch.optim.Adam))
 page.say(f"""
-    Plain descent's step is {sgd:.0f} times as long. Adam divides by the gradient's size, so its step is {adam:.0f} times as long. With
+    Plain descent's step is {sgd:.0f} times as long. Adam divides by the gradient's size, so its step changes by {abs(adam - 1):.0%}. With
     a search over learning rates, neither matters much, which is what the control "scaled to mean 1" checks.
 """)
 

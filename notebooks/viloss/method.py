@@ -186,7 +186,9 @@ def time_weights(sizes, repeats):
 
 
 kinds = {"replaced": None, "shifted by up to 0.3": 0.3, "shifted by up to 0.1": 0.1}
-ratios = {kind: estimate([weight_ratio(seed, shift) for seed in range(seeds)]) for kind, shift in kinds.items()}
+ratios = {
+    kind: estimate([weight_ratio(seed, shift) for seed in range(seeds)]) for kind, shift in kinds.items()
+}
 times = page.run("cost of the weights", time_weights, sizes, 10)
 
 # %% tags=["hide-input"]
@@ -208,7 +210,9 @@ page.claim(
     paper="viloss",
     place="section III-C",
     rule="On Synth-1D (L2, λ = 2), corrupted rows weigh at least 2% less than sound ones on average.",
-    evidence=" ".join(f"Targets that are {kind} weigh {ratio:.0%} as much." for kind, ratio in ratios.items()),
+    evidence=" ".join(
+        f"Targets that are {kind} weigh {ratio:.0%} as much." for kind, ratio in ratios.items()
+    ),
 )
 logs = np.log(times.seconds.to_numpy().reshape(-1, times.rows.nunique()).T + 1e-9)
 power = estimate(np.polyfit(np.log(times.rows.unique()), logs, 1)[0], np.median)
@@ -261,7 +265,9 @@ figure, panels = plt.subplots(2, 1, figsize=(WIDTH, 4.6), sharex=True, height_ra
 draw_grid(*panels, divisions[0])
 legend(figure, columns=5)
 alt = "The rows, cells and fits at one lambda, with each row's weight below."
-page.sliders(figure, lambda each: draw_grid(*panels, each), {"λ": divisions}, [divisions[len(divisions) // 3]], alt)
+page.sliders(
+    figure, lambda each: draw_grid(*panels, each), {"λ": divisions}, [divisions[len(divisions) // 3]], alt
+)
 
 figure, panels = plt.subplots(2, 3, figsize=(WIDTH, 4.4), sharex=True, height_ratios=[2, 1])
 coarse, middle, fine = shown = divisions[0], divisions[len(divisions) // 2], divisions[-1]
@@ -271,7 +277,9 @@ for axes in panels[:, 1:].flat:
     axes.set_ylabel("")
 legend(figure, columns=5)
 drawn = [pd.DataFrame({"divisions": each, "x": x, "y": y, "weight": weights[each]}) for each in shown]
-drawn += [pd.DataFrame({"divisions": each, "x": line, "fit": fits[each], "plain_fit": plain}) for each in shown]
+drawn += [
+    pd.DataFrame({"divisions": each, "x": line, "fit": fits[each], "plain_fit": plain}) for each in shown
+]
 page.figure(
     figure,
     "lambda",
@@ -300,7 +308,9 @@ page.expect(weights[fine][x.argmax()] == 0, "the finest grid leaves the steep en
 # %% tags=["hide-cell", "solution"]
 crowded, sparse = (np.resize([0, 0.4], count) for count in (1000, 10))
 mu = lb.vi_weights(np.r_[crowded, 0.6 + sparse], np.zeros(1010), divisions=2, as_published=True)
-page.say(f"Neither: $\\mu$ is {mu[0]:.2f} and {mu[-1]:.2f}. It measures spread, and never looks at how many rows a cell has.")
+page.say(
+    f"Neither: $\\mu$ is {mu[0]:.2f} and {mu[-1]:.2f}. It measures spread, and never looks at how many rows a cell has."
+)
 
 # %% [markdown]
 # **2.** Draw 350 rows with 3 uniform features, and then with 13. With $\lambda = 4$, what share of the rows is alone in

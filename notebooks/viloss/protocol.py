@@ -98,7 +98,10 @@ def describe(draw, columns):
         counts, edges = np.histogram((X[:, position] - X[:, position].min()) / np.ptp(X[:, position]), 20)
         histograms.append(pd.DataFrame({"feature": feature, "left": edges[:-1], "share": counts / len(X)}))
     sizes = {"features": X.shape[1], "targets": data.y.shape[1], "training": len(X), "test": len(data.y_test)}
-    return {"histograms": pd.concat(histograms), "sizes": pd.DataFrame([sizes | {"test_sum": data.y_test.sum()}])}
+    return {
+        "histograms": pd.concat(histograms),
+        "sizes": pd.DataFrame([sizes | {"test_sum": data.y_test.sum()}]),
+    }
 
 
 # %% tags=["hide-input"]
@@ -114,11 +117,15 @@ runs = {
     name: page.run(f"{name} rows", describe, task["data"], {f: i for i, f in enumerate(FEATURES[name])})
     for name, task in tasks.items()
 }
-sizes = pd.concat([run["sizes"].assign(models=", ".join(tasks[name]["models"]), set=name) for name, run in runs.items()])
+sizes = pd.concat(
+    [run["sizes"].assign(models=", ".join(tasks[name]["models"]), set=name) for name, run in runs.items()]
+)
 sizes = sizes.merge(pd.read_csv(PUBLISHED / "viloss-table-1.csv"), on="set")
 shown = {
     "Data set": sizes.set.map(TITLES),
-    "Features + targets": [f"{r.features}+{r.targets}\npaper {r.paper_dimensions}" for r in sizes.itertuples()],
+    "Features + targets": [
+        f"{r.features}+{r.targets}\npaper {r.paper_dimensions}" for r in sizes.itertuples()
+    ],
     "Models": sizes.models + "\npaper: " + sizes.paper_model,
     "Training rows": sizes.training.map("{:,}".format),
     "Test rows": sizes.test.map("{:,}".format),
@@ -134,10 +141,14 @@ for row in sizes.itertuples():
 figure, panels = plt.subplots(3, 2, figsize=(WIDTH, 6.6), sharex=True)
 histograms = pd.concat([run["histograms"].assign(set=name) for name, run in runs.items()])
 for axes, (name, features) in zip(panels.flat, histograms.groupby("set", sort=False), strict=True):
-    looks = zip(features.groupby("feature", sort=False), (BLUE, ORANGE, GREEN), ("-", "--", ":"), strict=False)
+    looks = zip(
+        features.groupby("feature", sort=False), (BLUE, ORANGE, GREEN), ("-", "--", ":"), strict=False
+    )
     for (feature, bins), colour, dashes in looks:
         axes.stairs(bins.share, [*bins.left, 1], color=colour, label=feature, linewidth=1.8, linestyle=dashes)
-    axes.set(title=TITLES[name], ylim=(0, features.share.max() * (1.1 if features.share.max() > 0.3 else 1.8)))
+    axes.set(
+        title=TITLES[name], ylim=(0, features.share.max() * (1.1 if features.share.max() > 0.3 else 1.8))
+    )
     axes.legend(loc="upper right", fontsize=9, labelspacing=0.2)
 figure.supxlabel("feature, scaled to [0, 1]", fontsize=11)
 figure.supylabel("share of training rows", fontsize=11)
@@ -211,12 +222,17 @@ def gains(results, pairs, models=("best",), on="test"):
     for model in models:
         for loss in results.fits.loss.unique():
             for metric in results.metrics:
-                found = {name: estimate(results, metric, on, model, loss=loss, weighting=name) for name in weightings}
+                found = {
+                    name: estimate(results, metric, on, model, loss=loss, weighting=name)
+                    for name in weightings
+                }
                 for weighting, against in dict.fromkeys(pairs):
                     effect, smallest = gain(found[weighting], found[against], metric)
                     verdict, drop = verdicts.direction(effect, smallest), found[against] - found[weighting]
                     case = model, loss, weighting, against, metric, found[weighting].value, smallest
-                    rows.append((*case, *effect.spread(), verdict.word, verdict.at_99, verdict.seeds, *drop.spread()))
+                    rows.append(
+                        (*case, *effect.spread(), verdict.word, verdict.at_99, verdict.seeds, *drop.spread())
+                    )
     columns = ["model", "loss", "weighting", "against", "metric", "value", "smallest", "gain", "low", "high"]
     return pd.DataFrame(rows, columns=[*columns, "word", "at_99", "seeds", "drop", "drop_low", "drop_high"])
 
@@ -237,7 +253,17 @@ def words(value, metric, digits=0):
 
 def told(row):
     """A row of `gains` in words, with its interval."""
-    return f"{words(row.gain, row.metric)} (from {words(row.low, row.metric)} to {words(row.high, row.metric)})"
+    return (
+        f"{words(row.gain, row.metric)} (from {words(row.low, row.metric)} to {words(row.high, row.metric)})"
+    )
+
+
+def points(row):
+    """The same for a change of MAPE in percentage points."""
+    value, low, high = (
+        words(each, "mape", 1).replace("%", " points") for each in (row.drop, row.drop_low, row.drop_high)
+    )
+    return f"{value} (from {low} to {high})"
 
 
 def pick(frame, **where):
@@ -257,7 +283,8 @@ def cases(rows):
     parts = rows[["model", "loss", "weighting"]].assign(metric=rows.metric.replace(METRIC_TITLES))
     names = parts.loc[:, (parts.nunique() > 1) | (len(parts) == 1)].agg(", ".join, axis=1)
     return {
-        name: verdicts.Verdict(row.word, row.at_99, row.seeds) for name, row in zip(names, rows.itertuples(), strict=True)
+        name: verdicts.Verdict(row.word, row.at_99, row.seeds)
+        for name, row in zip(names, rows.itertuples(), strict=True)
     }
 
 
@@ -270,7 +297,9 @@ def as_large_as(row, printed):
     low, high = row.drop_low >= 0.9 * printed, row.drop_high >= 0.9 * printed
     word = verdicts.REPRODUCED if low else verdicts.INCONCLUSIVE if high else verdicts.NOT_REPRODUCED
     # A 99% interval is 1.31 times as wide, and only a verdict that it shares is clear.
-    wide_low, wide_high = (row.drop + 1.31 * (end - row.drop) >= 0.9 * printed for end in (row.drop_low, row.drop_high))
+    wide_low, wide_high = (
+        row.drop + 1.31 * (end - row.drop) >= 0.9 * printed for end in (row.drop_low, row.drop_high)
+    )
     return verdicts.Verdict(word, word if (low, high) == (wide_low, wide_high) else verdicts.INCONCLUSIVE)
 
 
@@ -279,7 +308,11 @@ def recomputed(number, runs, divisions=None):
     rows = []
     for name, printed in published(number).groupby("set", sort=False):
         results, fits = runs[name], runs[name].fits
-        used = printed.divisions.where(printed.divisions == 0, divisions[name]) if divisions else printed.divisions
+        used = (
+            printed.divisions.where(printed.divisions == 0, divisions[name])
+            if divisions
+            else printed.divisions
+        )
         printed = printed.assign(divisions=used, rival=list(map(named, printed.weighting, used)))
         forms = {row.rival: (row.weighting, row.divisions) for row in printed.itertuples()}
         paper = printed.set_index(["model", "loss", "rival", "metric"]).paper.to_dict()
@@ -287,7 +320,8 @@ def recomputed(number, runs, divisions=None):
             for model in ["best"] if "best" in set(printed.model) else fits.model.unique():
                 for metric in printed.metric.unique():
                     ours, fair = (
-                        estimate(results, metric, on, model, loss=loss, weighting=rival) for on in ("test", "validation")
+                        estimate(results, metric, on, model, loss=loss, weighting=rival)
+                        for on in ("test", "validation")
                     )
                     theirs = paper.get((model, loss, rival, metric), np.nan)
                     match = None if np.isnan(theirs) else agrees(name, metric, theirs, ours.value)
@@ -323,7 +357,11 @@ def show_table(page, name, table, caption, columns, rows="{label}"):
     cells = {}
     for row in table.itertuples():
         kind = {"none": row.loss, "L1": f"VILoss {row.loss} (L1)", "L2": f"VILoss {row.loss} (L2)"}
-        names = {"set": TITLES[row.set], "model": row.model, "metric": METRIC_TITLES.get(row.metric, row.metric)}
+        names = {
+            "set": TITLES[row.set],
+            "model": row.model,
+            "metric": METRIC_TITLES.get(row.metric, row.metric),
+        }
         names |= {"label": kind.get(row.weighting, f"{row.loss}, {row.weighting}")}
         names |= {"grid": f"λ = {row.divisions}" if row.divisions else ""}
         spec = ".1f" if row.ours > 100 else ".3f"
@@ -366,7 +404,9 @@ def draw_gains(axes, table):
             ("validation rows", row.on_validation, base.on_validation, 0.17, "white"),
         ]:
             effect = gain(ours, theirs, metric)[0]
-            draw_estimates(axes, [place + shift], [effect], True, color=colour, mfc=face, label=f"chosen on {on}")
+            draw_estimates(
+                axes, [place + shift], [effect], True, color=colour, mfc=face, label=f"chosen on {on}"
+            )
             drawn.append((row.set, row.model, row.loss, row.weighting, metric, on, *effect.spread(), printed))
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(range(len(weighted)), weighted.loss + ", " + weighted.weighting)
@@ -390,7 +430,10 @@ def draw_bars(axes, table, groups):
 
 def training(task):
     """A task's training, in words."""
-    rates, optimizer = task["rates"], {"sgd": "Plain SGD", "adam": "Adam"}.get(task["optimizer"], task["optimizer"])
+    rates, optimizer = (
+        task["rates"],
+        {"sgd": "Plain SGD", "adam": "Adam"}.get(task["optimizer"], task["optimizer"]),
+    )
     epochs = task["epochs"][-1]
     return (
         f"{optimizer}, batch {task['batch']}, {len(rates)} rates from {min(rates):g} to {max(rates):g}, "
@@ -429,7 +472,9 @@ peaks = mean.idxmax(axis=1).unstack()
 
 # %% tags=["hide-input"]
 shown = peaks.rename(index="Synth-{}D".format, columns="{:g}".format).reset_index(names="Spread (sd)")
-page.table(shown, "spreads", "The λ at which LD peaks, for each spread of the features.", data=mean.reset_index())
+page.table(
+    shown, "spreads", "The λ at which LD peaks, for each spread of the features.", data=mean.reset_index()
+)
 flat = peaks.columns[peaks.loc[1] == PRINTED_DIVISIONS["synth_1d"]]
 page.expect(not len(flat) or flat.min() > 0.3, "only wide features put Synth-1D's peak at 2")
 page.say(f"""
@@ -458,7 +503,9 @@ page.say(f"""
 
 # %% tags=["hide-cell", "solution"]
 measured = 1 + 0.05 * np.random.default_rng(0).normal(size=(10_000, 10))
-page.say(f"About {1 - measured.min(axis=1).mean():.0%}. This is why choosing on the test rows flatters a method.")
+page.say(
+    f"About {1 - measured.min(axis=1).mean():.0%}. This is why choosing on the test rows flatters a method."
+)
 
 # %% [markdown]
 # ## Rerun it

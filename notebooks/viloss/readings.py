@@ -14,8 +14,8 @@ page = Page("viloss/readings")
 # [readings](../../book/glossary.md#reading). For each we ask two things. Does it give the results that the paper prints
 # *without* weights? And what do the weights then do? Only the first answer is used to choose among the readings.
 #
-# We did not come to this search blind. An earlier edition of this book had other readings, and trial runs that showed
-# VILoss's rows suggested several of those below, KDD's among them. We then narrowed the ranges by runs of the baselines
+# We did not come to this search blind. Trial runs that showed VILoss's rows, made after this book's first results,
+# suggested several of the readings below, KDD's among them. We then narrowed the ranges, in several rounds, by the baselines
 # alone. That is why every reading is declared here, and why every one is drawn.
 
 # %% tags=["parameters"]
@@ -40,7 +40,9 @@ from lossbook.report.notebooks import borrow
 from lossbook.weighting.viloss import CANDIDATES
 
 paper, controls = borrow("viloss/protocol"), borrow("viloss/controls")
-synthetic, regression, classification = map(borrow, ["viloss/synthetic", "viloss/regression", "viloss/classification"])
+synthetic, regression, classification = map(
+    borrow, ["viloss/synthetic", "viloss/regression", "viloss/classification"]
+)
 CHAPTERS = {name: chapter for chapter in (synthetic, regression, classification) for name in chapter.TASKS}
 
 
@@ -77,7 +79,9 @@ DECLARED = {
     + every(finer, [raw], shift=[0.3], corrupted=[0.02, 0.05], noise=[0.009, 0.012], epochs=[20]),
 }
 # None of those fits Synth-2D, so two more rounds move its features, each towards the last one's nearest.
-moved = every(centre=[0.25, 0.3, 0.35], spread=[0.22, 0.28], noise=[0.004, 0.007], corrupted=[0.02, 0.035, 0.05])
+moved = every(
+    centre=[0.25, 0.3, 0.35], spread=[0.22, 0.28], noise=[0.004, 0.007], corrupted=[0.02, 0.035, 0.05]
+)
 SECOND_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
 moved = every(centre=[0.27, 0.3], spread=[0.23, 0.25], noise=[0.002, 0.004], corrupted=[0.035, 0.04])
 THIRD_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
@@ -91,7 +95,10 @@ DECLARED["boston"] = every(scaling, shuffle=[False, True], optimizer=["sgd", "ad
 
 usual = {"inputs": CAR_PARKS, "vacancy": True, "shuffle": False, "scale": "minmax"}
 others = ("BHMEURBRD01", "BHMMBMMBX01", "BHMNCPHST01", "BHMNCPNST01", "Shopping")
-unusual = [usual | change for change in ({"inputs": others}, {"vacancy": False}, {"shuffle": True}, {"scale": "minmax-all"})]
+unusual = [
+    usual | change
+    for change in ({"inputs": others}, {"vacancy": False}, {"shuffle": True}, {"scale": "minmax-all"})
+]
 runs = every(optimizer=["adam"], epochs=[2, 3]) + every(optimizer=["sgd"], epochs=[10, 15])
 scored = every(scored=["both", "vector norm", "Bull Ring", "Broad Street"])
 DECLARED["parking"] = (
@@ -107,11 +114,16 @@ DECLARED["kdd"] = every([plain, by_all, shuffled], inputs=["all", "gridded"], ma
 DECLARED["kdd"] += every([plain], inputs=["all", "gridded"], max_bytes=[10**10, 30_000], epochs=[5])
 DECLARED["calit2"] = every([plain, by_all], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[5, 10, 40])
 DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[10])
-SECOND_ROUND["calit2"] = every(shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5])
+SECOND_ROUND["calit2"] = every(
+    shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5]
+)
 SECOND_ROUND["calit2"].remove(plain | {"window": 6, "hours": 0.9, "epochs": 5})  # declared above
 
 # The features that may span the cells: all of them, or any three. KDD's three are printed.
-GRIDS = {"boston": [range(13), *combinations(range(13), 3)], "parking": [range(5), *combinations(range(5), 3)]}
+GRIDS = {
+    "boston": [range(13), *combinations(range(13), 3)],
+    "parking": [range(5), *combinations(range(5), 3)],
+}
 GRIDS |= {"kdd": [range(3)]}
 
 
@@ -135,7 +147,9 @@ def fitting_grids(task, grids, divisions, most=None):
 
 def race(task, losses, weightings, seeds):
     task = task | {"epochs": [length * epoch for epoch in task["epochs"]]}
-    return lb.compare(**task, losses=losses, weightings=weightings, seeds=seeds, validation=None, progress=False)
+    return lb.compare(
+        **task, losses=losses, weightings=weightings, seeds=seeds, validation=None, progress=False
+    )
 
 
 # %% tags=["shared"]
@@ -146,12 +160,28 @@ def search(name, make_task, readings, grids, base, printed, divisions, seeds):
         task = make_task(reading)
         reading = reading | {"grid": fitting_grids(task, grids, divisions, 1)[0]} if grids else reading
         results = race(task, base, paper.viloss([divisions], reading.get("grid"), ["L2"]), seeds)
-        ours = [paper.estimate(results, metric, model=model, weighting="none").value for model, metric, _ in printed]
-        agreed = [paper.agrees(name, metric, theirs, our) for (_, metric, theirs), our in zip(printed, ours, strict=True)]
+        ours = [
+            paper.estimate(results, metric, model=model, weighting="none").value
+            for model, metric, _ in printed
+        ]
+        agreed = [
+            paper.agrees(name, metric, theirs, our)
+            for (_, metric, theirs), our in zip(printed, ours, strict=True)
+        ]
         distance = np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / [theirs for *_, theirs in printed]) ** 2))
         effect = paper.gains(results, [(weighted, "none")], [printed[0][0]]).iloc[0]
-        rows.append((json.dumps(reading), ours, distance, all(agreed), *effect[["metric", "gain", "low", "high", "word"]]))
-    return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits", "metric", "gain", "low", "high", "word"])
+        rows.append(
+            (
+                json.dumps(reading),
+                ours,
+                distance,
+                all(agreed),
+                *effect[["metric", "gain", "low", "high", "word"]],
+            )
+        )
+    return pd.DataFrame(
+        rows, columns=["reading", "baseline", "distance", "fits", "metric", "gain", "low", "high", "word"]
+    )
 
 
 # %% [markdown]
@@ -165,8 +195,13 @@ def confirm(name, make_task, nearest, base, printed, seeds):
     for reading in nearest:
         results = race(make_task(json.loads(reading)), base, None, seeds)
         ours = [paper.estimate(results, metric, model=model).value for model, metric, _ in printed]
-        agreed = [paper.agrees(name, metric, value, our) for (_, metric, value), our in zip(printed, ours, strict=True)]
-        rows.append((reading, ours, np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / theirs) ** 2)), all(agreed)))
+        agreed = [
+            paper.agrees(name, metric, value, our)
+            for (_, metric, value), our in zip(printed, ours, strict=True)
+        ]
+        rows.append(
+            (reading, ours, np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / theirs) ** 2)), all(agreed))
+        )
     return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits"])
 
 
@@ -177,7 +212,11 @@ MORE_SEEDS = {"synth_1d": 3, "synth_2d": 2, "boston": 2, "parking": 5, "kdd": 1,
 def weightings_of(reading, divisions, lambdas, forms):
     """VILoss at every lambda, both forms at the printed one, and each factor of the weight alone."""
     grid = reading.get("grid")
-    return paper.viloss(lambdas, grid, forms) | paper.viloss([divisions], grid) | controls.factors(divisions, grid)
+    return (
+        paper.viloss(lambdas, grid, forms)
+        | paper.viloss([divisions], grid)
+        | controls.factors(divisions, grid)
+    )
 
 
 def pairs_of(weightings, divisions, lambdas, peak):
@@ -185,25 +224,38 @@ def pairs_of(weightings, divisions, lambdas, peak):
     at = {each: paper.named("L2", each) for each in (*lambdas, divisions, peak)}
     pairs = [(name, "none") for name in weightings if name != "none"]
     pairs += [(at[each], at[best]) for best in (peak, divisions) for each in lambdas if each != best]
-    return [*pairs, (at[divisions], paper.named("L1", divisions)), (at[divisions], at[max(lambdas)]), ("none", at[min(lambdas)])]
+    return [
+        *pairs,
+        (at[divisions], paper.named("L1", divisions)),
+        (at[divisions], at[max(lambdas)]),
+        ("none", at[min(lambdas)]),
+    ]
 
 
 def peak_of(task, reading, lambdas, seeds):
     """The lambda with the largest LD, on average over the seeds' data."""
     rows = [task["data"](seed).X for seed in seeds]
     rows = [X[:, -1] if X.ndim == 3 else X for X in rows]
-    return max(lambdas, key=lambda each: sum(lb.localized_deviation(X, each, features=reading.get("grid")) for X in rows))
+    return max(
+        lambdas,
+        key=lambda each: sum(lb.localized_deviation(X, each, features=reading.get("grid")) for X in rows),
+    )
 
 
 def retest(make_task, fitting, grids, losses, models, divisions, lambdas, forms, seeds):
     """Every claim's comparisons under each fitting reading, and under each fitting grid of the first."""
     readings, frames = list(map(json.loads, fitting)), []
     if grids:
-        readings += [readings[0] | {"grid": grid} for grid in fitting_grids(make_task(readings[0]), grids, divisions)[1:]]
+        readings += [
+            readings[0] | {"grid": grid}
+            for grid in fitting_grids(make_task(readings[0]), grids, divisions)[1:]
+        ]
     for reading in readings:
         task, weightings = make_task(reading), weightings_of(reading, divisions, lambdas, forms)
         peak = peak_of(task, reading, lambdas, seeds[:10])
-        found = paper.gains(race(task, losses, weightings, seeds), pairs_of(weightings, divisions, lambdas, peak), models)
+        found = paper.gains(
+            race(task, losses, weightings, seeds), pairs_of(weightings, divisions, lambdas, peak), models
+        )
         frames.append(found.assign(reading=json.dumps(reading), peak=peak))
     found = pd.concat(frames)
     return found.astype(dict.fromkeys(found.select_dtypes(float), "float32"))
@@ -221,13 +273,27 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     found = pd.concat(
         [
             page.run(f"{title}: {stage}", search, name, make_task, declared[name], *arguments, study=True)
-            for stage, declared in {"all readings": DECLARED, "second round": SECOND_ROUND, "third round": THIRD_ROUND}.items()
+            for stage, declared in {
+                "all readings": DECLARED,
+                "second round": SECOND_ROUND,
+                "third round": THIRD_ROUND,
+            }.items()
             if name in declared
         ],
         ignore_index=True,
     ).sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
     fresh = range(3000, 3000 + MORE_SEEDS[name] * count)
-    nearest = page.run(f"{title}: confirmed", confirm, name, make_task, list(found.reading[:12]), base, baseline, fresh, study=True)
+    nearest = page.run(
+        f"{title}: confirmed",
+        confirm,
+        name,
+        make_task,
+        list(found.reading[:12]),
+        base,
+        baseline,
+        fresh,
+        study=True,
+    )
     again = nearest.merge(found.drop(columns=["baseline", "distance", "fits"]))
     again = again.sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
     found = pd.concat([again, found[12:].assign(fits=False)], ignore_index=True)
@@ -238,7 +304,9 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     else:
         fresh = range(2000, 2000 + count // 2)
         arguments = synthetic.LOSSES, ["best"], divisions, synthetic.divisions, ["L1", "L2"], fresh
-    return found, page.run(f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments, study=True)
+    return found, page.run(
+        f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments, study=True
+    )
 
 
 def fitting_of(found):
@@ -256,7 +324,13 @@ CHOICES = {
 
 
 def in_words(value):
-    words = {"True": "yes", "False": "no", "None": "a random target", str(10**10): "no limit", str(list(CAR_PARKS)): "the first five car parks"}
+    words = {
+        "True": "yes",
+        "False": "no",
+        "None": "a random target",
+        str(10**10): "no limit",
+        str(list(CAR_PARKS)): "the first five car parks",
+    }
     words |= {"minmax": "by the training rows", "minmax-all": "by all rows", "standard": "standardised"}
     return words.get(str(value), str(value))
 
@@ -264,11 +338,19 @@ def in_words(value):
 def judge(page, name, rule, primary, fits=True):
     """Judge a claim by `rule` on a chapter's own gains, and hold that against every other fitting reading."""
     found, retested = study(page, name)
-    groups = {text: rows for text, rows in retested.assign(divisions=paper.PRINTED_DIVISIONS[name]).groupby("reading", sort=False)}
+    groups = {
+        text: rows
+        for text, rows in retested.assign(divisions=paper.PRINTED_DIVISIONS[name]).groupby(
+            "reading", sort=False
+        )
+    }
     first, *others = map(json.loads, groups)
     outcomes = {}
     for reading in others:
-        verdict, changed = rule(groups[json.dumps(reading)]), [key for key in reading if reading[key] != first[key]]
+        verdict, changed = (
+            rule(groups[json.dumps(reading)]),
+            [key for key in reading if reading[key] != first[key]],
+        )
         example = ", ".join(in_words(reading[key]) for key in changed)
         outcomes.setdefault((" and ".join(map(CHOICES.get, changed)), verdict.word), {})[example] = verdict
     named = {}
@@ -282,6 +364,7 @@ def judge(page, name, rule, primary, fits=True):
 # %%
 studies = {name: study(page, name, seeds, real_seeds) for name in DECLARED}
 
+
 # %% tags=["hide-input"]
 def show(name):
     """One set's figure, and what its baseline does and does not pin down."""
@@ -291,8 +374,14 @@ def show(name):
     model = printed.model.iloc[0]
     base, theirs = (paper.pick(printed, model=model, weighting=form).paper.item() for form in ("none", "L2"))
     promised = 1 - theirs / base if metric in paper.ERRORS else theirs - base
-    where = {"weighting": paper.named("L2", paper.PRINTED_DIVISIONS[name]), "against": "none", "metric": metric}
-    again = paper.pick(retested, loss=["MSE", "BCE"], model=model if model in set(retested.model) else "best", **where)
+    where = {
+        "weighting": paper.named("L2", paper.PRINTED_DIVISIONS[name]),
+        "against": "none",
+        "metric": metric,
+    }
+    again = paper.pick(
+        retested, loss=["MSE", "BCE"], model=model if model in set(retested.model) else "best", **where
+    )
     regridded = again[~again.reading.isin(found.reading)].assign(distance=fitting.distance.iloc[0])
     figure, axes = plt.subplots(figsize=(WIDTH, 3.5))
     kind = "fits the baseline" if found.fits.any() else "among the five nearest"
@@ -302,13 +391,27 @@ def show(name):
         (fitting, BLUE, "o", kind),
     ]:
         if len(rows):
-            axes.scatter(rows.distance, rows.gain.clip(-1), 60 if marker == "_" else 20, colour, marker, alpha=0.7, label=label)
+            axes.scatter(
+                rows.distance,
+                rows.gain.clip(-1),
+                60 if marker == "_" else 20,
+                colour,
+                marker,
+                alpha=0.7,
+                label=label,
+            )
     primary = fitting.iloc[0]
     axes.vlines(primary.distance, primary.low, primary.high, INK, linewidth=1)
-    axes.scatter(primary.distance, primary.gain, 110, "none", edgecolors=INK, label="primary, with its interval")
+    axes.scatter(
+        primary.distance, primary.gain, 110, "none", edgecolors=INK, label="primary, with its interval"
+    )
     axes.axhline(promised, color=INK, linestyle="--", linewidth=1, label="the paper's result")
     axes.axhline(0, color=INK, linewidth=0.6)
-    axes.set(xscale="log", xlabel="distance from the printed baseline", ylabel=f"{paper.METRIC_TITLES[metric]} with VILoss")
+    axes.set(
+        xscale="log",
+        xlabel="distance from the printed baseline",
+        ylabel=f"{paper.METRIC_TITLES[metric]} with VILoss",
+    )
     axes.xaxis.set_major_locator(plt.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
@@ -320,20 +423,134 @@ def show(name):
         f"{title}: {found.fits.sum()} of {len(found)} readings fit. The further left a dot is, the nearer it comes to the paper's "
         f"baseline. The higher it is, the more VILoss (L2) helps{'' if model == 'best' or name != 'parking' else f' {model}'}.",
         alt=f"A dot for each reading of {title}, with a dashed line at the paper's gain.",
-        data=pd.concat([found.drop(columns="baseline"), regridded[["reading", "distance", "metric", "gain", "low", "high", "word"]]]),
+        data=pd.concat(
+            [
+                found.drop(columns="baseline"),
+                regridded[["reading", "distance", "metric", "gain", "low", "high", "word"]],
+            ]
+        ),
     )
-    tried, kept = (pd.DataFrame(map(json.loads, rows.reading), dtype=object).map(in_words) for rows in (found, fitting))
+    tried, kept = (
+        pd.DataFrame(map(json.loads, rows.reading), dtype=object).map(in_words) for rows in (found, fitting)
+    )
     varied = [choice for choice in tried if choice != "grid" and tried[choice].nunique() > 1]
     pinned = [f"{CHOICES[choice]} ({kept[choice][0]})" for choice in varied if kept[choice].nunique() == 1]
-    loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(len(regridded))
+    loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(
+        len(regridded)
+    )
     page.say(f"""
         - **The baseline pins down:** {"; ".join(pinned) or "nothing"}.
         - **It cannot tell:** {"; ".join(loose) or "nothing among these choices"}.
     """)
     own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))
-    page.expect(own == json.loads(primary.reading) or (seeds, real_seeds, length) != DEFAULTS, f"the chapters show {title}'s primary reading")
+    page.expect(
+        own == json.loads(primary.reading) or (seeds, real_seeds, length) != DEFAULTS,
+        f"the chapters show {title}'s primary reading",
+    )
     page.track(f"distance of {title}", primary.distance, 0.03)
-    return again
+    return fitting, again
 
 
-DEFAULTS = (lambda chapter: (chapter.seeds, chapter.real_seeds, chapter.length))(borrow("viloss/readings"))
+defaults = borrow("viloss/readings")
+DEFAULTS = defaults.seeds, defaults.real_seeds, defaults.length
+
+# %% [markdown]
+# ## The synthetic sets
+#
+# If the paper's conclusion were safe, the dots on the left of each figure would lie near the dashed line.
+
+# %% tags=["hide-input"]
+for name in ("synth_1d", "synth_2d"):
+    fitting, _ = show(name)
+    page.expect(
+        fitting.gain.max() < 0.25, f"no fitting reading of {paper.TITLES[name]} comes near the paper's gain"
+    )
+
+# %% [markdown]
+# They do not. Some readings give gains like the paper's, but they have heavy corruption, and their baselines are far from the
+# printed ones. Five numbers cannot identify a generator, though. "Pins down" means only that no other value *that we tried*
+# fits.
+#
+# ## Boston and Parking
+
+# %% tags=["hide-input"]
+_, boston = show("boston")
+page.expect(boston.gain.max() - boston.gain.min() > 0.15, "the gridded features move Boston's result widely")
+
+# %% [markdown]
+# The red marks all have the same baseline, since only their grids differ. That one choice, which the baseline cannot see,
+# moves the result from a loss to nearly the paper's gain.
+
+# %% tags=["hide-input"]
+fitting, _ = show("parking")
+page.expect(
+    all(json.loads(text)["scored"] != "both" for text in fitting.reading),
+    "no near reading scores both car parks",
+)
+
+# %% [markdown]
+# No reading fits, and none that averages the errors of both car parks comes near. The nearest ones score something else. That
+# may be what the authors did, or it may be a coincidence among so many tries, so we trust this set least.
+#
+# ## KDD and CalIt2
+
+# %% tags=["hide-input"]
+fitting, _ = show("kdd")
+page.expect(
+    all(json.loads(text)["inputs"] == "gridded" for text in fitting.reading), "only three inputs fit KDD"
+)
+
+# %% [markdown]
+# This is what a recovered experiment looks like. The readings that give the printed baseline also give about the printed gain,
+# which played no part in choosing them. They all train on three features, [against the paper's Table I](classification.ipynb).
+
+# %% tags=["hide-input"]
+show("calit2")
+total, fits = (
+    sum(count(found) for found, _ in studies.values()) for count in (len, lambda found: found.fits.sum())
+)
+page.answer(f"""
+    On KDD we can say, and there the paper's gain appears too. On the other five sets, the printed baselines narrow the
+    possibilities but do not settle them. Of {total} readings, {fits} fit the baseline of their set. This page shows them all,
+    so that you can see how much each verdict owes to our choices.
+""")
+page.quote(readings=total)
+
+# %% [markdown]
+# CalIt2 has only about 30 events among its test rows, so many readings fit, and F1 is uncertain under each.
+#
+# ## Exercises
+#
+# **1.** Suppose that we had chosen each set's reading by VILoss's gain instead. What would we report for Synth-2D?
+
+# %% tags=["hide-cell", "solution"]
+found = studies["synth_2d"][0]
+best, worst = (found.loc[row] for row in (found.gain.idxmax(), found.gain.idxmin()))
+page.say(f"""
+    Anything from a MAPE {paper.words(best.gain, "mape")} to one {paper.words(worst.gain, "mape")}, depending on which conclusion we
+    wanted. A choice made by the result cannot test the result.
+""")
+
+# %% [markdown]
+# **2.** The search and the confirmation use different seeds. Why not confirm on the same ones?
+
+# %% tags=["hide-cell", "solution"]
+errors = 0.15 + 0.05 * np.random.default_rng(0).normal(size=(2, 100))
+page.say(f"""
+    Take 100 readings that are all truly 15% off, each measured with 5% of noise. The luckiest seems {errors[0].min():.0%} off. On new
+    seeds, that same reading is {errors[1, errors[0].argmin()]:.0%} off. Its luck does not repeat.
+""")
+
+# %% [markdown]
+# ## Rerun it
+#
+# The search is a long study. This runs it again on few seeds. Expect the dots to scatter, and other readings to fit by luck:
+#
+# ```
+# lossbook build viloss/readings -p seeds 20 -p real_seeds 2
+# ```
+#
+# Or download the notebook from the link under any figure, and run it in JupyterLab.
+
+# %% tags=["remove-cell"]
+page.finish()

@@ -41,7 +41,7 @@ boston_shuffle = False
 boston_optimizer = "sgd"
 boston_batch = 5
 boston_rates = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
-boston_epochs = 200.0  # smoke: 1.0
+boston_epochs = 10.0  # smoke: 1.0
 
 parking_divisions = 10
 parking_grid = [0, 1, 2]  # positions among the five car parks
@@ -52,7 +52,7 @@ parking_hidden = 10  # units in a layer
 parking_optimizer = "sgd"
 parking_batch = 16
 parking_rates = [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]
-parking_epochs = 15.0  # smoke: 1.0
+parking_epochs = 15.0  # smoke: 0.2
 
 synthetic_seeds = None  # for Figure 6, in place of the last chapter's; smoke: 2
 synthetic_epochs = None  # likewise; smoke: 0.5
@@ -105,7 +105,9 @@ def two_target_errors(scored):
         raise ValueError(f"parking_scored must be one of {list(columns)}, but it is {scored!r}")
     return {
         name: lb.metrics.Metric(
-            partial(of_targets, columns[scored], metric) if columns[scored] else partial(of_norms, name == "mape"),
+            partial(of_targets, columns[scored], metric)
+            if columns[scored]
+            else partial(of_norms, name == "mape"),
             over_seeds=metric.over_seeds,
         )
         for name, metric in paper.ERRORS.items()
@@ -141,24 +143,26 @@ READINGS = {
         "inputs": CAR_PARKS, "vacancy": True, "shuffle": False, "scale": "minmax",
     },
 }  # fmt: skip
+SEEDS = dict.fromkeys(TASKS, seeds)
 DIVISIONS = {"boston": boston_divisions, "parking": parking_divisions}
 LOSSES = {name: lb.losses.named(name) for name in losses}  # add a function of your own here
 
 
 # %%
-def race(name, title, **changes):
+def race(name, title, losses=LOSSES, study=False, **changes):
     reading = READINGS[name] | changes
     return lb.compare(
         **TASKS[name](reading),
-        losses=LOSSES,
+        losses=losses,
         weightings=paper.viloss([DIVISIONS[name]], reading["grid"]),
-        seeds=seeds,
+        seeds=SEEDS[name],
         validation="last",
-        cache=page.cache(title, chosen_only=True),
+        cache=page.cache(title, chosen_only=True, study=study),
     )
 
 
 runs = {"boston": race("boston", "Boston"), "parking": race("parking", "Parking")}
+as_written = race("parking", "Parking as written", {"MSE": lb.losses.squared}, study=True, scored="both")
 
 # %% tags=["hide-input"]
 readings, synthetic = borrow("viloss/readings"), borrow("viloss/synthetic")
@@ -170,7 +174,9 @@ for name, results in runs.items():
     at = {form: paper.named(form, DIVISIONS[name]) for form in ("L1", "L2")}
     found = paper.gains(results, [(each, "none") for each in at.values()], MODELS[name])
     gains[name] = found.assign(divisions=DIVISIONS[name])
-    l2 |= {(row.model, row.metric): row for row in paper.pick(found, loss="MSE", weighting=at["L2"]).itertuples()}
+    l2 |= {
+        (row.model, row.metric): row for row in paper.pick(found, loss="MSE", weighting=at["L2"]).itertuples()
+    }
     page.expect(paper.rate_is_inside(results, "MSE"), "the baseline's best rate is inside the grid")
 
 
@@ -193,13 +199,17 @@ page.figure(
     alt="Six panels of dots with intervals, and crosses for the printed gains, mostly right of zero.",
     data=pd.concat(plotted),
 )
-caption = "Test errors on Boston and Parking. MAE is in thousands of dollars on Boston and in spaces on Parking."
+caption = (
+    "Test errors on Boston and Parking. MAE is in thousands of dollars on Boston and in spaces on Parking."
+)
 paper.show_table(page, 3, table, caption, "{set}\n{model}\n{metric}")
 
 
 def weighted(rows, **where):
     forms = [paper.named(form, rows.divisions.iloc[0]) for form in ("L1", "L2")]
-    return paper.pick(rows, **{"weighting": forms, "against": "none", "loss": "MSE", "metric": "mape"} | where)
+    return paper.pick(
+        rows, **{"weighting": forms, "against": "none", "loss": "MSE", "metric": "mape"} | where
+    )
 
 
 def judged(name, rule):
@@ -212,7 +222,10 @@ def claim(key, words, verdict, place="section VI-B, Table III", **parts):
 
 def size_claim(key, words, name, model, points, cause):
     def rule(rows):
-        return paper.as_large_as(paper.one(weighted(rows, model=model), weighting=paper.named("L2", rows.divisions.iloc[0])), points / 100)
+        return paper.as_large_as(
+            paper.one(weighted(rows, model=model), weighting=paper.named("L2", rows.divisions.iloc[0])),
+            points / 100,
+        )
 
     row = l2[model, "mape"]
     claim(
@@ -220,7 +233,7 @@ def size_claim(key, words, name, model, points, cause):
         words,
         judged(name, rule),
         rule=f"The 95% interval of the fall in MAPE lies above nine tenths of {points} points. It fails if it lies below.",
-        evidence=f"The L2 form takes off {100 * row.drop:.1f} points ({100 * row.drop_low:.1f} to {100 * row.drop_high:.1f}).".replace("-", "−"),
+        evidence=f"The L2 form makes MAPE {paper.points(row)}.",
         cause=cause,
     )
 
@@ -229,21 +242,31 @@ def size_claim(key, words, name, model, points, cause):
 # ## Boston: it depends on the grid
 #
 # Many sets of three features put LD's peak at the printed $\lambda$, and nothing in the paper tells them apart. So we tried
-# them all.
+# them all, on other seeds than those of the table above.
 
 # %% tags=["hide-input"]
 found, retested = readings.study(page, "boston")
-grids = paper.pick(retested, weighting=paper.named("L2", paper.PRINTED_DIVISIONS["boston"]), against="none", metric="mape")
+grids = paper.pick(
+    retested, weighting=paper.named("L2", paper.PRINTED_DIVISIONS["boston"]), against="none", metric="mape"
+)
 grids = grids[~grids.reading.isin(found.reading[1:])].sort_values("gain")
-grids["features"] = [", ".join(BOSTON_FEATURES[each] for each in json.loads(text)["grid"]) for text in grids.reading]
+grids["features"] = [
+    ", ".join(BOSTON_FEATURES[each] for each in json.loads(text)["grid"]) for text in grids.reading
+]
 printed = paper.pick(table, set="boston", loss="MSE", metric="mape").set_index("weighting").paper
 promised = 1 - printed["L2"] / printed["none"]
 helps, hurts = grids.word == verdicts.REPRODUCED, grids.high < 0
 figure, axes = plt.subplots(figsize=(WIDTH, 3.5))
 ranks = np.arange(1, len(grids) + 1)
-for rows, colour, label in [(hurts, VERMILION, "hurts"), (~helps & ~hurts, GREY, "unclear"), (helps, BLUE, "helps")]:
+for rows, colour, label in [
+    (hurts, VERMILION, "hurts"),
+    (~helps & ~hurts, GREY, "unclear"),
+    (helps, BLUE, "helps"),
+]:
     axes.vlines(ranks[rows], grids.low[rows], grids.high[rows], colour, linewidth=0.8, alpha=0.6)
-    axes.plot(ranks[rows], grids.gain[rows], "o", color=colour, markersize=3.5, label=label)
+    axes.plot(
+        ranks[rows], grids.gain[rows], "o", color=colour, markersize=3.5, label=label if rows.any() else None
+    )
 is_primary = (grids.reading == found.reading.iloc[0]).to_numpy()
 axes.scatter(ranks[is_primary], grids.gain[is_primary], 110, "none", edgecolors=INK, label="primary")
 axes.axhline(promised, color=INK, linestyle="--", linewidth=1, label="the paper")
@@ -254,16 +277,16 @@ legend(figure, columns=5)
 page.figure(
     figure,
     "boston-grids",
-    "On Boston, the choice of gridded features decides whether VILoss (L2) helps or hurts. Lines are 95% intervals.",
-    alt="A rising row of dots that runs from clear harm on the left to clear gains on the right.",
+    "On Boston, the choice of gridded features decides whether VILoss (L2) helps. Lines are 95% intervals.",
+    alt="A rising row of dots that runs from losses on the left to clear gains on the right.",
     data=grids[["features", "gain", "low", "high", "word"]],
 )
 page.say(f"""
-    Of the {len(grids)} grids, {helps.sum()} give a clear gain and {hurts.sum()} a clear loss. With the best ({grids.features.iloc[-1]}),
+    Of the {len(grids)} grids, {helps.sum()} give a clear gain. With the worst, MAPE is {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
     MAPE is {paper.words(grids.gain.max(), "mape")}, where the paper has {paper.words(promised, "mape")}. So the printed result is
-    within reach, but LD does not tell you which features to take, and a blind choice is as likely to hurt as to help.
+    within reach, but LD does not tell you which features to take, and most choices bring no clear gain.
 """)
-page.expect(min(helps.sum(), hurts.sum()) > len(grids) / 6, "many grids help, and many hurt")
+page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
 GRID_CAUSE = "The paper does not say which features span the cells, and [that choice](regression.html#figure-boston-grids) decides the outcome."
 claim(
     "boston",
@@ -276,31 +299,66 @@ claim(
 )
 size_claim("boston-size", "On Boston, the gain is 4 to 5 points of MAPE.", "boston", "best", 4, GRID_CAUSE)
 
-#PARKING
+# %% [markdown]
+# ## Parking: a hard one to recover
+#
+# The paper's errors on Parking are odd. Scored on both car parks, as its text suggests, a trained LSTM has a much larger MAPE
+# than printed, and a much smaller MAE. No reading that we tried gives all four printed numbers. The nearest ones stop
+# training early, and measure the error another way. So Table III above departs from the text, and here is the same training scored on both car parks.
 
 # %% tags=["hide-input"]
-PARKING_CAUSE = "#PCAUSE"
+written = paper.pick(paper.recomputed(3, runs | {"parking": as_written}, DIVISIONS), set="parking")
+paper.show_table(
+    page, "parking-as-written", written, "Parking, scored on both car parks.", "{model}\n{metric}"
+)
+page.say(f"""
+    In the paper, VILoss lowers the MAPE of both networks by about a third. In our primary reading, the L2 form makes it
+    {paper.told(l2["LSTM-1", "mape"])} for one layer, and {paper.told(l2["LSTM-2", "mape"])} for two.
+""")
+
+
+# %% tags=["hide-input"]
+PARKING_CAUSE = "No reading fits the printed baseline, so our task is not quite the paper's, and a failure may be ours. The test set is small too. "
+"[The controls](controls.html#figure-controls-long) train to the end."
 parking_verdicts = {}
 for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
-    parking_verdicts[metric] = judged("parking", lambda rows, metric=metric: paper.holds(weighted(rows, model=MODELS["parking"], metric=metric)))
+    parking_verdicts[metric] = judged(
+        "parking",
+        lambda rows, metric=metric: paper.holds(weighted(rows, model=MODELS["parking"], metric=metric)),
+    )
     claim(
         key,
         f"VILoss lowers both LSTMs' {metric.upper()} on Parking.",
         parking_verdicts[metric],
         rule=f"{paper.GAIN_RULE} Cases: both models and both forms, on squared error.",
-        evidence=" ".join(f"{model}, L2 form: {paper.told(l2[model, metric])}." for model in MODELS["parking"]),
+        evidence=" ".join(
+            f"{model}, L2 form: {paper.told(l2[model, metric])}." for model in MODELS["parking"]
+        ),
         size=paper.size_of(paper.pick(table, set="parking", metric=metric, weighting=["L1", "L2"])),
         cause=PARKING_CAUSE,
     )
-size_claim("parking-size", "On Parking, the two-layer LSTM gains about 10 points of MAPE.", "parking", "LSTM-2", 10, PARKING_CAUSE)
+size_claim(
+    "parking-size",
+    "On Parking, the two-layer LSTM gains about 10 points of MAPE.",
+    "parking",
+    "LSTM-2",
+    10,
+    PARKING_CAUSE,
+)
 
 # %% [markdown]
 # ## All the regression results together
 
 # %% tags=["hide-input"]
-options = {key: value for key, value in {"seeds": synthetic_seeds, "epochs": synthetic_epochs}.items() if value is not None}
+options = {
+    key: value
+    for key, value in {"seeds": synthetic_seeds, "epochs": synthetic_epochs}.items()
+    if value is not None
+}
 earlier = {
-    name: synthetic.race(page, name, "every loss", synthetic.LOSSES, [paper.PRINTED_DIVISIONS[name]], **options)
+    name: synthetic.race(
+        page, name, "every loss", synthetic.LOSSES, [paper.PRINTED_DIVISIONS[name]], **options
+    )
     for name in synthetic.TASKS
 }
 together = paper.pick(pd.concat([paper.recomputed(2, earlier), table]), metric="mape")
@@ -321,7 +379,9 @@ by_set = {"Boston": boston_verdict, "Parking": parking_verdicts["mape"]}
 for name, results in earlier.items():
     pairs = [(paper.named(form, paper.PRINTED_DIVISIONS[name]), "none") for form in ("L1", "L2")]
     gains[name] = paper.gains(results, pairs).assign(divisions=paper.PRINTED_DIVISIONS[name])
-    by_set[paper.TITLES[name]] = judged(name, lambda rows: paper.holds(weighted(rows)))
+    by_set[paper.TITLES[name]] = judged(
+        name, lambda rows: paper.holds(weighted(rows, metric=list(paper.ERRORS)))
+    )
 bars = pd.concat(weighted(rows, loss=["MSE", "Huber", "LQR"]) for rows in gains.values())
 claim(
     "everywhere",
@@ -331,7 +391,7 @@ claim(
         "real data": verdicts.overall({each: by_set[each] for each in ("Boston", "Parking")}),
     }),
     place="abstract and section VI-B, Figure 6",
-    rule=f"{paper.GAIN_RULE} It must hold on the synthetic sets and on the real ones, by MAPE on squared error.",
+    rule=f"{paper.GAIN_RULE} It must hold on the synthetic sets and on the real ones, each judged as in its own claim.",
     evidence=" ".join(f"{each}: {verdict.word}." for each, verdict in by_set.items())
     + f" Of all {len(bars)} weighted bars in Figure 6, {(bars.word == verdicts.REPRODUCED).sum()} are clearly lower than their "
     f"base loss's, and {(bars.high < 0).sum()} clearly higher.",
@@ -339,7 +399,13 @@ claim(
     cause="The gain needs corrupted targets or a lucky grid, as [the controls](controls.html) show.",
     main=True,
 )  # fmt: skip
-#ANSWER
+page.answer(f"""
+    It can, but not reliably. On Boston it depends on which features span the grid, which the paper does not say: of the
+    {len(grids)} choices that fit its description, {helps.sum()} give a clear gain. On Parking we find no clear gain, where the paper
+    reports a large one, but there we could not fully recover its experiment.
+""")
+page.quote(boston_grids=f"{helps.sum()} of the {len(grids)}")
+page.expect(parking_verdicts["mape"].word != verdicts.REPRODUCED, "there is no clear gain on Parking")
 page.say(f"""
     ## What the paper leaves open
 

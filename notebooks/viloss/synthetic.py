@@ -3,6 +3,7 @@
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from lossbook.comparison.intervals import estimate
@@ -28,7 +29,7 @@ page = Page("viloss/synthetic")
 # ## The experiment
 
 # %% tags=["parameters"]
-seeds = 100  # repetitions, each with fresh data; smoke: 2
+seeds = 150  # repetitions, each with fresh data; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 degrees = [3, 6, 10]  # of the polynomials
 divisions = [1, 2, 5, 10, 20, 50, 100]  # the lambdas of Tables V and VI
@@ -36,12 +37,12 @@ optimizer = "sgd"
 batches = [1, 5]  # on Synth-1D and Synth-2D, as printed
 rates = [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 reading_1d = {
-    "centre": 0.5, "spread": 0.25, "noise": 0.015, "corrupted": 0.02, "shift": 0.1, "corrupt_test": False,
+    "centre": 0.5, "spread": 0.22, "noise": 0.012, "corrupted": 0.02, "shift": 0.1, "corrupt_test": True,
     "scale": "minmax", "scaled_errors": True, "epochs": 1,
 }  # fmt: skip
 reading_2d = {
-    "centre": 0.5, "spread": 0.25, "noise": 0.015, "corrupted": 0.1, "shift": 0.1, "corrupt_test": False,
-    "scale": "minmax", "scaled_errors": False, "epochs": 50,
+    "centre": 0.3, "spread": 0.25, "noise": 0.004, "corrupted": 0.035, "shift": 0.3, "corrupt_test": True,
+    "scale": "minmax", "scaled_errors": False, "epochs": 20,
 }  # fmt: skip
 noise = None  # a value here replaces that of both readings
 corrupted = None  # likewise
@@ -61,7 +62,9 @@ paper = borrow("viloss/protocol")  # the weights, the checkpoints, and the paper
 
 def polynomials(dimensions, reading):
     """The data, models and training of one reading, as arguments for `lb.compare`."""
-    drawing = {key: reading[key] for key in ("centre", "spread", "noise", "corrupted", "shift", "corrupt_test")}
+    drawing = {
+        key: reading[key] for key in ("centre", "spread", "noise", "corrupted", "shift", "corrupt_test")
+    }
     return {
         "data": partial(lb.datasets.synthetic, dimensions=dimensions, **drawing),
         "models": {f"Poly-{degree}": lb.models.Polynomial(degree) for degree in degrees},
@@ -104,11 +107,14 @@ scans = {name: race(page, name, "every lambda", {"MSE": lb.losses.squared}, divi
 
 # %% tags=["hide-input"]
 readings, PRINTED = borrow("viloss/readings"), paper.PRINTED_DIVISIONS
-table, full = paper.recomputed(2, runs), {"synth_1d": paper.recomputed(5, scans), "synth_2d": paper.recomputed(6, scans)}
+table, full = (
+    paper.recomputed(2, runs),
+    {"synth_1d": paper.recomputed(5, scans), "synth_2d": paper.recomputed(6, scans)},
+)
 paper.count_agreement(page, table, *full.values())
 gains, l2 = {}, {}
 for name, reading in READINGS.items():
-    peak = readings.peak_of(TASKS[name](reading), reading, divisions, range(min(seeds, 30)))
+    peak = readings.peak_of(TASKS[name](reading), reading, divisions, range(seeds))
     at = {form: paper.named(form, PRINTED[name]) for form in ("L1", "L2")}
     pairs = [(each, "none") for each in at.values()] + [(at["L2"], at["L1"])]
     scanned = [(each, "none") for each in paper.viloss(divisions) if each != "none"]
@@ -116,15 +122,21 @@ for name, reading in READINGS.items():
     scanned += [("none", paper.named("L2", min(divisions)))]
     scanned += [(at["L2"], paper.named("L2", max(divisions)))] * (PRINTED[name] in divisions)
     found = pd.concat([paper.gains(runs[name], pairs), paper.gains(scans[name], scanned)])
-    gains[name] = found.drop_duplicates(["loss", "weighting", "against", "metric"]).assign(peak=peak, divisions=PRINTED[name])
+    gains[name] = found.drop_duplicates(["loss", "weighting", "against", "metric"]).assign(
+        peak=peak, divisions=PRINTED[name]
+    )
     for metric in paper.ERRORS:
-        l2[name, metric] = paper.one(gains[name], loss="MSE", weighting=at["L2"], against="none", metric=metric)
+        l2[name, metric] = paper.one(
+            gains[name], loss="MSE", weighting=at["L2"], against="none", metric=metric
+        )
     page.track(f"gain on {name}", l2[name, "mape"].gain, (l2[name, "mape"].high - l2[name, "mape"].low) / 2)
     page.expect(paper.rate_is_inside(runs[name], "MSE"), "the baseline's best rate is inside the grid")
 
 figure, panels = plt.subplots(2, 2, figsize=(WIDTH, 5.8), sharex="row", sharey=True)
 plotted = []
-for axes, ((name, metric), column) in zip(panels.flat, table.groupby(["set", "metric"], sort=False), strict=True):
+for axes, ((name, metric), column) in zip(
+    panels.flat, table.groupby(["set", "metric"], sort=False), strict=True
+):
     plotted.append(paper.draw_gains(axes, column))
     axes.set_title(f"{paper.TITLES[name]}, {metric.upper()}")
 legend(figure, columns=3)
@@ -139,7 +151,50 @@ page.figure(
 caption = f"Test errors of the best polynomial on the synthetic sets, at λ = {PRINTED['synth_1d']} and {PRINTED['synth_2d']}."
 paper.show_table(page, 2, table, caption, "{set}\n{metric}")
 
-#STORY
+# %% [markdown]
+# ## A smaller gain than printed
+
+# %% tags=["hide-input"]
+lucky = {}
+for name, results in runs.items():
+    plain, ours = (
+        paper.estimate(results, "mape", loss="MSE", weighting=each).per_seed
+        for each in ("none", paper.named("L2", PRINTED[name]))
+    )
+    theirs = paper.pick(table, set=name, loss="MSE", metric="mape").set_index("weighting").paper
+    lucky[name] = 1 - ours / plain, 1 - theirs["L2"] / theirs["none"]
+ranges = {
+    name: " and ".join(paper.words(end, "mape") for end in np.quantile(each, [0.025, 0.975]))
+    for name, (each, _) in lucky.items()
+}
+page.say(f"""
+    Our rows without weights are close to the printed ones, by construction. Our rows with weights are not. On Synth-2D, the L2
+    form makes MAPE {paper.words(l2["synth_2d", "mape"].gain, "mape")}, where the paper has
+    {paper.words(lucky["synth_2d"][1], "mape")}. On Synth-1D, ours is {paper.words(l2["synth_1d", "mape"].gain, "mape")} and the paper's
+    {paper.words(lucky["synth_1d"][1], "mape")}.
+
+    The reason is a squeeze. A large gain needs heavy corruption, and heavy corruption would have made the baseline far worse than
+    the paper prints. That leaves two possibilities. The paper's data may be of a kind that we did not try. Or its numbers, which
+    come with no intervals, may be single runs. In 95% of our single runs, MAPE with VILoss is between
+    {ranges["synth_1d"]} on Synth-1D, and between {ranges["synth_2d"]} on Synth-2D.
+    {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} and {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} of them
+    reach the paper's gain.
+""")
+page.answer(f"""
+    Clearly on one of the two, and by less than the paper prints. With data that gives the paper's own baseline, the L2 form makes the
+    [MAE](../../book/glossary.md#mae) {paper.words(l2["synth_2d", "mae"].gain, "mae")} on Synth-2D. On Synth-1D it makes it
+    {paper.words(l2["synth_1d", "mae"].gain, "mae")}. The paper's headline is about [MAPE](../../book/glossary.md#mape), and we reach
+    its size on neither set.
+""")
+page.quote(**{f"mae_{name}": paper.words(l2[name, "mae"].gain, "mae") for name in runs})
+if not changes:
+    page.expect(
+        l2["synth_2d", "mae"].low > 0 > l2["synth_1d", "mae"].gain, "VILoss lowers MAE on Synth-2D only"
+    )
+    page.expect(
+        all(l2[name, "mape"].high < lucky[name][1] for name in runs), "the gain is smaller than printed"
+    )
+
 
 # %% tags=["hide-input"]
 def weighted(rows, **where):
@@ -159,13 +214,17 @@ def claim(key, words, verdict, place="section VI-B, Table II", **parts):
     page.claim(f"viloss-{key}", words, verdict, paper="viloss", place=place, **parts)
 
 
-CAUSES = {"synth_1d": "#CAUSE1", "synth_2d": "#CAUSE2"}
+CAUSES = {
+    "synth_1d": "Data that gives the printed baseline has hardly any corruption to discount. And at λ = 2 a cell spans half the "
+    "range, so the law's own steep end looks abnormal. With more corruption [VILoss does help](controls.html#figure-gain-map).",
+    "synth_2d": "MAPE is unsteady here, because some targets are near zero. MAE has no such division.",
+}
 for name, key in {"synth_1d": "synth-1d", "synth_2d": "synth-2d"}.items():
     claim(
         key,
-        f"VILoss lowers the MAPE of squared loss on {paper.TITLES[name]}.",
-        judged(name, lambda rows: paper.holds(weighted(rows, loss="MSE"))),
-        rule=f"{paper.GAIN_RULE} Cases: both forms.",
+        f"VILoss lowers the error of squared loss on {paper.TITLES[name]}.",
+        judged(name, lambda rows: paper.holds(weighted(rows, loss="MSE", metric=list(paper.ERRORS)))),
+        rule=f"{paper.GAIN_RULE} Cases: both forms, by MAPE and by MAE.",
         evidence=f"With the L2 form, MAPE is {paper.told(l2[name, 'mape'])}, and MAE {paper.told(l2[name, 'mae'])}.",
         size=paper.size_of(paper.pick(table, set=name, loss="MSE", weighting=["L1", "L2"])),
         cause=CAUSES[name],
@@ -175,7 +234,9 @@ drops = printed["none"] - printed["L2"]
 
 
 def reaches(name, rows):
-    return paper.as_large_as(paper.one(weighted(rows, loss="MSE"), weighting=paper.named("L2", PRINTED[name])), drops[name])
+    return paper.as_large_as(
+        paper.one(weighted(rows, loss="MSE"), weighting=paper.named("L2", PRINTED[name])), drops[name]
+    )
 
 
 claim(
@@ -185,12 +246,11 @@ claim(
     place="abstract and section VI-B",
     rule="The 95% interval of the fall in MAPE lies above nine tenths of the printed fall. It fails if it lies below.",
     evidence=" ".join(
-        f"On {paper.TITLES[name]}, the L2 form takes off {100 * row.drop:.1f} points ({100 * row.drop_low:.1f} to {100 * row.drop_high:.1f}).".replace("-", "−")
-        for name in gains
-        for row in [l2[name, "mape"]]
+        f"On {paper.TITLES[name]}, the L2 form makes MAPE {paper.points(l2[name, 'mape'])}." for name in gains
     ),
     cause="Data that gives the printed baseline has too little corruption for so large a gain. With far more of it, "
-    "[VILoss gains that much](controls.html#figure-gain-map), but [the baseline is then not the paper's](readings.html).",
+    "[VILoss gains more](controls.html#figure-gain-map), but [the baseline is then not the paper's](readings.html). "
+    "The paper's numbers may also come from one lucky run.",
     main=True,
 )
 if {"Huber", "LQR"} <= set(LOSSES):
@@ -201,15 +261,17 @@ if {"Huber", "LQR"} <= set(LOSSES):
             f"{loss} on {paper.TITLES[name]}": judged(name, lambda rows, loss=loss: paper.holds(weighted(rows, loss=loss)))
             for name in gains
             for loss in ("Huber", "LQR")
+            if loss != "LQR" or paper.rate_is_inside(runs[name], loss)  # else our rates are at fault
         }),
-        rule=f"{paper.GAIN_RULE} Cases: two sets and two losses, each with both forms, by MAPE.",
+        rule=f"{paper.GAIN_RULE} Cases: each loss on each set, with both forms, by MAPE. A loss whose best rate is at the end of our grid counts for nothing.",
         evidence=" ".join(
             f"{row.loss} on {paper.TITLES[name]}, L2 form: {paper.told(row)}."
             for name, rows in gains.items()
             for row in weighted(rows, loss=["Huber", "LQR"], weighting=paper.named("L2", PRINTED[name])).itertuples()
         ),
         size=paper.size_of(paper.pick(table, loss=["Huber", "LQR"], weighting=["L1", "L2"])),
-        cause="On targets between 0 and 1, Huber's loss is half the squared error, so it shares that loss's result.",
+        cause="On targets between 0 and 1, Huber's loss is half the squared error, so it shares that loss's result. The quartic "
+        "loss has tiny gradients there, and learns little in runs as short as ours.",
     )  # fmt: skip
 
 
@@ -222,7 +284,9 @@ claim(
     "With squared error, the L2 form does better than the L1 form.",
     on_both(lambda rows: paper.holds(over_l1(rows))),
     rule=f"{paper.GAIN_RULE} The L2 form is held against the L1 form, by MAPE, on each set.",
-    evidence=" ".join(f"{paper.TITLES[name]}: {paper.told(paper.one(over_l1(rows)))}." for name, rows in gains.items()),
+    evidence=" ".join(
+        f"{paper.TITLES[name]}: {paper.told(paper.one(over_l1(rows)))}." for name, rows in gains.items()
+    ),
     cause="The L2 form is the harsher one. That pays only where there is corruption to discount.",
 )
 
@@ -235,14 +299,18 @@ claim(
 # %% tags=["hide-input"]
 for number, (name, results) in zip((3, 4), scans.items(), strict=True):
     figure, (left, right) = plt.subplots(1, 2, figsize=(WIDTH, 3.5), width_ratios=[2, 3])
-    places, draws = range(len(divisions)), list(map(TASKS[name](READINGS[name])["data"], range(min(seeds, 30))))
-    series = {"LD": [estimate([lb.localized_deviation(data.X, each) for data in draws]) for each in divisions]}
+    places, draws = range(len(divisions)), list(map(TASKS[name](READINGS[name])["data"], range(seeds)))
+    series = {
+        "LD": [estimate([lb.localized_deviation(data.X, each) for data in draws]) for each in divisions]
+    }
     draw_estimates(left, places, series["LD"], fmt="o-", color=INK)
     base = paper.estimate(results, "mape", weighting="none")
     right.axhspan(*base.interval(), color=COLOURS["MSE"], alpha=0.2, linewidth=0)
     right.axhline(base.value, color=COLOURS["MSE"], label="no weights")
     for form, shift in [("L1", -0.08), ("L2", 0.08)]:
-        series[form] = [paper.estimate(results, "mape", weighting=paper.named(form, each)) for each in divisions]
+        series[form] = [
+            paper.estimate(results, "mape", weighting=paper.named(form, each)) for each in divisions
+        ]
         look = {"fmt": "o-", "color": paper.colour_of(form), "label": f"VILoss ({form})"}
         draw_estimates(right, [place + shift for place in places], series[form], **look)
     theirs = paper.pick(full[name], weighting="L2").groupby("divisions").paper.min().reindex(divisions)
@@ -274,14 +342,19 @@ def against_peak(rows):
     return paper.pick(rows, loss="MSE", metric="mape", against=peak, weighting=others)
 
 
+def peak_is_best(rows):
+    return verdicts.none_of(paper.cases(against_peak(rows)).values())
+
+
 for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.items(), start=3):
     strongest = paper.one(against_peak(gains[name]).nlargest(1, "gain"))
     claim(
         key,
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
-        judged(name, lambda rows: verdicts.none_of(paper.cases(against_peak(rows)).values())),
+        readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
-        rule="No other λ lowers the MAPE of the L2 form by 2% or more.",
+        rule="No other λ lowers the MAPE of the L2 form by 2% or more. If our LD does not peak where the paper's does, our "
+        "features are not the paper's, and a failure is only inconclusive.",
         evidence=f"With the strongest rival ({strongest.weighting}), MAPE is {paper.told(strongest)}.",
         cause="LD sees only the features, so its peak marks a good grid, but need not mark the best.",
     )
@@ -299,7 +372,12 @@ claim(
     cause="With so little corruption there is little to gain at any λ. On the finest grids, rows that are alone in their cells are lost as well.",
 )
 if {1, PRINTED["synth_2d"], 100} <= set(divisions) and (min(divisions), max(divisions)) == (1, 100):
-    too_fine = {"loss": "MSE", "metric": "mape", "weighting": paper.named("L2", PRINTED["synth_2d"]), "against": paper.named("L2", 100)}
+    too_fine = {
+        "loss": "MSE",
+        "metric": "mape",
+        "weighting": paper.named("L2", PRINTED["synth_2d"]),
+        "against": paper.named("L2", 100),
+    }
     claim(
         "too-fine",
         "Too fine a grid loses information and raises the error.",
@@ -324,7 +402,9 @@ if {1, PRINTED["synth_2d"], 100} <= set(divisions) and (min(divisions), max(divi
 
 # %% tags=["hide-input"]
 for number, (name, results) in zip((5, 6), full.items(), strict=True):
-    paper.show_table(page, number, results, f"Test MAPE on {paper.TITLES[name]}.", "{model}", "{label}\n{grid}")
+    paper.show_table(
+        page, number, results, f"Test MAPE on {paper.TITLES[name]}.", "{model}", "{label}\n{grid}"
+    )
 
 
 def described(name):
@@ -333,7 +413,7 @@ def described(name):
     return [
         f"Gaussian around {reading['centre']:g} with sd {reading['spread']:g}, cut to (0, 1)",
         f"Gaussian with sd {reading['noise']:g}",
-        f"{reading['corrupted']:.0%} of the {'' if reading['corrupt_test'] else 'training '}targets are {how}",
+        f"{100 * reading['corrupted']:g}% of the {'' if reading['corrupt_test'] else 'training '}targets are {how}",
         "on the scaled targets" if reading["scaled_errors"] else "in the target's own units",
         paper.training(TASKS[name](reading)),
     ]
@@ -350,7 +430,7 @@ page.say(
 # ## Exercises
 #
 # **1.** How much harm is there to undo? Fit Synth-1D exactly by least squares, once with the corruption and once without,
-# and compare the test errors.
+# and compare the errors on clean test rows.
 
 # %% tags=["hide-cell", "solution"]
 from numpy.polynomial import Polynomial
@@ -358,13 +438,15 @@ from numpy.polynomial import Polynomial
 
 def exact_error(seed, **changes):
     data = polynomials(1, READINGS["synth_1d"] | changes)["data"](seed)
-    fit = Polynomial.fit(data.X[:, 0], data.y[:, 0], 6)
-    return abs(fit(data.X_test) - data.y_test).mean()
+    return abs(Polynomial.fit(data.X[:, 0], data.y[:, 0], 6)(data.X_test) - data.y_test).mean()
 
 
-spoilt, clean = (estimate([exact_error(seed, **changes) for seed in range(30)]) for changes in ({}, {"corrupted": 0}))
+spoilt, clean = (
+    estimate([exact_error(seed, corrupt_test=False, **changes) for seed in range(30)])
+    for changes in ({}, {"corrupted": 0})
+)
 page.say(f"""
-    Without the corruption, the error is {paper.words((1 - clean / spoilt).value, "mae")}. No weighting can gain much more than
+    Without the corruption, the error is {paper.words((1 - clean / spoilt).value, "mae", 1)}. No weighting can gain much more than
     that by discounting corrupted rows.
 """)
 

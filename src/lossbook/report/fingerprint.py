@@ -187,6 +187,7 @@ def _members(kind: type) -> dict[str, Any]:
     return members
 
 
+@cache
 def _globals(code: CodeType) -> set[str]:
     names = {
         step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
@@ -225,6 +226,7 @@ def _end(node: Any) -> Any:
     return node.end_lineno, node.end_col_offset
 
 
+@cache
 def _parts(node: ast.AST) -> dict[str, list[Any]]:
     """The fields of a node that can change a result. A statement that is only a constant is a docstring."""
     parts = {}
@@ -248,10 +250,12 @@ def _nodes(node: Any) -> Iterator[ast.AST]:
                 yield from _nodes(item)
 
 
-def _dump(node: Any) -> str:
-    if not isinstance(node, ast.AST):
-        return repr(node)
-    parts = (f"{name}=[{','.join(map(_dump, items))}]" for name, items in _parts(node).items())
+@cache
+def _dump(node: ast.AST) -> str:
+    parts = (
+        f"{name}=[{','.join(_dump(item) if isinstance(item, ast.AST) else repr(item) for item in items)}]"
+        for name, items in _parts(node).items()
+    )
     return f"{type(node).__name__}({','.join(parts)})"
 
 
