@@ -338,12 +338,8 @@ def in_words(value):
 def judge(page, name, rule, primary, fits=True):
     """Judge a claim by `rule` on a chapter's own gains, and hold that against every other fitting reading."""
     found, retested = study(page, name)
-    groups = {
-        text: rows
-        for text, rows in retested.assign(divisions=paper.PRINTED_DIVISIONS[name]).groupby(
-            "reading", sort=False
-        )
-    }
+    retested = retested.assign(divisions=paper.PRINTED_DIVISIONS[name])
+    groups = dict(list(retested.groupby("reading", sort=False)))
     first, *others = map(json.loads, groups)
     outcomes = {}
     for reading in others:

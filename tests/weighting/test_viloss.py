@@ -130,7 +130,12 @@ def test_lambda_is_the_peak_of_ld(table):
 @pytest.mark.parametrize(
     ("X", "y", "options", "message"),
     [
-        (pd.DataFrame({"a": [1, 2], "b": pd.array(["3", "x"], dtype="string")}), [1, 2], {}, "column 'b', row 1"),
+        (
+            pd.DataFrame({"a": [1, 2], "b": pd.array(["3", "x"], dtype="string")}),
+            [1, 2],
+            {},
+            "column 'b', row 1",
+        ),
         (pd.DataFrame({"a": pd.Categorical([1, 2])}), [1, 2], {}, "column 'a', row 0.*category"),
         (pd.DataFrame({"a": pd.array([1, None], dtype="Int64")}), [1, 2], {}, "column 'a', row 1.*nan"),
         ([1, 2], [1, np.inf], {}, "y, column 0, row 1.*inf"),

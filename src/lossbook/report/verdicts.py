@@ -81,10 +81,8 @@ def overall(cases: Mapping[str, Verdict]) -> Verdict:
 
 def all_of(cases: Mapping[str, Verdict]) -> Verdict:
     """Judge a claim that says "in every case": it is as weak as its weakest case."""
-    word, at_99 = (
-        max(words, key=WORDS.index)
-        for words in zip(*((c.word, c.at_99) for c in cases.values()), strict=True)
-    )
+    word = max((case.word for case in cases.values()), key=WORDS.index)
+    at_99 = max((case.at_99 for case in cases.values()), key=WORDS.index)
     return replace(overall(cases), word=word, at_99=at_99)
 
 
