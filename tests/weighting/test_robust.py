@@ -178,3 +178,52 @@ def test_a_row_far_out_in_x_is_mostly_found_if_it_goes_against_the_trend():
         x[0], y[0] = y[0], x[0]
         found += robust_weights(x, y, random_state=seed)[0] < 0.1
     assert found >= 12
+
+
+def line(noise=lambda y, z: y + 2 * z):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 300)
+    return x, noise(20 + 5 * x, rng.normal(size=300))
+
+
+@pytest.mark.parametrize(("code", "count"), [(99, 30), (-999, 150), (-9999, 200)])
+def test_a_code_in_a_feature_is_found_however_common(code, count):
+    x, y = line()
+    x[:count] = code
+    assert np.flatnonzero(robust_weights(x, y) < 0.1).tolist() == list(range(count))
+
+
+@pytest.mark.parametrize(("value", "level"), [(0, 20), (10, 70), (99, 515), (999, 45), (-1, 10)])
+def test_a_frequent_value_with_its_own_level_is_no_code(value, level):
+    x, y = line()
+    y[:180] += level - 20 - 5 * x[:180]
+    x[:180] = value
+    assert robust_weights(x, y).min() > 0.5
+
+
+@pytest.mark.parametrize(("rate", "seed"), [(0.1, 10), (0.1, 26), (0.1, 39), (0.03, 0)])
+def test_low_counts_keep_their_upper_tail(rate, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, 500)
+    y = rng.poisson(rate * x)
+    assert np.average(y, weights=robust_weights(x, y)) == pytest.approx(y.mean(), rel=0.02)
+
+
+def test_a_power_law_over_decades_keeps_its_rows():
+    rng = np.random.default_rng(0)
+    for x in rng.lognormal(1, 3, (5, 60)):
+        assert robust_weights(x, x**0.75 * rng.lognormal(2, 0.7, 60)).min() > 0.5
+
+
+def test_tenths_are_found_in_wide_noise_but_low_ratings_are_none():
+    x, y = line(lambda y, z: y * np.exp(0.25 * z))
+    y[:30] /= 10
+    assert np.flatnonzero(robust_weights(x, y) < 0.1).tolist() == list(range(30))
+    stars = np.random.default_rng(0).choice([1, 2, 3, 4, 5], 300, p=[0.04, 0.04, 0.1, 0.3, 0.52])
+    assert robust_weights(x, stars).min() > 0.5
+
+
+def test_gross_errors_among_many_zeros_are_found():
+    x, y = line(lambda y, z: (y / 5 - 10 + z).clip(0))
+    y[:20] += 30
+    assert np.flatnonzero(robust_weights(x, y) < 0.1).tolist() == list(range(20))

@@ -8,7 +8,7 @@ from scipy.special import expit
 from lossbook.branches.fitted import Branches
 from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
-from lossbook.weighting.noise import log_odds
+from lossbook.weighting.noise import log_odds, tenths
 from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights, judge, wary_trust
 
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
@@ -29,7 +29,8 @@ def suspicions(found: Branches, X: Floats, y: Floats, rng: np.random.Generator) 
         if scale > 0 and (is_plain or count < FEW_ROWS):
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
-            suspicion[rows] = log_odds(error, np.full(count, scale), trust, deviation)
+            odds = log_odds(error, np.full(count, scale), trust, deviation)
+            suspicion[rows] = np.maximum(odds, tenths(y[rows], y[rows] - error))
         else:
             suspicion[rows] = judge(X[rows], y[rows], rng)
     return suspicion.clip(-CERTAIN, CERTAIN)

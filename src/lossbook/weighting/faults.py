@@ -12,6 +12,7 @@ from lossbook.weighting.guesses import spread
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
 CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?")
+FEATURE_CODE_LOOK = re.compile(CODE_LOOK.pattern + r"|(77|88|9[789]?)(\.9+)?")  # if the target bears it out
 CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a code, where a tariff is nearer
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
@@ -20,6 +21,7 @@ NOTABLE = 2  # standard deviations of the target: a feature that asks for less c
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
 FLAT = 0.9  # from this share on, one value is the law
 LENT_NOISE = 1e-3  # of the usual spike: a flat target's noise, so that there is some to measure
+TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 
@@ -27,18 +29,22 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
     column = np.where(codes(y), TARGET, SOUND)
     for position, feature in enumerate(X.T):
-        if (coded := codes(feature)).mean() < 0.5:  # in most rows, it is a category such as "never"
+        if (coded := codes(feature)).mean() < 0.5:  # in most rows, it may be a category such as "never"
             column[coded] = position
+    for position, feature in enumerate(X.T):
+        coded, rest = codes(feature, FEATURE_CODE_LOOK), column == SOUND
+        if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
+            column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
     column[rest] = _stray_features(X[rest], y[rest])
     return column, is_code
 
 
-def codes(values: Floats) -> np.ndarray:
+def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
     """Which values are codes for "missing"? They repeat, stand alone, and look like one or are absurd."""
     levels, counts = np.unique(values, return_counts=True)
     repeated = levels[counts > 1]
-    look = np.isin(levels, [value for value in repeated if CODE_LOOK.fullmatch(f"{value:.12g}")])
+    look = np.isin(levels, [value for value in repeated if pattern.fullmatch(f"{value:.12g}")])
     if np.sum(levels < 0) > FEW:  # among many negative values, -9 is just one more
         look &= np.abs(levels) > 10
     if (~look).sum() < 2:  # too few ordinary values to say what is far from them
@@ -48,6 +54,22 @@ def codes(values: Floats) -> np.ndarray:
     suspect = absurd | look & ((levels < low) | (levels > high))
     gaps = (np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS] for value in levels[suspect])
     return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) * NEIGHBOURS / len(gap) for gap in gaps]])
+
+
+def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> bool:
+    """Do the coded rows' targets lie and scatter as if the feature had ordinary but unknown values?
+
+    A true value, or a category such as "never", has a level of its own and only the usual noise around it.
+    """
+    if coded.sum() < FEW or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
+        return False
+    tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
+    line = LinearRegression().fit(X[~coded], tame[~coded])
+    blind[:, position] = X[~coded, position].mean()
+    error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[~coded])
+    effect = abs(line.coef_[position]) * X[~coded, position].std()
+    scatters = error.var() > noise**2 + (effect / 2) ** 2
+    return bool(effect > TELLING * noise and scatters and abs(error.mean()) < effect)
 
 
 def _stray_features(X: Floats, y: Floats) -> np.ndarray:
