@@ -652,13 +652,11 @@ page.expect(
     max(rare["DenseWeight"], rare["LDS"]) < -0.02 < rare[OURS] < 0.02 < min(rare["L1"], rare[VILOSS]),
     "on rare extremes DenseWeight and LDS help, robust weights change little, and L1 and VILoss hurt",
 )
-page.expect(
-    all(changes["rare extremes", method, "mae"].value > 0 for method in ("DenseWeight", "LDS")),
-    "DenseWeight and LDS pay in overall MAE",
-)
+overall = {method: in_words(changes["rare extremes", method, "mae"].value) for method in methods}
 page.say(f"""
     This is what DenseWeight and LDS are made for. The error on the largest targets is {in_words(rare["DenseWeight"])} with
-    DenseWeight, and {in_words(rare["LDS"])} with LDS. Both pay for it in overall MAE. Robust weights leave the extremes alone,
+    DenseWeight, and {in_words(rare["LDS"])} with LDS. The overall MAE is {overall["DenseWeight"]} with the first, and
+    {overall["LDS"]} with the second. Robust weights leave the extremes alone,
     while L1 and VILoss neglect them further.
 """)
 

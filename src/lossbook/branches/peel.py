@@ -5,7 +5,7 @@ The paper leaves the distance threshold and the stopping rule open; the constant
 
 import numpy as np
 import torch
-from scipy.stats import norm
+from scipy.special import ndtri  # the Gaussian quantile function
 
 from lossbook.branches.curve import Curve
 from lossbook.branches.mixture import LEAST_NOISE, TAILS, Mixture
@@ -51,7 +51,7 @@ def log_cosh_fit(data: Sample, rng: np.random.Generator, scale: float = LOSS_SCA
 
 def inlier_noise(distance: Floats) -> float:
     """The noise of the rows near the curve, judged from the nearest quarter, then from all in reach."""
-    noise = np.quantile(distance, 0.25) / norm.ppf(0.625)
+    noise = np.quantile(distance, 0.25) / ndtri(0.625)
     for _ in range(10):
-        noise = max(np.median(distance[distance <= REACH * noise]) / norm.ppf(0.75), LEAST_NOISE)
+        noise = max(np.median(distance[distance <= REACH * noise]) / ndtri(0.75), LEAST_NOISE)
     return float(noise)
