@@ -126,7 +126,7 @@ def against_plain(name, results, others):
     found = {
         labels.get(each, each): paper.estimate(results, metric, weighting=each)
         for each in controls(name)
-        if each != "none"
+        if each not in ("none", "one weight per class")
     }
     for loss in others.fits.loss.unique() if others else ():
         found[f"{loss} loss, no weights"] = paper.estimate(others, metric, loss=loss)
@@ -302,7 +302,7 @@ for axes, (name, found) in zip(panels.flat, gains.items(), strict=True):
     )
     drawn.append(scan[["metric", "gain", "low", "high"]].assign(set=name, divisions=CANDIDATES, peak=peak))
     draw_estimates(
-        axes, places, scan[["gain", "low", "high"]].clip(-1).to_numpy(), color=BLUE, label="VILoss (L2)"
+        axes, places, scan[["gain", "low", "high"]].clip(-1, 1).to_numpy(), color=BLUE, label="VILoss (L2)"
     )
     axes.axvline(CANDIDATES.index(peak), color=INK, linestyle=":", label="LD's peak")
     axes.plot(
@@ -322,7 +322,7 @@ legend(figure)
 page.figure(
     figure,
     "lambdas",
-    "VILoss against no weights, at each λ. Higher is better. An error that more than doubles is drawn at 100% higher.",
+    "VILoss against no weights, at each λ. Higher is better. Dots and lines are cut off at 100%.",
     alt="Six panels of gain against lambda, each with a dotted line at the peak of LD.",
     data=pd.concat(drawn),
 )

@@ -411,6 +411,8 @@ def draw_gains(axes, table):
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(range(len(weighted)), weighted.loss + ", " + weighted.weighting)
     axes.set_ylim(len(weighted) - 0.5, -0.5)
+    if axes.get_xlim()[0] < -1.5:  # one seed that nearly diverges would squeeze all the rest
+        axes.set_xlim(-1, 1)
     tick_words(axes.xaxis, metric)
     columns = ["set", "model", "loss", "weighting", "metric", "chosen_on", "gain", "low", "high", "printed"]
     return pd.DataFrame(drawn, columns=columns)

@@ -84,6 +84,14 @@ def test_nothing_else_does(old, new):
     assert old in CELL and key(CELL.replace(old, new)) == key(CELL)
 
 
+def test_numpys_global_generator_does_not_count():
+    from scipy.stats import norm
+
+    before = Fingerprint(norm).key
+    norm.rvs()
+    assert Fingerprint(norm).key == before
+
+
 def test_files_and_optional_packages_are_found():
     import lossbook as lb
 

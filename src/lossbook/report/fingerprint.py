@@ -71,6 +71,8 @@ class Fingerprint:
                 return f"{value.dtype}{value.shape}{_hash(value.tobytes())}"
             case pd.DataFrame() | pd.Series():
                 return self._text([list(pd.DataFrame(value)), pd.util.hash_pandas_object(value).to_numpy()])
+            case np.random.RandomState() if value is np.random.mtrand._rand:
+                return "global"  # scipy's distributions hold it, and it differs in every process
             case Path():
                 return _hash(value.read_bytes()) if value.is_file() else str(value)
             case partial():
