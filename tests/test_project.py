@@ -134,6 +134,30 @@ def test_the_readme_sums_up_the_recorded_scorecard():
         assert printed == Counter(claim["verdict"] for claim in claims if claim["paper"] == paper)
 
 
+@pytest.mark.parametrize(
+    ("key", "words"),
+    [
+        ("baselines_agree", "{} printed baselines"),
+        ("others_agree", "{} other printed"),
+        ("mae_synth_1d", "{} on the other"),
+        ("mae_synth_2d", "{} on one"),
+        ("boston_grids", "{} grids"),
+        ("kdd_within", "within {}"),
+        ("weights_removed", "remove {} of the error"),
+        ("weights_removed_viloss", "VILoss removes {}"),
+        ("laws_error", "mislabels {} of"),
+        ("laws_peer_error", "best peer {}."),
+        ("laws_real_error", "mislabels {}, and"),
+        ("laws_real_peer_error", "best peer {}, because"),
+        ("speed_over_jax", "{} times as fast as a JAX"),
+        ("speed_over_loop", "{} times as fast as a plain"),
+    ],
+)
+def test_the_readmes_figures_are_the_recorded_ones(key, words):
+    quotes = {key: text for name in in_book() for key, text in chapters.recorded_page(name)["quotes"].items()}
+    assert words.format(quotes[key]) in " ".join((ROOT / "README.md").read_text().split())
+
+
 def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, lossbook.pipeline.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -361,8 +361,8 @@ page.answer(f"""
 """)
 
 # %% [markdown]
-# We count the magnified $y$ as a reading because the paper never says whether it rescaled its targets, and because we count
-# a rescaling against it in one dimension. It is an unlikely one: the authors chose their laws so that $y$ stays between 0
+# The paper never says whether it rescaled $y$. We allow a rescaling that hurts it in one dimension, so we allow one that
+# helps it here. It is an unlikely one: the authors chose their laws so that $y$ stays between 0
 # and 1, and they call their data "very noisy".
 #
 # The two claims on shaking during training have [readings of their own](../branches/steadiness.ipynb).

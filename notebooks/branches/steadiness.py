@@ -103,8 +103,8 @@ page.claim(
     }),
     paper="branches",
     place="sections 3.1.4 and 3.2.3, Figures 8 and 9b",
-    rule=f"At nearly equal shares, most log-cosh fits lie within {one.ACCURATE} of the gap from one law. Of "
-    "[the other readings](../beyond/choices.html#table-choices-branches-tie), those count in which MAE swings.",
+    rule=f"At nearly equal shares, most log-cosh fits lie within {one.ACCURATE} of the gap from one law. One of "
+    "[the other readings](../beyond/choices.html#table-choices-branches-tie) counts only if MAE swings in it.",
     evidence=f"The share of such fits is {staying:.0%}. The share that swing is {swinging['log-cosh']:.0%} for log-cosh, and "
     f"{swinging['MAE']:.0%} for MAE.",
     cause="Log-cosh differs from MAE only for errors below its scale, and the errors that decide a tie are far larger. "

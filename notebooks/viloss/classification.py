@@ -270,7 +270,7 @@ claim("viloss-calit2-f1", "VILoss raises F1 on CalIt2, by about 3 points.", "cal
 precision, recall = (l2["calit2", metric].gain for metric in ("precision", "recall"))
 page.answer(f"""
     A little on one of the two sets. On KDD we get all of the paper's numbers, and VILoss makes F1
-    {paper.words(l2["kdd", "f1"].gain, "f1")}, but only with a model far smaller than the paper lists. On CalIt2 it is a trade:
+    {paper.words(l2["kdd", "f1"].gain, "f1")}, but only with a model far smaller than the paper lists. On CalIt2, whose test set is too small to be sure of much, it looks like a trade:
     precision is {paper.words(precision, "f1")}, and recall {paper.words(recall, "f1")}.
 """)
 page.quote(kdd_within=f"{furthest:.3f}")

@@ -202,7 +202,7 @@ page.say(f"""
       Uniqueness alone does nothing.
     - **On KDD it is uniqueness.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}. Most of KDD's rows are near copies of one
       another, just the kind of crowd that the paper has in mind.
-    - **On Synth-1D the harm is a dull one.** The same weights dealt to the wrong rows make the error
+    - **On Synth-1D the harm comes from uneven weights,** whichever rows get them. The same weights dealt to the wrong rows make the error
       {said(short, "synth_1d", "shuffled weights")} too. In so short a run, uneven weights only add noise.
 """)
 value = {(name, label): effect.value for name, effects in short.items() for label, effect in effects.items()}
@@ -273,7 +273,8 @@ if "MAE" in losses:
     page.say(f"""
         On Synth-1D the differences vanish: there was never much to repair. The gains on Synth-2D and KDD last. But on Synth-2D, plain
         absolute error with no weights has now caught up. It makes the error {said(ended, "synth_2d", "MAE loss, no weights")}, and VILoss
-        {said(ended, "synth_2d", "VILoss as published")}. On Parking even shuffled weights can seem to help, which shows how noisy that set is.
+        {said(ended, "synth_2d", "VILoss as published")}. On Boston, VILoss makes the error {said(ended, "boston", "VILoss as published")}
+        with our primary grid, and absolute error {said(ended, "boston", "MAE loss, no weights")}. On Parking even shuffled weights can seem to help, which shows how noisy that set is.
     """)
     page.expect(
         ended["synth_2d"]["MAE loss, no weights"].value
@@ -293,7 +294,7 @@ page.expect(ended["kdd"]["VILoss as published"].value > 0, "the gain on KDD last
 # score by MAPE, as the paper does.
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(3, 2, figsize=(WIDTH, 7), sharex=True)
+figure, panels = plt.subplots(3, 2, figsize=(WIDTH, 7.4))
 places, drawn, rows = np.arange(len(CANDIDATES)), [], []
 for axes, (name, found) in zip(panels.flat, gains.items(), strict=True):
     metric, peak = metric_of(name, "mape"), found.peak.iloc[0]
@@ -344,7 +345,7 @@ def is_best(column, name, rows):
 
 def strongest(name, column):
     row = paper.one(rivals_of(name, gains[name], gains[name][column].iloc[0]).nlargest(1, "gain"))
-    return f"{TITLES[name]}, with {row.weighting}: {paper.told(row)}."
+    return f"On {TITLES[name]}, the best other grid ({row.weighting}) makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
 
 
 # A set on which no lambda makes a difference could not have refuted the rule.
@@ -361,7 +362,7 @@ page.claim(
     paper="viloss",
     place="section V",
     rule="On every set where λ matters, no other λ does clearly better than LD's peak, by MAPE or F1.",
-    evidence="The strongest rival against the peak. " + " ".join(strongest(name, "peak") for name in telling),
+    evidence=" ".join(strongest(name, "peak") for name in telling),
     cause="LD looks only at the features, and the gain depends on the targets too.",
     main=True,
 )
@@ -372,8 +373,7 @@ page.claim(
     paper="viloss",
     place="Tables III and IV",
     rule="On each set, no other λ does clearly better than the printed one, by MAPE or F1.",
-    evidence="The strongest rival against the printed λ. "
-    + " ".join(strongest(name, "divisions") for name in real),
+    evidence=" ".join(strongest(name, "divisions") for name in real),
     cause="The test sets are small, and the best λ moves with the gridded features.",
 )
 
@@ -384,7 +384,7 @@ page.claim(
 # much as they do under VILoss.
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 2.4), sharey=True, sharex=True)
+figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 2.4), sharey=True)
 labels = {paper.named("L2", PRINTED["calit2"]): "VILoss as published"} | {
     each: each for each in ("one weight per class", "shuffled weights")
 }
@@ -402,7 +402,7 @@ for axes, metric in zip(panels, ("precision", "recall", "f1"), strict=True):
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(range(3), labels.values())
     axes.set(title=paper.METRIC_TITLES.get(metric, metric), ylim=(2.5, -0.5))
-    paper.tick_words(axes.xaxis, metric, bins=2)
+    paper.tick_words(axes.xaxis, metric, bins=3)
 page.figure(
     figure,
     "class-weights",
@@ -456,7 +456,7 @@ for axes, (name, case) in zip(panels, maps.items(), strict=True):
             ha="center",
             va="center",
             fontsize=10,
-            color="white" if abs(cell.gain) > 0.6 else INK,
+            color="white" if abs(cell.gain) > 0.55 else INK,
         )
     axes.set(
         title=TITLES[name],
@@ -473,7 +473,7 @@ both = pd.concat([case.assign(set=name) for name, case in maps.items()])
 page.figure(
     figure,
     "gain-map",
-    "MAE with VILoss (L2), against no weights. The gain follows the corruption. On clean data there is hardly any, however skewed the features are.",
+    "MAE with VILoss (L2), against no weights. The gain is largest at moderate corruption, and fades when so many targets are wrong that the cells' means are too. On clean data there is hardly any, however skewed the features are.",
     alt="Two heat maps. The column without corruption is white or red, and the others are blue.",
     data=both,
 )
@@ -549,8 +549,8 @@ page.expect(
     "crowding slows only the sparse regions",
 )
 page.answer(f"""
-    Mostly because it discounts corrupted targets. On generated data the gain grows with the corruption, and at its best the error is
-    {paper.words(both.gain.max(), "mae")}. Without corruption there is hardly any, however skewed the features are. Only on KDD does the
+    Mostly because it discounts corrupted targets. On generated data with a moderate share of them, the error is up to
+    {paper.words(both.gain.max(), "mae")}. Without corruption there is hardly any gain, however skewed the features are. Only on KDD does the
     other half of the weight, uniqueness, do the work.
 """)
 
@@ -593,7 +593,7 @@ page.say(f"""
 # %% [markdown]
 # ## Rerun it
 #
-# Push the corruption further, and look for the point on the map where the gain fades again:
+# Push the corruption further, and see whether any gain is left when most targets are wrong:
 #
 # ```
 # lossbook build viloss/controls -p corrupted "[0.0, 0.3, 0.6]"

@@ -15,7 +15,7 @@ from lossbook.comparison.intervals import estimate
 from lossbook.data.synthetic import law
 from lossbook.report import verdicts
 from lossbook.report.page import Page
-from lossbook.report.style import BLUE, COLOURS, GREY, INK, VERMILION, WIDTH, legend
+from lossbook.report.style import BLUE, COLOURS, GREY, INK, SKY, VERMILION, WIDTH, legend
 from lossbook.weighting.cells import Cells, UnitColumns
 from lossbook.weighting.viloss import abnormality, uniqueness
 
@@ -140,7 +140,8 @@ page.source(abnormality)
 # the [fourth power](#lossbook.losses.quartic) of the error (LQR), and for classification the
 # [cross-entropy](#lossbook.losses.binary_cross_entropy) (BCE). The weights depend on the data alone, so
 # [`vi_weights`](#lossbook.weighting.viloss.vi_weights) computes them once, before training. We try it on the paper's law
-# $y = x^6 + 0.3$, with some targets replaced by random ones.
+# $y = x^6 + 0.3$, with some targets replaced by random ones. Every chapter has a cell of settings like the next one, for you to
+# change. A comment `smoke:` gives the toy value that a quick test of the book uses.
 
 # %% tags=["parameters"]
 seeds = 30  # data sets on which corrupted and sound rows are compared; smoke: 2
@@ -163,7 +164,8 @@ lb.VILoss(base=lb.losses.squared)(prediction, target, weight).backward()
 
 # %% [markdown]
 # Three of the paper's claims can be checked without training anything. Does the weight simply scale a row's gradient? Do
-# corrupted rows really get less of it? And is the grid as cheap as promised? Click on a claim to see its evidence.
+# corrupted rows really get less of it? And is the grid as cheap as promised? Click on a claim to see its rule and its evidence,
+# including the share of [seeds](../../book/glossary.md#seed) whose own result is on the claim's side.
 
 
 # %%
@@ -251,8 +253,8 @@ def draw_grid(top, bottom, each):
     for axes in (top, bottom):
         axes.clear()
     top.vlines(np.linspace(x.min(), x.max(), each + 1), *heights, color="#E6E6E6", linewidth=0.6, zorder=0)
-    for rows, colour, label in [(w > 0, BLUE, "row"), (w == 0, VERMILION, "row with weight 0")]:
-        top.scatter(x[rows], y[rows], 4 + 10 * w[rows] / w.mean(), colour, alpha=0.5, linewidths=0)
+    for rows, colour, label in [(w > 0, SKY, "row"), (w == 0, VERMILION, "row with weight 0")]:
+        top.scatter(x[rows], y[rows], 4 + 10 * w[rows] / w.mean(), colour, alpha=0.4, linewidths=0)
         bottom.scatter(x[rows], w[rows], 10, colour, alpha=0.6, linewidths=0, label=label)
     top.plot(line, law(line[:, None]), ":", color=INK, label="law")
     top.plot(line, plain, color=COLOURS["MSE"], label="no weights")

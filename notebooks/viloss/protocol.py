@@ -25,8 +25,10 @@ page.answer("""
 # Guessing is risky. If VILoss fails under our guess, the guess may be at fault. But trying readings until VILoss wins
 # would prove nothing either. The way out is in the paper's own tables. Each has a
 # [baseline](../../book/glossary.md#baseline) row, trained without weights. We try many readings, and keep those whose
-# baseline comes out as printed. The nearest is the *primary reading*, which the next chapters show. The rows with
-# weights play no part in that choice, so they remain a real test. [A later chapter](readings.ipynb) shows every reading.
+# baseline comes out as printed. The nearest is the *primary reading*, which the next chapters show. A number
+# *agrees* if ours is within 10% of it, or for a classifier's score within 0.015 (0.06 for CalIt2's few events). The rows with
+# weights play no part in that choice, so they remain a test. Trial runs with those rows in view did suggest some of the readings,
+# so [a later chapter](readings.ipynb) shows every one that we tried.
 #
 # ## The six sets
 
@@ -199,8 +201,9 @@ def viloss(divisions, grid=None, forms=("L1", "L2")):
 # - **On [validation rows](../../book/glossary.md#validation-rows),** as you would in practice. Each seed trains again
 #   without the last fifth of its training rows, and chooses on that fifth. Figures show this too.
 #
-# Regression is scored by [MAE](../../book/glossary.md#mae) and [MAPE](../../book/glossary.md#mape), each at its own best
-# setting. Classifiers are chosen by [F1](../../book/glossary.md#f1). We always say a result the same way round: with
+# Regression is scored by the mean absolute error ([MAE](../../book/glossary.md#mae)), and by the mean absolute percentage
+# error ([MAPE](../../book/glossary.md#mape)), which divides each error by its target. Each gets its own best setting.
+# Classifiers are chosen by [F1](../../book/glossary.md#f1). We always say a result the same way round: with
 # VILoss, the error is so many per cent *lower* or *higher* than without.
 
 
@@ -248,14 +251,14 @@ def words(value, metric, digits=0):
         return "diverged"
     if metric in ERRORS:
         return f"{abs(value):.{digits}%} {'lower' if value >= 0 else 'higher'}"
-    return f"{abs(value):.3f} {'higher' if value >= 0 else 'lower'}"
+    return f"{abs(value):.{4 if abs(value) < 0.001 else 3}f} {'higher' if value >= 0 else 'lower'}"
 
 
 def told(row):
     """A row of `gains` in words, with its interval."""
-    return (
-        f"{words(row.gain, row.metric)} (from {words(row.low, row.metric)} to {words(row.high, row.metric)})"
-    )
+    digits = int(min(abs(row.gain), abs(row.low), abs(row.high)) < 0.01)
+    near, far = (words(end, row.metric, digits) for end in sorted([row.low, row.high], key=abs))
+    return f"{words(row.gain, row.metric, digits)} (between {near} and {far})"
 
 
 def points(row):
@@ -263,7 +266,7 @@ def points(row):
     value, low, high = (
         words(each, "mape", 1).replace("%", " points") for each in (row.drop, row.drop_low, row.drop_high)
     )
-    return f"{value} (from {low} to {high})"
+    return f"{value} (between {low} and {high})"
 
 
 def pick(frame, **where):

@@ -34,7 +34,7 @@ import numpy as np
 import pandas as pd
 
 import lossbook as lb
-from lossbook.data.real import CAR_PARKS
+from lossbook.data.real import BOSTON_FEATURES, CAR_PARKS
 from lossbook.report import verdicts
 from lossbook.report.notebooks import borrow
 from lossbook.weighting.viloss import CANDIDATES
@@ -315,24 +315,41 @@ def fitting_of(found):
 
 CHOICES = {
     "centre": "the features' centre", "spread": "the features' spread", "noise": "the noise",
-    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "corrupted test rows",
-    "scaled_errors": "errors in scaled units", "scale": "the scaling", "clip": "clipped test features",
-    "shuffle": "a shuffled split", "epochs": "the epochs", "optimizer": "the optimiser", "grid": "the gridded features",
+    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "which rows are corrupted",
+    "scaled_errors": "the units of the errors", "scale": "the scaling", "clip": "the test features",
+    "shuffle": "the split", "epochs": "the length of training", "optimizer": "the optimiser", "grid": "the gridded features",
     "inputs": "the model's inputs", "window": "the window", "ahead": "the steps ahead", "scored": "what is scored",
-    "vacancy": "free spaces as the target", "max_bytes": "the largest byte count", "hours": "the share of the series",
+    "vacancy": "the target", "max_bytes": "the largest byte count", "hours": "the share of the series",
 }  # fmt: skip
 
 
-def in_words(value):
-    words = {
-        "True": "yes",
-        "False": "no",
-        "None": "a random target",
-        str(10**10): "no limit",
-        str(list(CAR_PARKS)): "the first five car parks",
+def in_words(name, choice, value):
+    either = {
+        "scaled_errors": ("the target's own", "scaled"),
+        "shuffle": ("in file order", "at random"),
+        "corrupt_test": ("training rows only", "test rows too"),
+        "clip": ("left as they are", "cut to the training range"),
+        "vacancy": ("occupied spaces", "free spaces"),
     }
-    words |= {"minmax": "by the training rows", "minmax-all": "by all rows", "standard": "standardised"}
-    return words.get(str(value), str(value))
+    if choice in either:
+        return either[choice][value]
+    if choice == "grid":
+        return "/".join(BOSTON_FEATURES[each] if name == "boston" else f"no. {each + 1}" for each in value)
+    if choice == "inputs" and name == "parking":
+        return "the first five car parks" if tuple(value) == CAR_PARKS else "five other car parks"
+    words = {
+        None: "a random target",
+        10**10: "no limit",
+        "standard": "standardised",
+        "sgd": "SGD",
+        "adam": "Adam",
+    }
+    words |= {"minmax": "by the training rows", "minmax-all": "by all rows"}
+    return (
+        f"{value} {'epoch' if value == 1 else 'epochs'}"
+        if choice == "epochs"
+        else words.get(value, str(value))
+    )
 
 
 def judge(page, name, rule, primary, fits=True):
@@ -347,7 +364,7 @@ def judge(page, name, rule, primary, fits=True):
             rule(groups[json.dumps(reading)]),
             [key for key in reading if reading[key] != first[key]],
         )
-        example = ", ".join(in_words(reading[key]) for key in changed)
+        example = ", ".join(in_words(name, key, reading[key]) for key in changed)
         outcomes.setdefault((" and ".join(map(CHOICES.get, changed)), verdict.word), {})[example] = verdict
     named = {}
     for (choices, _), same in outcomes.items():
@@ -379,7 +396,7 @@ def show(name):
         retested, loss=["MSE", "BCE"], model=model if model in set(retested.model) else "best", **where
     )
     regridded = again[~again.reading.isin(found.reading)].assign(distance=fitting.distance.iloc[0])
-    figure, axes = plt.subplots(figsize=(WIDTH, 3.5))
+    figure, axes = plt.subplots(figsize=(WIDTH, 4.2))
     kind = "fits the baseline" if found.fits.any() else "among the five nearest"
     for rows, colour, marker, label in [
         (found.drop(fitting.index), GREY, "o", "does not fit"),
@@ -411,8 +428,8 @@ def show(name):
     axes.xaxis.set_major_locator(plt.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
-    paper.tick_words(axes.yaxis, metric, bins=6)
-    legend(figure, columns=3)
+    paper.tick_words(axes.yaxis, metric, bins=8)
+    legend(figure, columns=2)
     page.figure(
         figure,
         f"readings-{name}",
@@ -427,7 +444,11 @@ def show(name):
         ),
     )
     tried, kept = (
-        pd.DataFrame(map(json.loads, rows.reading), dtype=object).map(in_words) for rows in (found, fitting)
+        pd.DataFrame(
+            {key: in_words(name, key, value) for key, value in json.loads(text).items()}
+            for text in rows.reading
+        )
+        for rows in (found, fitting)
     )
     varied = [choice for choice in tried if choice != "grid" and tried[choice].nunique() > 1]
     pinned = [f"{CHOICES[choice]} ({kept[choice][0]})" for choice in varied if kept[choice].nunique() == 1]
@@ -463,7 +484,8 @@ for name in ("synth_1d", "synth_2d"):
     )
 
 # %% [markdown]
-# They do not. Some readings give gains like the paper's, but they have heavy corruption, and their baselines are far from the
+# The leftmost dots lie well below the dashed line. Single dots are unsteady, since MAPE is: the same reading can move by ten
+# points on other seeds. Some readings give gains like the paper's, but they have heavy corruption, and their baselines are far from the
 # printed ones. Five numbers cannot identify a generator, though. "Pins down" means only that no other value *that we tried*
 # fits.
 #
@@ -474,7 +496,7 @@ _, boston = show("boston")
 page.expect(boston.gain.max() - boston.gain.min() > 0.15, "the gridded features move Boston's result widely")
 
 # %% [markdown]
-# The red marks all have the same baseline, since only their grids differ. That one choice, which the baseline cannot see,
+# The orange marks all have the same baseline, since only their grids differ. That one choice, which the baseline cannot see,
 # moves the result from a loss to nearly the paper's gain.
 
 # %% tags=["hide-input"]

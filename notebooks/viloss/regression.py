@@ -18,7 +18,7 @@ page = Page("viloss/regression")
 #
 # Real features are skewed, and real targets have their oddities, so both halves of the weight have something to work on.
 # On Boston, a linear model predicts a district's median house value from 13 features. On Parking, a recurrent network
-# (an LSTM) predicts the free spaces in two car parks from the recent counts of five others.
+# (an LSTM) predicts the free spaces in two car parks, Broad Street and Bull Ring, from the recent counts of five others.
 #
 # There is a catch. With 13 features, or even five, most rows are alone in their [cells](../../book/glossary.md#cell) and get
 # no weight at all. The paper allows building the grid from a few features, but does not say which it took. We know only that
@@ -34,7 +34,7 @@ seeds = 10  # repetitions on each set; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 
 boston_divisions = 4  # lambda
-boston_grid = ["CRIM", "ZN", "RAD"]  # the features that span the cells
+boston_grid = ["CRIM", "ZN", "RAD"]  # the features that span the cells: crime, zoning and highways
 boston_scale = "minmax"  # by the training rows; "minmax-all" is by all rows
 boston_clip = True  # cut the test features to the training range
 boston_shuffle = False
@@ -45,7 +45,7 @@ boston_epochs = 10.0  # smoke: 1.0
 
 parking_divisions = 10
 parking_grid = [0, 1, 2]  # positions among the five car parks
-parking_scored = "Bull Ring"  # or "Broad Street", "both" or "vector norm"
+parking_scored = "Bull Ring"  # or "Broad Street", "both", or "vector norm" (the length of the pair of errors)
 parking_window = 12  # half-hourly readings that the model sees
 parking_ahead = 1  # how many readings later the target is
 parking_hidden = 10  # units in a layer
@@ -232,7 +232,7 @@ def size_claim(key, words, name, model, points, cause):
         key,
         words,
         judged(name, rule),
-        rule=f"The 95% interval of the fall in MAPE lies above nine tenths of {points} points. It fails if it lies below.",
+        rule=f"It holds if MAPE surely falls by at least {0.9 * points:g} points, and fails if it surely falls by less.",
         evidence=f"The L2 form makes MAPE {paper.points(row)}.",
         cause=cause,
     )
@@ -242,7 +242,7 @@ def size_claim(key, words, name, model, points, cause):
 # ## Boston: it depends on the grid
 #
 # Many sets of three features put LD's peak at the printed $\lambda$, and nothing in the paper tells them apart. So we tried
-# them all, on other seeds than those of the table above.
+# them all. These runs have other seeds than the table above, which moves our primary grid's result by a few points.
 
 # %% tags=["hide-input"]
 found, retested = readings.study(page, "boston")
@@ -282,7 +282,7 @@ page.figure(
     data=grids[["features", "gain", "low", "high", "word"]],
 )
 page.say(f"""
-    Of the {len(grids)} grids, {helps.sum()} give a clear gain. With the worst, MAPE is {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
+    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The claim below asks for one with both forms.) With the worst, MAPE is {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
     MAPE is {paper.words(grids.gain.max(), "mape")}, where the paper has {paper.words(promised, "mape")}. So the printed result is
     within reach, but LD does not tell you which features to take, and most choices bring no clear gain.
 """)
@@ -412,7 +412,7 @@ page.say(f"""
     | Choice | Boston | Parking |
     |---|---|---|
     | Split | {"At random" if boston_shuffle else "The first 70% train"} | The first 70% train |
-    | Inputs | All 13 features, scaled {readings.in_words(boston_scale)}{"; test features are cut to that range" * boston_clip} | The file's first five car parks. The model sees {parking_window} half-hourly readings, and predicts {parking_ahead} ahead. A window may span a night, when nothing is recorded. |
+    | Inputs | All 13 features, scaled {readings.in_words("boston", "scale", boston_scale)}{"; test features are cut to that range" * boston_clip} | The file's first five car parks. The model sees {parking_window} half-hourly readings, and predicts {parking_ahead} ahead. A window may span a night, when nothing is recorded. |
     | Grid | {", ".join(boston_grid)} | {len(parking_grid)} of the car parks, at the window's last reading |
     | Scored | The house value | {parking_scored}; a full car park is left out of MAPE |
     | Training | {paper.training(boston(READINGS["boston"]))} | {paper.training(parking(READINGS["parking"]))} |

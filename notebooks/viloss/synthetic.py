@@ -168,17 +168,18 @@ ranges = {
     for name, (each, _) in lucky.items()
 }
 page.say(f"""
-    Our rows without weights are close to the printed ones, by construction. Our rows with weights are not. On Synth-2D, the L2
+    Our MSE rows are close to the printed ones, since we chose the readings that way. (MAPE is so unsteady that on these seeds
+    a few still miss by over 10%.) Our rows with weights are not close. On Synth-2D, the L2
     form makes MAPE {paper.words(l2["synth_2d", "mape"].gain, "mape")}, where the paper has
     {paper.words(lucky["synth_2d"][1], "mape")}. On Synth-1D, ours is {paper.words(l2["synth_1d", "mape"].gain, "mape")} and the paper's
     {paper.words(lucky["synth_1d"][1], "mape")}.
 
-    The reason is a squeeze. A large gain needs heavy corruption, and heavy corruption would have made the baseline far worse than
+    We cannot match both the paper's baseline and its gain. A large gain needs heavy corruption, and heavy corruption would have made the baseline far worse than
     the paper prints. That leaves two possibilities. The paper's data may be of a kind that we did not try. Or its numbers, which
     come with no intervals, may be single runs. In 95% of our single runs, MAPE with VILoss is between
     {ranges["synth_1d"]} on Synth-1D, and between {ranges["synth_2d"]} on Synth-2D.
-    {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} and {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} of them
-    reach the paper's gain.
+    The paper's gain is reached in {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} of the runs on Synth-1D, and in
+    {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} on Synth-2D.
 """)
 page.answer(f"""
     Clearly on one of the two, and by less than the paper prints. With data that gives the paper's own baseline, the L2 form makes the
@@ -215,8 +216,7 @@ def claim(key, words, verdict, place="section VI-B, Table II", **parts):
 
 
 CAUSES = {
-    "synth_1d": "Data that gives the printed baseline has hardly any corruption to discount. And at λ = 2 a cell spans half the "
-    "range, so the law's own steep end looks abnormal. With more corruption [VILoss does help](controls.html#figure-gain-map).",
+    "synth_1d": "Data that gives the printed baseline has hardly any corruption to discount. And in so short a run, [uneven weights add noise](controls.html#figure-controls). With more corruption [VILoss does help](controls.html#figure-gain-map).",
     "synth_2d": "MAPE is unsteady here, because some targets are near zero. MAE has no such division.",
 }
 for name, key in {"synth_1d": "synth-1d", "synth_2d": "synth-2d"}.items():
@@ -244,7 +244,7 @@ claim(
     f"On the synthetic sets, VILoss takes {100 * drops['synth_1d']:.1f} and {100 * drops['synth_2d']:.1f} points off the MAPE.",
     verdicts.overall({paper.TITLES[name]: judged(name, partial(reaches, name)) for name in gains}),
     place="abstract and section VI-B",
-    rule="The 95% interval of the fall in MAPE lies above nine tenths of the printed fall. It fails if it lies below.",
+    rule="It holds if MAPE surely falls by at least nine tenths of the printed amount, and fails if it surely falls by less.",
     evidence=" ".join(
         f"On {paper.TITLES[name]}, the L2 form makes MAPE {paper.points(l2[name, 'mape'])}." for name in gains
     ),
@@ -270,7 +270,7 @@ if {"Huber", "LQR"} <= set(LOSSES):
             for row in weighted(rows, loss=["Huber", "LQR"], weighting=paper.named("L2", PRINTED[name])).itertuples()
         ),
         size=paper.size_of(paper.pick(table, loss=["Huber", "LQR"], weighting=["L1", "L2"])),
-        cause="On targets between 0 and 1, Huber's loss is half the squared error, so it shares that loss's result. The quartic "
+        cause="On targets between 0 and 1, Huber's loss is half the squared error, so it differs from MSE only through the rates tried. The quartic "
         "loss has tiny gradients there, and learns little in runs as short as ours.",
     )  # fmt: skip
 
@@ -315,7 +315,7 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
         draw_estimates(right, [place + shift for place in places], series[form], **look)
     theirs = paper.pick(full[name], weighting="L2").groupby("divisions").paper.min().reindex(divisions)
     right.plot(places, theirs, "x", color=COLOURS["paper"], label="printed (L2)")
-    left.set(title="(a) LD", ylabel="LD", ylim=(0, None))
+    left.set(title=f"(a) LD on {paper.TITLES[name]}", ylabel="LD", ylim=(0, None))
     right.set(title="(b) Best test error", ylabel="MAPE", ylim=(0, None))
     for axes in (left, right):
         axes.set(xlabel="λ", xticks=places, xticklabels=divisions)
@@ -329,7 +329,7 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
     page.figure(
         figure,
         number,
-        f"On {paper.TITLES[name]}, LD peaks at λ = {gains[name].peak.iloc[0]}, and the L2 form's error is lowest at λ = {lowest}. "
+        f"On {paper.TITLES[name]}, LD is largest at λ = {gains[name].peak.iloc[0]}, and the L2 form's error is lowest at λ = {lowest}. "
         f"In the paper, both are at {PRINTED[name]}. Bars and the band are 95% intervals.",
         alt="LD and test error against lambda. The error is low over a range of lambda and rises for the finest grids.",
         data=pd.DataFrame(drawn, columns=["series", "divisions", "value", "low", "high", "paper"]),
@@ -354,7 +354,7 @@ for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
         rule="No other λ lowers the MAPE of the L2 form by 2% or more. If our LD does not peak where the paper's does, our "
-        "features are not the paper's, and a failure is only inconclusive.",
+        "features are not the paper's, and a failure is only inconclusive. It still counts against [the rule in general](controls.html#claim-viloss-ld-rule).",
         evidence=f"With the strongest rival ({strongest.weighting}), MAPE is {paper.told(strongest)}.",
         cause="LD sees only the features, so its peak marks a good grid, but need not mark the best.",
     )
