@@ -25,6 +25,8 @@ page = Page("beyond/scorecard")
 # | Depends on the reading | The paper leaves a choice open. One way of making it confirms the claim, and another refutes it. |
 # | Inconclusive | Our runs cannot tell. |
 # | Not reproduced | Our runs rule it out. |
+#
+# A *close call* would go another way if we used 99% intervals instead of 95% ones.
 
 # %% tags=["parameters", "hide-input"]
 papers = ["viloss", "branches"]  # whose claims to list
@@ -62,10 +64,7 @@ def show(rows, name, caption):
 for paper, rows in claims.groupby("paper", sort=False):
     page.say("## {}\n\n{}".format(*PAPERS[paper]))
     show(rows[rows.main], f"scorecard-{paper}-main", "Its main claims. Each links to its evidence.")
-    caption = (
-        "Its other claims. A close call would go another way if we used 99% intervals instead of 95% ones."
-    )
-    show(rows[~rows.main], f"scorecard-{paper}", caption)
+    show(rows[~rows.main], f"scorecard-{paper}", "Its other claims.")
 
 # %% [markdown]
 # ## In all

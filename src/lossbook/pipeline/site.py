@@ -59,8 +59,8 @@ def _stage(stage: Path, folder: Folder, pages: dict[str, Built], command: str) -
     for name in pages:
         executed = (folder.path / NOTEBOOK.format(name)).read_bytes()
         write(stage / "notebooks" / f"{name}.ipynb", editions.for_page(executed))
-        for file in (file for file in folder.ledger.made[name] if file.endswith(".png")):  # for prose pages
-            write(stage / file, (folder.path / file).read_bytes())
+        for image in (made for made in folder.ledger.made[name] if made.endswith(".png")):  # for prose pages
+            write(stage / image, (folder.path / image).read_bytes())
     for template in (stage / "book/status.md", stage / "book/items.md"):
         write(template, status.fill(template.read_text("utf-8"), pages, command))
     if set(pages) == set(in_book()):
