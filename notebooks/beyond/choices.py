@@ -355,7 +355,7 @@ for loss_on in ("standardised y", "100 y"):
     page.track(f"2-D position with loss on {loss_on}", estimate(fits.position), 0.01)
 page.answer(f"""
     One choice decides the main result: the units in which the loss sees $y$. In one dimension, log-cosh follows the majority
-    in {len(with_verdict(main, MAJORITY, REPRODUCED))} of our {main.reading.nunique()} readings, and fails if $y$ is
+    in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and fails if $y$ is
     standardised. In two dimensions it does so in {len(recovered)} of {flat.reading.nunique()}, all of which magnify $y$ and
     keep the noise moderate.
 """)

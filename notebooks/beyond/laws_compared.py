@@ -756,7 +756,7 @@ if missed:
 #
 # The tables come with R packages, and are read through [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), where
 # each one's page credits the people who collected it. The groups are theirs. The choice of tables and columns is
-# model-labelled, and so is the judgement that a table has one law. The list, `book/real-tables.csv`, was fixed before any
+# model-labelled, that is, made by a language model, and so is the judgement that a table has one law. The list, `book/real-tables.csv`, was fixed before any
 # method ran on it, and these tables played no part in developing ours.
 
 
@@ -953,16 +953,24 @@ page.table(
     data=scaling,
 )
 page.answer(f"""
+    Our method wins on generated tables. On real ones it loses, unless it is told the number of groups.
+
     On {several.family.nunique()} families of generated tables with several laws, `BranchRegressor` mislabels
-    {our_error.value:.1%} of the rows that can be told apart. The best other method mislabels {leader_error:.1%}, although it is
+    {our_error.value:.1%} of the rows that can be told apart. The best other method ({leader}) mislabels {leader_error:.1%}, although it is
     told the number of laws and ours is not. On families that played no part in its design, the figures are {unseen_error:.1%}
     and {unseen_leader_error:.1%}.
 
     On {len(of(blind, "ours"))} real tables, whose groups overlap, ours mislabels {blind_errors["ours"].value:.0f}% of all rows
-    and the best other method {blind_errors[real_leader].value:.0f}%. Of {len(of(single, "ours"))} real tables with one law, ours
+    and the best other method ({real_leader}) {blind_errors[real_leader].value:.0f}%. Of {len(of(single, "ours"))} real tables with one law, ours
     wrongly splits {false_laws["ours"]}, and that method splits {false_laws[real_leader]}. Told the number of groups, ours mislabels
-    {sighted_errors["ours"].value:.0f}%, and the best other method {sighted_errors[told_leader].value:.0f}%.
+    {sighted_errors["ours"].value:.0f}%, and the best other method ({told_leader}) {sighted_errors[told_leader].value:.0f}%.
 """)
+page.expect(
+    our_error.value < leader_error
+    and blind_errors["ours"].value > blind_errors[real_leader].value
+    and sighted_errors["ours"].value < sighted_errors[told_leader].value,
+    "ours leads on generated tables, and on real ones only when told the number of groups",
+)
 page.quote(
     laws_error=f"{our_error.value:.1%}",
     laws_peer_error=f"{leader_error:.1%}",

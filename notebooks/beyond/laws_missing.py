@@ -142,12 +142,12 @@ page.expect(min(excess) > 0.05, "no family has clearly more false alarms than th
 page.track("false alarms", one.alarm.mean(), 0.01)
 page.say(f"""
     A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. This one raises them on {one.alarm.mean():.1%}, and
-    with flat-topped noise on {one.alarm[one.family == "flat-topped noise"].mean():.1%}. With such noise there is no margin,
+    with flat-topped noise, over both sizes of table, on {one.alarm[one.family == "flat-topped noise"].mean():.1%}. With such noise there is no margin,
     so read a p-value just under {LEVEL:g} as a hint only.
 
     Two safeguards keep chance in check. A small branch is easier to pick out of noise, so if one has under {RARE:.0%} of the rows,
-    the p-value is multiplied by {RARE_FACTOR}. And a curve with few rows to each parameter can thread any scatter, so its rows are
-    counted part by part, with the curve refitted without that part.
+    the p-value is multiplied by {RARE_FACTOR}. And a flexible curve can pass through a few rows by luck, so we count each
+    such row against a curve that was fitted without it.
 """)
 
 # %% [markdown]

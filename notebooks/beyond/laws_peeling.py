@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 from lossbook.comparison.intervals import estimate
 from lossbook.report.page import Page
 from lossbook.report.style import BRANCH_COLOURS, GREY, INK, WIDTH, label_panels
-from lossbook.report.verdicts import DEPENDS, PARTLY, REPRODUCED, across, overall, within
+from lossbook.report.verdicts import DEPENDS, PARTLY, REPRODUCED, across, all_of, overall, within
 
 page = Page("beyond/laws_peeling")
 
@@ -227,11 +227,15 @@ def show(scores, name, caption, spec):
 
 
 def judge(key, claim, scores, least, spec, **words):
-    """The primary reading's verdict on these cases. A failure that another reading cures is not the paper's."""
-    verdicts = {
-        reading: overall({case: within(own[reading], least, 1) for case, own in scores.items()})
-        for reading in next(iter(scores.values()))
-    }
+    """The primary reading's verdict on these cases. A failure that another reading cures is not the paper's.
+
+    A reading reproduces the claim only if it does so in every case.
+    """
+    verdicts = {}
+    for reading in next(iter(scores.values())):
+        cases = {case: within(own[reading], least, 1) for case, own in scores.items()}
+        verdict = overall(cases)
+        verdicts[reading] = all_of(cases) if verdict.word == REPRODUCED else verdict
     verdict = across(verdicts.pop("primary"), verdicts)
     differing = [
         f"with {reading}, {other.word}" for reading, other in verdicts.items() if other.word != verdict.word

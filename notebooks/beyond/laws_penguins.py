@@ -111,7 +111,7 @@ page.expect(
     len(slopes) == 2 and pooled[0] < 0 < min(slopes), "two laws that do not fall hide behind a falling line"
 )
 page.say(f"""
-    It finds {len(slopes)} [branches](../../book/glossary.md#branch), whose birds have slopes of {" and ".join(map(signed, slopes))}.
+    It finds {len(slopes)} [branches](../../book/glossary.md#branch). Lines through them have slopes of {" and ".join(map(signed, slopes))}.
     Neither falls. The line through all birds falls only because one group lies lower and further to the right. A trend that
     vanishes or reverses within groups is known as *Simpson's paradox*.
 """)
@@ -174,8 +174,8 @@ page.expect(tests.given.min() > 0.05, "the test is silent once the species is gi
 strays = birds[(birds.species == "Gentoo") & (birds.branch == 0)]
 page.say(f"""
     The smaller branch is the Gentoo penguins: "Gentoo or not" agrees with the branch for {agreement:.1%} of the birds. The method
-    gives {len(strays)} Gentoos to the other branch. With the species among the features, the test finds nothing more: its
-    smallest p-value is {tests.given.min():.1g}.
+    gives {len(strays)} Gentoos to the other branch. With the species among the features, the test finds nothing more: no
+    seed gives a p-value under {tests.given.min():.1g}.
 """)
 
 # %% [markdown]

@@ -420,7 +420,8 @@ def numbers(estimates, *keys):
 
 
 def in_words(change):
-    return f"{abs(change):.1%} {'higher' if change > 0 else 'lower'}"
+    size = f"{abs(change):.1%}" if abs(change) >= 0.001 else "under 0.1%"
+    return f"{size} {'higher' if change > 0 else 'lower'}"
 
 
 helpers = [method for method in methods if method not in ("LDS", "DenseWeight")]  # those are off the scale
@@ -536,7 +537,7 @@ page.say(f"""
 #
 # The real tables come from [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. The bills,
 # the diamonds and the visits were used in developing robust weights, as were laws like the generated ones. The last two tables
-# were not. Their choice is model-labelled.
+# were not. Their choice is model-labelled: a language model made it.
 
 
 # %% tags=["hide-input", "shared"]
@@ -685,9 +686,10 @@ unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" f
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
     If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). On held-out
-    tables, they remove {unseen[OURS]} of the error that corruption adds, where VILoss removes {unseen[VILOSS]} and the L1 loss
-    {unseen["L1"]}. On clean data, their error is {in_words(changes["clean", OURS, "mae"].value)} than a plain fit's. If you care
-    about rare but *true* extremes, they do nothing for you, and DenseWeight or LDS does.
+    tables, they remove {unseen[OURS]} of the error that corruption adds, where VILoss as published removes {unseen[VILOSS]}, and
+    training on the absolute error, here called the L1 loss, {unseen["L1"]}. On clean data, their error is
+    {in_words(changes["clean", OURS, "mae"].value)} than a plain fit's. They do nothing for rare but *true* extremes. For those, use
+    a method that weighs rare targets more, such as DenseWeight or LDS.
 """)
 
 # %% [markdown]

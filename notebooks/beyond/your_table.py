@@ -109,8 +109,8 @@ page.table(
 )
 better, worse = summary.change_high < 0, summary.change_low > 0
 page.answer(f"""
-    On {plain(Path(file).name or "the penguins")}, {plain(names[0])} predicts {plain(target)} with a mean absolute error of
-    {summary.mae[0]:.4g}. Of {len(summary) - 1} other choices of model, loss and weighting, {better.sum()} are clearly better
+    On {plain(Path(file).name or "the penguins")}, the first rival ({plain(names[0])}) misses {plain(target)} by
+    {summary.mae[0]:.4g} on average, in that column's units. Of {len(summary) - 1} other choices of model, loss and weighting, {better.sum()} are clearly better
     and {worse.sum()} clearly worse.
 """)
 page.track(

@@ -508,7 +508,7 @@ page.claim(
     place="section 3.2.3",
     rule="At each share of Φ₁ below 60%, the fit is nearer to Φ₂ than to Φ₁.",
     evidence=f"From Φ₁ (0) to Φ₂ (1), the fit lies at {position('log-cosh', 0.45):.2f} with 45% of Φ₁, at "
-    f"{position('log-cosh', 0.5):.2f} with 50%, and at {position('log-cosh', 0.55):.2f} with 55%.",
+    f"{position('log-cosh', 0.5):.2f} with 50%, and at {position('log-cosh', 0.55):.2f} with 55%. At 50% it is merely the nearer to Φ₂ on average.",
     cause="The fit changes sides near 50%, as [the figure of all shares](one_dimension.html#figure-shares) shows. "
     "The paper does not list its shares. In steps of 10%, 60% is indeed the first at which Φ₁ wins.",
 )

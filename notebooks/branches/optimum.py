@@ -368,8 +368,8 @@ page.claim(
 )
 
 # %% [markdown]
-# For the paper's method this is less harmful than it looks: the middle law is still a law, and can be peeled off first.
-# The real danger is a tie, such as two equal laws, where the median falls into the empty space between them.
+# For the paper's method this is less harmful than it looks: the middle law is still a law, although
+# [peeling it off](../beyond/laws_peeling.ipynb) can fail. Worse is a tie, such as two equal laws, where the median falls into the empty space between them.
 #
 # ## Exercises
 #

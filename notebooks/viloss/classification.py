@@ -158,13 +158,16 @@ for axes, letter, (name, rows) in zip(panels, "ab", printed.groupby("set", sort=
     paper.draw_bars(axes, rows, "metric")
     axes.set(title=f"({letter}) {paper.TITLES[name]}", ylim=(0, 1.05))
     axes.tick_params(axis="x", labelsize=10)
-    page.expect(paper.rate_is_inside(runs[name], "BCE"), "the baseline's best rate is inside the grid")
+    page.expect(
+        paper.rate_is_inside(runs[name], "BCE"),
+        f"the baseline's best rate on {paper.TITLES[name]} is inside the grid",
+    )
 panels[0].set_ylabel("test score")
 legend(figure)
 page.figure(
     figure,
     7,
-    "On KDD our bars meet the printed values. On CalIt2, VILoss raises precision and lowers recall. Lines are 95% intervals.",
+    "On KDD our bars meet the printed values. On CalIt2, VILoss lowers recall, and seems to raise precision. Lines are 95% intervals.",
     alt="Two bar charts of accuracy, precision, recall and F1 for cross-entropy and the two forms of VILoss.",
     data=paper.numbers(printed),
 )

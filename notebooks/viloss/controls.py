@@ -200,7 +200,7 @@ page.say(f"""
 
     - **On Synth-2D it is abnormality.** Alone, it makes the error {said(short, "synth_2d", "abnormality only")}, as the whole weight does.
       Uniqueness alone does nothing.
-    - **On KDD it is uniqueness.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}. Most of KDD's rows are near copies of one
+    - **On KDD it is mostly uniqueness.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}. Most of KDD's rows are near copies of one
       another, just the kind of crowd that the paper has in mind.
     - **On Synth-1D the harm comes from uneven weights,** whichever rows get them. The same weights dealt to the wrong rows make the error
       {said(short, "synth_1d", "shuffled weights")} too. In so short a run, uneven weights only add noise.
@@ -344,8 +344,9 @@ def is_best(column, name, rows):
 
 
 def strongest(name, column):
-    row = paper.one(rivals_of(name, gains[name], gains[name][column].iloc[0]).nlargest(1, "gain"))
-    return f"On {TITLES[name]}, the best other grid ({row.weighting}) makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
+    best = gains[name][column].iloc[0]
+    row = paper.one(rivals_of(name, gains[name], best).nlargest(1, "gain"))
+    return f"On {TITLES[name]}, against λ = {best}, the best other grid ({row.weighting}) makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
 
 
 # A set on which no lambda makes a difference could not have refuted the rule.

@@ -211,7 +211,8 @@ page.claim(
     verdicts.overall({kind: verdicts.direction(1 - ratio) for kind, ratio in ratios.items()}),
     paper="viloss",
     place="section III-C",
-    rule="On Synth-1D (L2, λ = 2), corrupted rows weigh at least 2% less than sound ones on average.",
+    rule="On the paper's generated set with one feature, Synth-1D, corrupted rows weigh at least 2% less than sound ones "
+    f"(L2, λ = 2). We draw the set {seeds} times, each from its own random *seed*. Brackets hold 95% intervals.",
     evidence=" ".join(
         f"Targets that are {kind} weigh {ratio:.0%} as much." for kind, ratio in ratios.items()
     ),

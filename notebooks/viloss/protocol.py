@@ -257,14 +257,15 @@ def words(value, metric, digits=0):
 def told(row):
     """A row of `gains` in words, with its interval."""
     digits = int(min(abs(row.gain), abs(row.low), abs(row.high)) < 0.01)
-    near, far = (words(end, row.metric, digits) for end in sorted([row.low, row.high], key=abs))
-    return f"{words(row.gain, row.metric, digits)} (between {near} and {far})"
+    ends = sorted([row.low, row.high], reverse=row.metric in ERRORS)
+    least, most = (words(end, row.metric, digits) for end in ends)
+    return f"{words(row.gain, row.metric, digits)} (between {least} and {most})"
 
 
 def points(row):
     """The same for a change of MAPE in percentage points."""
     value, low, high = (
-        words(each, "mape", 1).replace("%", " points") for each in (row.drop, row.drop_low, row.drop_high)
+        words(each, "mape", 1).replace("%", " points") for each in (row.drop, row.drop_high, row.drop_low)
     )
     return f"{value} (between {low} and {high})"
 
@@ -483,7 +484,7 @@ page.table(
 flat = peaks.columns[peaks.loc[1] == PRINTED_DIVISIONS["synth_1d"]]
 page.expect(not len(flat) or flat.min() > 0.3, "only wide features put Synth-1D's peak at 2")
 page.say(f"""
-    Our readings have spreads of {synthetic.reading_1d["spread"]} and {synthetic.reading_2d["spread"]}. In one dimension, LD
+    Our readings have spreads of {synthetic.reading_1d["spread"]} and {synthetic.reading_2d["spread"]}, at which LD peaks later than the paper's on both sets. In one dimension, LD
     peaks at 2 only if the features are so wide that no bell shape is left, although the paper calls them clearly Gaussian.
     We keep the bell, and use the printed λ in the tables. So the peak is one detail that we have not recovered.
 """)

@@ -364,13 +364,13 @@ def judge(page, name, rule, primary, fits=True):
             rule(groups[json.dumps(reading)]),
             [key for key in reading if reading[key] != first[key]],
         )
-        example = ", ".join(in_words(name, key, reading[key]) for key in changed)
-        outcomes.setdefault((" and ".join(map(CHOICES.get, changed)), verdict.word), {})[example] = verdict
+        example = ", ".join(f"{CHOICES[key]}: {in_words(name, key, reading[key])}" for key in changed)
+        outcomes.setdefault((*changed, verdict.word), {})[example] = verdict
     named = {}
-    for (choices, _), same in outcomes.items():
+    for same in outcomes.values():
         example = max(same, key=lambda each: same[each].clear)
-        more = f", and {len(same) - 1} more" if len(same) > 1 else ""
-        named[f"another choice of {choices} ({example}{more})"] = same[example]
+        more = f" and {len(same) - 1} like it" if len(same) > 1 else ""
+        named[f"another reading ({example}){more}"] = same[example]
     return verdicts.across(rule(primary), named, fits and found.fits.any())
 
 
@@ -455,8 +455,9 @@ def show(name):
     loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(
         len(regridded)
     )
+    settled = "The baseline pins down" if found.fits.any() else "No reading fits. The nearest share"
     page.say(f"""
-        - **The baseline pins down:** {"; ".join(pinned) or "nothing"}.
+        - **{settled}:** {"; ".join(pinned) or "nothing"}.
         - **It cannot tell:** {"; ".join(loose) or "nothing among these choices"}.
     """)
     own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))

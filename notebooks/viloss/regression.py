@@ -177,7 +177,10 @@ for name, results in runs.items():
     l2 |= {
         (row.model, row.metric): row for row in paper.pick(found, loss="MSE", weighting=at["L2"]).itertuples()
     }
-    page.expect(paper.rate_is_inside(results, "MSE"), "the baseline's best rate is inside the grid")
+    page.expect(
+        paper.rate_is_inside(results, "MSE"),
+        f"the baseline's best rate on {paper.TITLES[name]} is inside the grid",
+    )
 
 
 def title(rows):
@@ -282,7 +285,7 @@ page.figure(
     data=grids[["features", "gain", "low", "high", "word"]],
 )
 page.say(f"""
-    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The claim below asks for one with both forms.) With the worst, MAPE is {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
+    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The claim below asks for one with both forms.) On this figure's seeds, which are not those of Table III, the worst makes MAPE {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
     MAPE is {paper.words(grids.gain.max(), "mape")}, where the paper has {paper.words(promised, "mape")}. So the printed result is
     within reach, but LD does not tell you which features to take, and most choices bring no clear gain.
 """)

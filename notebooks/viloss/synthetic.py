@@ -130,7 +130,10 @@ for name, reading in READINGS.items():
             gains[name], loss="MSE", weighting=at["L2"], against="none", metric=metric
         )
     page.track(f"gain on {name}", l2[name, "mape"].gain, (l2[name, "mape"].high - l2[name, "mape"].low) / 2)
-    page.expect(paper.rate_is_inside(runs[name], "MSE"), "the baseline's best rate is inside the grid")
+    page.expect(
+        paper.rate_is_inside(runs[name], "MSE"),
+        f"the baseline's best rate on {paper.TITLES[name]} is inside the grid",
+    )
 
 figure, panels = plt.subplots(2, 2, figsize=(WIDTH, 5.8), sharex="row", sharey=True)
 plotted = []
@@ -174,7 +177,7 @@ page.say(f"""
     {paper.words(lucky["synth_2d"][1], "mape")}. On Synth-1D, ours is {paper.words(l2["synth_1d", "mape"].gain, "mape")} and the paper's
     {paper.words(lucky["synth_1d"][1], "mape")}.
 
-    We cannot match both the paper's baseline and its gain. A large gain needs heavy corruption, and heavy corruption would have made the baseline far worse than
+    We cannot match both the paper's baseline and its gain. A large gain needs corrupted targets that are far off, and those would have made the baseline far worse than
     the paper prints. That leaves two possibilities. The paper's data may be of a kind that we did not try. Or its numbers, which
     come with no intervals, may be single runs. In 95% of our single runs, MAPE with VILoss is between
     {ranges["synth_1d"]} on Synth-1D, and between {ranges["synth_2d"]} on Synth-2D.
@@ -458,7 +461,8 @@ errors = [0.01, 0.3, 1.0]
 ratio = lb.losses.huber(errors, [0, 0, 0]) / lb.losses.squared(errors, [0, 0, 0])
 page.say(f"""
     The targets are scaled to the range from 0 to 1, so errors stay below Huber's $\\delta = 1$. There it is {ratio.mean():g} times
-    the squared error, which is the same as MSE at half the learning rate.
+    the squared error, which is the same as MSE at half the learning rate. So any gap between the two comes from the grid of
+    rates alone, and shows how unsteady MAPE is.
 """)
 
 # %% [markdown]
