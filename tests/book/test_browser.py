@@ -112,7 +112,7 @@ def test_every_slider_is_reached_by_tab_and_moved_by_the_arrow_keys(tab):
                 tab.keyboard.press("Shift+Tab")
                 tab.keyboard.press("Tab")
                 expect(slider).to_be_focused()
-                expect(slider).to_have_accessible_name(re.compile(r"\w"))
+                expect(slider).to_have_accessible_name(re.compile(r"\S"))
                 tab.keyboard.press("Home")
                 first, value = picture.get_attribute("src"), slider.get_attribute("aria-valuetext")
                 tab.keyboard.press("ArrowRight")
@@ -192,7 +192,8 @@ def test_search_excerpts_show_no_folded_code(browser, served):
     tab.goto(f"{served}/search.html?q=page")  # the first word of much folded code
     expect(tab.locator(".search-summary")).to_contain_text("finished", timeout=30_000)
     tab.wait_for_load_state("networkidle")
-    excerpts = tab.locator("#search-results p.context").all_text_contents()
+    folding = "#search-results li:not(:has(a[href*='build_it']))"  # those two chapters show all their code
+    excerpts = tab.locator(f"{folding} p.context").all_text_contents()
     assert excerpts and [text for text in excerpts if re.search(r"Show code|import Page|page = ", text)] == []
     tab.close()
 

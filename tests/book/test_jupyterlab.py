@@ -67,9 +67,7 @@ def test_a_download_reads_well_and_follows_a_rerun(browser, lab, tmp_path):
     tab.goto(lab.format("mine.ipynb"))
     page, figure = tab.locator(".jp-Notebook"), tab.locator(".jp-RenderedImage img").first
 
-    expect(page).to_contain_text(
-        re.compile(r"predicts body_mass_g with a mean absolute error of\s+\d"), timeout=120_000
-    )
+    expect(page).to_contain_text(re.compile(r"misses body_mass_g by\s+\d"), timeout=120_000)
     before = figure.get_attribute("src")
     read = " ".join(tab.locator(".jp-RenderedHTMLCommon").all_inner_texts())
     assert "Change in MAE" in read and not re.search(r"\{\w+[:}]|\]\(|\*\*|<\w+[ >]", read)
@@ -78,7 +76,7 @@ def test_a_download_reads_well_and_follows_a_rerun(browser, lab, tmp_path):
 
     tab.wait_for_function("jupyterapp.shell.currentWidget.sessionContext.session?.kernel?.status == 'idle'")
     tab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(page).to_contain_text("predicts bill_depth_mm with a mean absolute error")
+    expect(page).to_contain_text("misses bill_depth_mm by")
     expect(page).to_contain_text(re.compile(r"Not the default run.*seeds=2"))
     expect(page).not_to_contain_text("Traceback")
     assert figure.get_attribute("src") != before
