@@ -109,9 +109,10 @@ robust = {name: lb.losses.named(name) for name in losses}
 runs, unweighted = {}, {}
 for name, reading in READINGS.items():
     weightings = controls(name) | paper.viloss(CANDIDATES, reading.get("grid"), ["L2"])
-    runs[name] = race(name, "controls", weightings, study=name == "parking")  # its LSTMs are slow
+    is_slow = name == "parking"
+    runs[name] = race(name, "controls", weightings, study=is_slow)
     if name in REGRESSION:
-        unweighted[name] = race(name, "robust losses", None, robust)
+        unweighted[name] = race(name, "robust losses", None, robust, study=is_slow)
 
 
 # %% tags=["hide-input"]
