@@ -285,7 +285,8 @@ show(
     finer,
     "choices-branches-finer",
     "The finer claims on log-cosh. The numbers are, from left to right: the distance from Φ₁ when trained on it alone, the "
-    "position at 55/45 (the claim needs over 0.5), and the distance from the nearer law at 50/50 (it needs at most 0.1).",
+    "position at 55/45 (the claim needs over 0.5), and the distance from the nearer law at 50/50 (it needs at most 0.1). "
+    "These are the hardest mixtures. “Partly” means that the claim fails there, but holds at another.",
 )
 
 # %% [markdown]

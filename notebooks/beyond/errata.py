@@ -9,8 +9,8 @@ from lossbook.report.page import Page
 
 page = Page("beyond/errata")
 page.answer("""
-    A few slips in each, and some places where the VILoss paper's text says more than its own tables show. None of them
-    breaks either method.
+    A few slips in each, and some places where the VILoss paper's text says more than its own tables show. Most are
+    harmless, but the hidden scale of log-cosh decides whether that method works.
 """)
 
 # %% tags=["parameters"]

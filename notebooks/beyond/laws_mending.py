@@ -181,7 +181,8 @@ def before_and_after(family, caption, alt):
 # and may land anywhere, with the flat density $u$.
 #
 # The mixture only says which branch is nearest to a row. Whether the row is *corrupt* is decided afterwards, among the rows of
-# its own branch, by the same judge as in [robust weights](weights_compared.ipynb). That judge allows for long tails, and for
+# its own branch, by testing whether its error is too large to be noise. [A later chapter](weights_compared.ipynb) explains that test. It allows
+# for long tails, and for
 # noise that grows along x.
 #
 # EM only improves the guess that it starts from. So it gets several starts, and the paper's step is one of them.

@@ -146,8 +146,8 @@ page.say(f"""
     so read a p-value just under {LEVEL:g} as a hint only.
 
     Two safeguards keep chance in check. A small branch is easier to pick out of noise, so if one has under {RARE:.0%} of the rows,
-    the p-value is multiplied by {RARE_FACTOR}. And a flexible curve can pass through a few rows by luck, so we count each
-    such row against a curve that was fitted without it.
+    the p-value is multiplied by {RARE_FACTOR}. And a flexible curve can pass through a few rows by luck, so if a branch
+    has few rows, we measure each row's distance from a curve that was fitted without that row.
 """)
 
 # %% [markdown]

@@ -326,7 +326,7 @@ judge(
 #
 # The paper closes by saying that its method can "validate if there are enough features". We read that as follows. If the table
 # has a [hidden feature](../../book/glossary.md#hidden-feature), the loop should find several laws. If it has none, the loop
-# should find one. Nobody knows the true noise here, so that reading is left out.
+# should find one. A user would not know the true noise, so we skip the variant of the loop that is told it.
 
 # %% tags=["hide-input"]
 is_missing = {one_d: True, given: False, skewed: False, blurred: True}

@@ -407,8 +407,8 @@ page.say(f"""
     Now we go through the paper's claims one by one. Click on a claim to see its rule and evidence.
 """)
 page.say(
-    f"We also reran the experiment under [{len(readings)} other readings](../beyond/choices.ipynb). If one of them "
-    "reverses a verdict, the claim is marked “depends on the reading”."
+    f"We also reran the experiment under [other readings](../beyond/choices.ipynb), of which {len(readings)} pass the "
+    "paper's own check. If one of those reverses a verdict, the claim is marked “depends on the reading”."
     if is_primary
     else "The settings were changed, so the verdicts below rest on this run alone, without our other readings."
 )
@@ -515,7 +515,7 @@ page.claim(
 nearest = {share: estimate(off_nearest(case)) for share, case in own.groupby("share")}
 page.claim(
     "branches-one-law",
-    "Whatever the mixture, log-cosh predicts one of the two laws with high accuracy.",
+    "Log-cosh predicts one of the two laws with high accuracy, and not their mean.",
     judged(learns_one_law, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3",

@@ -26,9 +26,9 @@ page.answer("""
 # would prove nothing either. The way out is in the paper's own tables. Each has a
 # [baseline](../../book/glossary.md#baseline) row, trained without weights. We try many readings, and keep those whose
 # baseline comes out as printed. The nearest is the *primary reading*, which the next chapters show. A number
-# *agrees* if ours is within 10% of it, or for a classifier's score within 0.015 (0.06 for CalIt2's few events). The rows with
-# weights play no part in that choice, so they remain a test. Trial runs with those rows in view did suggest some of the readings,
-# so [a later chapter](readings.ipynb) shows every one that we tried.
+# *agrees* if ours is within 10% of it, or for a classifier's score within 0.015 (0.06 for CalIt2's few events). Results with
+# VILoss play no part in that choice. But we had seen some when we drew up the readings, so the test is not fully blind, and
+# [a later chapter](readings.ipynb) shows every one that we tried.
 #
 # ## The six sets
 

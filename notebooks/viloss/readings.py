@@ -487,7 +487,8 @@ for name in ("synth_1d", "synth_2d"):
 # %% [markdown]
 # The leftmost dots lie well below the dashed line. Single dots are unsteady, since MAPE is: the same reading can move by ten
 # points on other seeds. Some readings give gains like the paper's, but they have heavy corruption, and their baselines are far from the
-# printed ones. Five numbers cannot identify a generator, though. "Pins down" means only that no other value *that we tried*
+# printed ones. But the few printed baselines cannot tell us exactly how the paper's data was made.
+# "Pins down" means only that no other value *that we tried*
 # fits.
 #
 # ## Boston and Parking
@@ -521,7 +522,8 @@ page.expect(
 
 # %% [markdown]
 # This is what a recovered experiment looks like. The readings that give the printed baseline also give about the printed gain,
-# which played no part in choosing them. They all train on three features, [against the paper's Table I](classification.ipynb).
+# which was not used to rank them, although we had seen it when we proposed them.
+# They all train on three features, [against the paper's Table I](classification.ipynb).
 
 # %% tags=["hide-input"]
 show("calit2")

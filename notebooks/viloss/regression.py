@@ -285,7 +285,7 @@ page.figure(
     data=grids[["features", "gain", "low", "high", "word"]],
 )
 page.say(f"""
-    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The claim below asks for one with both forms.) On this figure's seeds, which are not those of Table III, the worst makes MAPE {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
+    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The verdict below needs a clear gain with both L1 and L2.) On this figure's seeds, which are not those of Table III, the worst makes MAPE {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
     MAPE is {paper.words(grids.gain.max(), "mape")}, where the paper has {paper.words(promised, "mape")}. So the printed result is
     within reach, but LD does not tell you which features to take, and most choices bring no clear gain.
 """)
