@@ -122,3 +122,12 @@ def test_a_conclusion_that_fails_is_flagged_on_the_page(new_page, shown):
     page.expect(False, "it falls")
     assert page.manifest["outdated"] == ["it falls"]
     assert ["it falls" in bundle["text/html"] for bundle in shown[2:]] == [True]
+
+
+def test_whether_a_run_is_a_study_follows_the_call_and_not_the_stored_run(new_page, tmp_path):
+    for study in (False, True, False):
+        page = new_page()
+        page.run("toy", pd.DataFrame, {"x": [1]}, study=study)
+        page.finish()
+        (run,) = json.loads((tmp_path / "pages/viloss/toy.json").read_text())["runs"]
+        assert run["study"] is study

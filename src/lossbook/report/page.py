@@ -197,6 +197,7 @@ class Page:
             "experiment": experiment,
             "folder": run.folder.name,
             "not_rerun": run.not_rerun,
+            "study": study,
             "chosen_only": chosen_only,
             "present_key": call.key,
             "needs": {"files": sorted(call.files), "packages": sorted(call.packages)},
