@@ -2,7 +2,6 @@
 # # Which claims hold?
 
 # %% tags=["hide-input"]
-import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -11,7 +10,7 @@ import pandas as pd
 from lossbook.report.page import Page
 from lossbook.report.style import GREEN, GREY, ORANGE, PURPLE, VERMILION, WIDTH
 from lossbook.report.verdicts import DEPENDS, INCONCLUSIVE, NOT_REPRODUCED, PARTLY, REPRODUCED
-from lossbook.settings import RECORDED, in_book
+from lossbook.settings import RECORDED, in_book, read_json
 
 page = Page("beyond/scorecard")
 
@@ -45,8 +44,8 @@ if not set(papers) <= PAPERS.keys():
 
 def manifest(chapter):
     """From this build, or else from the recorded run."""
-    paths = (Path(folder, "pages", f"{chapter}.json") for folder in (page.settings.out, RECORDED))
-    return next((json.loads(path.read_bytes()) for path in paths if path.is_file()), {})
+    file = f"pages/{chapter}.json"
+    return read_json(Path(page.settings.out, file)) or read_json(RECORDED / file)
 
 
 manifests = list(map(manifest, in_book()))

@@ -21,6 +21,11 @@ def in_book() -> list[str]:
     return re.findall(r"(?m)^ *- file: notebooks/([\w/-]+)", (ROOT / "_toc.yml").read_text("utf-8"))
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    """A manifest, a stamp or a run's description; empty if there is no such file."""
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
 @dataclass(frozen=True)
 class Settings:
     """The options of `lossbook build`. A notebook that is run by hand gets these defaults."""

@@ -1,6 +1,5 @@
 """The book's notebooks: their names, their parameters, and the best order to run them in."""
 
-import json
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -9,7 +8,7 @@ from typing import Any
 
 from lossbook.pipeline import Failure
 from lossbook.report.notebooks import checked, parameters, source
-from lossbook.settings import RECORDED, ROOT, in_book
+from lossbook.settings import RECORDED, ROOT, in_book, read_json
 
 #: This chapter sums up the others, so it runs after them.
 SCORECARD = "beyond/scorecard"
@@ -79,10 +78,6 @@ def longest_first(names: Sequence[str]) -> list[str]:
 def recorded_page(name: str) -> dict[str, Any]:
     """The manifest of a chapter's recorded run; empty if it has none."""
     return read_json(RECORDED / "pages" / f"{name}.json")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _choices(wrong: str, valid: Sequence[str]) -> str:

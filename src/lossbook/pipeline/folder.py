@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from lossbook.pipeline import Failure, chapters
 from lossbook.pipeline.ledger import Ledger, files_in, sha256
 from lossbook.report import provenance
-from lossbook.settings import PACKAGE, PUBLISHED, RECORDED, ROOT, in_book
+from lossbook.settings import PACKAGE, PUBLISHED, RECORDED, ROOT, in_book, read_json
 
 #: Where each chapter's executed notebook and stamp lie, under the output folder or a draft.
 NOTEBOOK, STAMP = ".lossbook/chapters/{}.ipynb", ".lossbook/chapters/{}.json"
@@ -59,9 +59,7 @@ class Built:
     def outdated(self) -> list[dict[str, Any]]:
         """Its runs whose recorded twin is absent, or is not what the present code would compute."""
         runs = self.manifest["runs"] if self.plain else []
-        keys = {
-            run["name"]: chapters.read_json(RECORDED / run["name"] / "run.json").get("key") for run in runs
-        }
+        keys = {run["name"]: read_json(RECORDED / run["name"] / "run.json").get("key") for run in runs}
         return [run for run in runs if keys[run["name"]] != run["present_key"]]
 
 
@@ -100,7 +98,7 @@ class Folder:
         if not self.ledger.intact(name):
             return None
         files = f"pages/{name}.json", STAMP.format(name)
-        return Built(name, *(chapters.read_json(self.path / file) for file in files))
+        return Built(name, *(read_json(self.path / file) for file in files))
 
     def all_built(self, extra: Iterable[str] = ()) -> dict[str, Built]:
         """Every whole chapter here, in the book's order, then those in `extra` that the book lacks."""

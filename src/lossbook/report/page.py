@@ -212,9 +212,7 @@ class Page:
         if self._changed:
             pairs = (f"{key}={value!r}".replace("`", r"\x60") for key, value in self._changed.items())
             return f"This page was rerun with {', '.join(f'`{pair}`' for pair in pairs)}."
-        edited = [
-            run for name, run in self._runs.items() if (store.recorded(name) or {}).get("own") != run["own"]
-        ]
+        edited = [run for name, run in self._runs.items() if store.recorded(name).get("own") != run["own"]]
         if edited and (RECORDED / "pages" / f"{self.name}.json").is_file():
             return f"The notebook was edited, which changed {_names(edited)}."
         return ""

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from lossbook.data.files import REGISTRY, MissingInput, missing_inputs
 from lossbook.report import provenance
 from lossbook.report.fingerprint import Fingerprint
-from lossbook.settings import PACKAGE, RECORDED, Settings
+from lossbook.settings import PACKAGE, RECORDED, Settings, read_json
 
 Tables = dict[str, pd.DataFrame]
 
@@ -41,7 +41,7 @@ def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], **about:
     smoke build, whose numbers mean nothing, takes it regardless.
     """
     settings, before = Settings.current(), recorded(name)
-    may_stand_in = before is not None and (before["own"] == call.own or settings.profile == "smoke")
+    may_stand_in = bool(before) and (before["own"] == call.own or settings.profile == "smoke")
     packages = sorted(call.packages)
     identity = json.dumps([call.key, provenance.versions(*packages)])
     folder = Path(settings.out).resolve() / "cache" / f"{name}-{_sha256(identity.encode())[:16]}"
@@ -71,10 +71,9 @@ def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], **about:
         return read_run(folder)
 
 
-def recorded(name: str) -> dict[str, Any] | None:
-    """What is known about the recorded run of this name, if there is one."""
-    path = RECORDED / name / "run.json"
-    return json.loads(path.read_bytes()) if path.is_file() else None
+def recorded(name: str) -> dict[str, Any]:
+    """What is known about the recorded run of this name; empty if there is none."""
+    return read_json(RECORDED / name / "run.json")
 
 
 def record(run: Run, name: str, chosen_only: bool) -> None:
