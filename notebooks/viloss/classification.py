@@ -218,8 +218,7 @@ page.expect(abs(rule.f1 - best.f1) < 0.002, "one rule equals the paper's best ro
 
 def claim(key, words, name, metrics, cause="", main=False):
     def rule(rows):
-        forms = [paper.named(form, rows.divisions.iloc[0]) for form in ("L1", "L2")]
-        return paper.holds(paper.pick(rows, weighting=forms, against="none", metric=metrics))
+        return paper.holds(paper.weighted(rows, metric=metrics))
 
     page.claim(
         key,

@@ -277,6 +277,12 @@ def pick(frame, **where):
     return frame
 
 
+def weighted(rows, **where):
+    """The gains of both forms at the set's λ over no weights, unless `where` says otherwise."""
+    forms = [named(form, rows.divisions.iloc[0]) for form in ("L1", "L2")]
+    return pick(rows, **{"weighting": forms, "against": "none"} | where)
+
+
 def one(frame, **where):
     (row,) = pick(frame, **where).itertuples()
     return row

@@ -208,11 +208,7 @@ caption = (
 paper.show_table(page, 3, table, caption, "{set}\n{model}\n{metric}")
 
 
-def weighted(rows, **where):
-    forms = [paper.named(form, rows.divisions.iloc[0]) for form in ("L1", "L2")]
-    return paper.pick(
-        rows, **{"weighting": forms, "against": "none", "loss": "MSE", "metric": "mape"} | where
-    )
+weighted = partial(paper.weighted, loss="MSE", metric="mape")
 
 
 def judged(name, rule):

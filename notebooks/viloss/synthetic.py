@@ -201,9 +201,7 @@ if not changes:
 
 
 # %% tags=["hide-input"]
-def weighted(rows, **where):
-    forms = [paper.named(form, rows.divisions.iloc[0]) for form in ("L1", "L2")]
-    return paper.pick(rows, **{"weighting": forms, "against": "none", "metric": "mape"} | where)
+weighted = partial(paper.weighted, metric="mape")
 
 
 def judged(name, rule):
