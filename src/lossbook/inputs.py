@@ -1,7 +1,8 @@
-"""The boundary: arrays, data frames and tensors become checked float64 matrices here, once."""
+"""The boundary: arguments are checked here, and arrays, data frames and tensors become float64 matrices."""
 
+from collections.abc import Collection, Iterable
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ def as_matrix(values: Any, name: str) -> Floats:
         raise ValueError(f"{name} must have one or two dimensions, but its shape is {values.shape}")
     if values.size == 0:
         raise ValueError(f"{name} has no rows or no columns: its shape is {values.shape}")
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and np.isfinite(values).all():
+        return values.astype(np.float64, copy=False).reshape(len(values), -1)
     frame = pd.DataFrame(values, copy=False)
     for position, (label, dtype) in enumerate(frame.dtypes.items()):
         if dtype.kind not in "biuf":
@@ -68,6 +71,37 @@ def require_same_order(X: Any, y: Any) -> None:
             "the index of y holds the rows of X in another order; "
             "pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position"
         )
+
+
+def row_weights(values: Any, rows: int, source: str) -> Floats:
+    """Return what a user's weighting gave, as one checked weight per row."""
+    weights = np.asarray(values, dtype=np.float64)
+    if weights.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{source} must return shape {(rows,)}, but it returned {weights.shape}")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError(f"{source} must return finite weights, none negative and not all zero")
+    return weights.ravel()
+
+
+def count(name: str, value: Any, most: float = np.inf) -> int:
+    """Return `value`, which must be a whole number from 1 to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        limits = "of at least 1" if most == np.inf else f"from 1 to {most:,}"
+        raise ValueError(f"{name} must be a whole number {limits}, but it is {value!r}")
+    return int(value)
+
+
+def positive(name: str, given: Any) -> list[float]:
+    """Return one number or several as a list. All must be positive and finite."""
+    values = list(given) if isinstance(given, Iterable) else [given]
+    if not values or not all(isinstance(value, Real) and 0 < float(value) < np.inf for value in values):
+        raise ValueError(f"{name} must be one or more positive numbers, but it is {given!r}")
+    return list(map(float, values))
+
+
+def require_among(name: str, value: Any, valid: Collection[Any]) -> None:
+    if value not in list(valid):
+        raise ValueError(f"{name} must be one of {list(valid)}, but it is {value!r}")
 
 
 def _require_numbers(column: pd.Series, where: str) -> None:

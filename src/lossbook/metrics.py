@@ -36,6 +36,12 @@ class Metric:
         return np.sqrt(ratio) if self.root else ratio
 
 
+def _median(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    """`np.median`, which takes six times as long on the many short rows of a bootstrap."""
+    count = values.shape[axis]
+    return np.sort(values, axis).take([(count - 1) // 2, count // 2], axis).mean(axis)
+
+
 def _absolute(prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
     return np.abs(prediction - target), 1
 
@@ -68,7 +74,7 @@ def _f1(logit: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]
 #: MAPE leaves out true values of exactly 0. One near 0 can make a seed's MAPE huge, hence the median.
 ERRORS = {
     "mae": Metric(_absolute),
-    "mape": Metric(_relative, over_seeds=np.median),
+    "mape": Metric(_relative, over_seeds=_median),
     "rmse": Metric(_squared, root=True),
 }
 #: A classifier predicts logits, and raises an alarm above a probability of one half.

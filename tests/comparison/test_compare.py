@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import lossbook as lb
-from lossbook.comparison.intervals import DRAWS, over_seeds
+from lossbook.comparison.intervals import estimate
 
 QUICK = {"optimizer": "sgd", "batch": 5, "rates": [0.01, 0.3, 1e9], "epochs": [5, 40], "seeds": 4}
 
@@ -106,8 +106,8 @@ def test_the_cross_entropy_makes_a_classifier():
 def test_intervals_come_from_the_test_rows_when_seeds_agree():
     errors = np.resize([1.0, 3.0], 100)  # their mean has a standard error of 0.1
     data = lb.Data(np.arange(10), np.zeros(10), np.arange(100), errors)
-    estimate = lb.compare(data, rates=0.1, epochs=1, seeds=3, blocks=100).estimate()
-    assert estimate.spread() == pytest.approx((2, 1.8, 2.2), abs=0.03)
+    found = lb.compare(data, rates=0.1, epochs=1, seeds=3, blocks=100).estimate()
+    assert found.spread() == pytest.approx((2, 1.8, 2.2), abs=0.03)
 
 
 def test_cases_of_any_shape_share_a_comparison_and_keep_predictions():
@@ -152,7 +152,7 @@ def test_a_model_whose_loss_has_changed_is_not_passed_off_as_the_scored_one():
 @pytest.mark.parametrize("seeds", [2, 3, 10])
 def test_intervals_over_few_seeds_hold_the_truth_about_95_times_in_100(seeds):
     draws = np.random.default_rng(0).normal(size=(300, seeds))
-    intervals = np.array([over_seeds(row, np.tile(row, (DRAWS, 1)), np.mean).interval() for row in draws])
+    intervals = np.array([estimate(row).interval() for row in draws])
     assert 0.9 < np.mean((intervals[:, 0] < 0) & (intervals[:, 1] > 0)) < 0.98
 
 

@@ -91,9 +91,8 @@ def test_polynomials_hold_powers_or_all_monomials():
     [({"epochs": [2, 1]}, "ascend"), ({"rates": []}, "positive"), ({"optimizer": "rms"}, "'rms'")],
 )
 def test_bad_schedules_are_named(change, message):
-    schedule = replace(Schedule("sgd", 5, [0.1], [1]), **change)
     with pytest.raises(ValueError, match=message):
-        sweep(Linear(), [make_problem(0)], [Arm(losses.squared)], schedule)
+        replace(Schedule("sgd", 5, [0.1], [1]), **change)
 
 
 def test_seeds_must_have_equal_shapes():

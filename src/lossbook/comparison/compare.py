@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 import torch
 from tqdm import tqdm
@@ -14,6 +13,7 @@ from lossbook.comparison.race import Race, Weighting
 from lossbook.comparison.results import Results
 from lossbook.comparison.scaling import SCALES
 from lossbook.data.split import Data
+from lossbook.inputs import count, positive, require_among
 from lossbook.losses import Loss, binary_cross_entropy, squared
 from lossbook.metrics import ERRORS, SCORES, Metric
 from lossbook.training.models import Linear, Model
@@ -83,17 +83,15 @@ def compare(
         with _blamed(name):
             if loss(torch.tensor([-1.0]), torch.zeros(1)) >= loss(torch.tensor([0.0]), torch.zeros(1)):
                 raise ValueError("a classifier predicts logits, so this loss must take their sigmoid first")
-    for name, value, valid in [
-        ("scale", scale, SCALES),
-        ("validation", validation, ("random", "last", None)),
-    ]:
-        if value not in valid:
-            raise ValueError(f"{name} must be one of {valid}, but it is {value!r}")
+    require_among("scale", scale, SCALES)
+    require_among("validation", validation, ("random", "last", None))
     if isinstance(data, Mapping) and not data:
         raise ValueError("data is an empty dictionary")
     if clip and scale not in ("minmax", "minmax-all"):
         raise ValueError(f"clip needs min-max scaling, but scale is {scale!r}")
-    schedule = Schedule(optimizer, _count("batch", batch), _grid("rates", rates), _grid("epochs", epochs))
+    schedule = Schedule(
+        optimizer, batch, sorted({*positive("rates", rates)}), sorted({*positive("epochs", epochs)})
+    )
     look = "{l_bar}{bar}| {elapsed}<{remaining}"
     total = len(models) * len(losses)
     with tqdm(
@@ -110,7 +108,7 @@ def compare(
             clip=clip,
             scaled_errors=scaled_errors,
             validation=validation,
-            blocks=_count("blocks", blocks),
+            blocks=count("blocks", blocks),
             at=at,
             progress=lambda share: bar.update(min(share, total - bar.n)),
         )
@@ -119,7 +117,7 @@ def compare(
             for loss_name, loss in losses.items():
                 label = f"{model_name}, {loss_name}"
                 with _blamed(label):
-                    rows = cache(label, race.fit, model, loss) if cache else race.fit(model, loss)
+                    rows = cache(label, race.marked, model, loss) if cache else race.fit(model, loss)
                 frames.append(rows.assign(model=model_name, loss=loss_name))
     race.progress = float  # the bar is gone, and could not be pickled
     return Results(pd.concat(frames, ignore_index=True), race, models, losses)
@@ -150,21 +148,8 @@ def _named(argument: str, given: Any, default: Mapping[str, Any], kind: Any) -> 
     return dict(given)
 
 
-def _count(argument: str, value: Any) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise ValueError(f"{argument} must be a whole number of at least 1, but it is {value!r}")
-    return int(value)
-
-
-def _grid(argument: str, given: Any) -> list[float]:
-    values = list(given) if isinstance(given, Iterable) else [given]
-    if not values or not all(isinstance(value, Real) and 0 < float(value) < np.inf for value in values):
-        raise ValueError(f"{argument} must be one or more positive numbers, but is {given!r}")
-    return sorted(set(map(float, values)))
-
-
 def _seeds(given: Any) -> list[int]:
-    seeds = list(given) if isinstance(given, Iterable) else range(_count("seeds", given))
+    seeds = list(given) if isinstance(given, Iterable) else range(count("seeds", given))
     if not seeds or not all(isinstance(seed, Integral) and int(seed) >= 0 for seed in seeds):
         raise ValueError(f"seeds must be a count, or whole numbers from 0 up, but is {given!r}")
     return sorted(set(map(int, seeds)))

@@ -72,21 +72,17 @@ def resampled_counts(blocks: int) -> Floats:
     return np.sum(resample(blocks, stream=1)[:, :, None] == np.arange(blocks), axis=1, dtype=np.float64)
 
 
-def over_seeds(per_seed: Floats, runs: Floats, summary: Any) -> Estimate:
-    """Summarise the seeds, given each one's values under resampled test rows as (DRAWS, seeds).
+def estimate(per_seed: Any, summary: Any = np.mean, runs: Floats | None = None) -> Estimate:
+    """Summarise one value per seed, given in the order of the seeds, by a mean or a median.
 
-    A bootstrap of few seeds is too narrow, so their part in it is stretched to the width of Student's t.
+    `runs` holds each seed's values under resampled test rows, as (DRAWS, seeds). A bootstrap of few seeds is
+    too narrow, so their part in it is stretched to the width of Student's t.
     """
-    count = len(per_seed)
-    stretch = stdtrit(count - 1, 0.975) / ndtri(0.975) * (count / (count - 1)) ** 0.5 if count > 1 else 1
-    rows_only, both = summary(runs, axis=1), summary(np.take_along_axis(runs, resample(count), 1), axis=1)
-    with np.errstate(invalid="ignore"):
-        return Estimate(float(summary(per_seed)), rows_only + stretch * (both - rows_only), per_seed)
-
-
-def estimate(per_seed: Any, summary: Any = np.mean) -> Estimate:
-    """Summarise one value per seed, given in the order of the seeds, by `np.mean` or `np.median`."""
     values = np.asarray(per_seed, dtype=np.float64)
-    if not len(values):
+    if not (count := len(values)):
         raise ValueError("an estimate needs at least one seed, but seeds is 0")
-    return Estimate(float(summary(values)), summary(values[resample(len(values))], axis=1), values)
+    stretch = stdtrit(count - 1, 0.975) / ndtri(0.975) * (count / (count - 1)) ** 0.5 if count > 1 else 1
+    drawn = values.take(resample(count)) if runs is None else np.take_along_axis(runs, resample(count), 1)
+    rows_only, both = summary(values[None] if runs is None else runs, axis=1), summary(drawn, axis=1)
+    with np.errstate(invalid="ignore"):
+        return Estimate(float(summary(values)), rows_only + stretch * (both - rows_only), values)

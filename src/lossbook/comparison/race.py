@@ -3,17 +3,17 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from lossbook.comparison.choosing import could_be_chosen
+from lossbook.comparison.choosing import Fits
 from lossbook.comparison.scaling import InOwnUnits, Scaling
 from lossbook.data.split import Data, matched
-from lossbook.inputs import Floats
+from lossbook.inputs import Floats, row_weights
 from lossbook.losses import Loss
 from lossbook.metrics import Metric
 from lossbook.training.sweep import Arm, Problem, Schedule, sweep, trained
@@ -49,8 +49,12 @@ class Race:
             seen = self._sweep(model, loss, cases, self._testing)
             judged = self._sweep(model, loss, cases, self._validating) if self.validation else None
             frames.append(self._tidy(cases, seen, judged))
-        rows = pd.concat(frames, ignore_index=True)
-        return rows.assign(chosen=could_be_chosen(rows, self.metrics))
+        return pd.concat(frames, ignore_index=True)
+
+    def marked(self, model: Any, loss: Loss) -> pd.DataFrame:
+        """The same with the column `chosen`, by which a cache can drop the fits that never count."""
+        rows = self.fit(model, loss)
+        return rows.assign(chosen=(rows.index - rows.block).isin(Fits(rows, self.metrics).could_be_chosen()))
 
     def module(self, model: Any, loss: Loss, fit: Mapping[str, Any]) -> torch.nn.Module:
         """Train one fit again, beside the same other fits, so that even its rounding is the same."""
@@ -137,19 +141,15 @@ class Race:
 
     def _problem(self, data: Data, blocks: int = 1, at: Any = None) -> Problem:
         features, targets = self._scalings(data)
-        at = (
-            at
-            if at is None
-            else np.reshape(np.array(matched(at, data.features), float), (len(at), *data.X.shape[1:]))
-        )
-        probe = features.apply(data.X_test if at is None else np.concatenate([data.X_test, at]))
+        extra = np.array([] if at is None else matched(at, data.features), float)
+        probe = features.apply(np.concatenate([data.X_test, extra.reshape(len(extra), *data.X.shape[1:])]))
         return Problem(
             seed=0,
             x=features.apply(data.X),
             y=targets.apply(data.y),
             probe=probe.clip(0, 1) if self.clip else probe,
             weights={name: _weights(name, weighting, data) for name, weighting in self.weightings.items()},
-            observe=partial(_observe, data, targets, self.scaled_errors, self.metrics, blocks),
+            observe=_Scorer(data, targets, self.scaled_errors, self.metrics, blocks),
         )
 
     def _arms(self, loss: Loss) -> list[Arm]:
@@ -187,27 +187,28 @@ def _weights(name: str, weighting: Weighting, data: Data) -> Floats:
     if weighting is None:
         return np.ones(len(data.y))
     X, y = data.X[:, -1] if data.X.ndim == 3 else data.X, data.y[:, 0] if data.y.shape[1] == 1 else data.y
-    weights = np.asarray(weighting(X.copy(), y.copy()), dtype=np.float64)
-    if weights.shape not in ((len(y),), (len(y), 1)):
-        raise ValueError(f"the weighting {name!r} must return shape {(len(y),)}, but gave {weights.shape}")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError(f"the weighting {name!r} must return finite weights, none negative and not all zero")
-    return weights.ravel()
+    return row_weights(weighting(X.copy(), y.copy()), len(y), f"the weighting {name!r}")
 
 
-def _observe(
-    data: Data, targets: Scaling, scaled: bool, metrics: Mapping[str, Metric], blocks: int, seen: np.ndarray
-) -> np.ndarray:
+class _Scorer:
     """For each fit, the sums (block, metric, top and bottom), then its predictions at the extra points."""
-    on_test, extra = np.split(seen, [len(data.y_test)], axis=1)
-    on_test = np.ascontiguousarray(on_test)
-    prediction, y = (on_test, targets.apply(data.y_test)) if scaled else (targets.undo(on_test), data.y_test)
-    starts, sums = np.linspace(0, len(y), blocks, endpoint=False).astype(int), []
-    for metric in metrics.values():
-        for terms in np.broadcast_arrays(*metric.terms(prediction, y, data.X_test)):
-            sums.append(np.add.reduceat(terms, starts, axis=1, dtype=np.float64).sum(axis=2))
-    observed = np.hstack(
-        [np.stack(sums, 2).reshape(len(seen), -1), targets.undo(extra).reshape(len(seen), -1)]
-    )
-    is_sound = np.abs(on_test).mean(axis=(1, 2)) < EXPLODED * max(1, np.abs(targets.apply(data.y)).max())
-    return np.where(is_sound[:, None], observed, np.nan)
+
+    def __init__(
+        self, data: Data, targets: Scaling, scaled: bool, metrics: Mapping[str, Metric], blocks: int
+    ) -> None:
+        self.targets, self.scaled, self.metrics = targets, scaled, metrics
+        self.X, self.y = data.X_test, targets.apply(data.y_test) if scaled else data.y_test
+        self.starts = np.linspace(0, len(self.y), blocks, endpoint=False).astype(int)
+        self.limit = EXPLODED * max(1, np.abs(targets.apply(data.y)).max())
+
+    def __call__(self, seen: np.ndarray) -> np.ndarray:
+        on_test, extra = np.ascontiguousarray(seen[:, : len(self.y)]), seen[:, len(self.y) :]
+        prediction = on_test if self.scaled else self.targets.undo(on_test)
+        sums = np.empty((len(seen), len(self.starts), len(self.metrics), 2))
+        for index, metric in enumerate(self.metrics.values()):
+            top, bottom = metric.terms(prediction, self.y, self.X)
+            for part, terms in enumerate([top, bottom * np.ones(top.shape[1:], np.int8)]):
+                sums[:, :, index, part] = np.add.reduceat(terms, self.starts, -2, np.float64).sum(axis=-1)
+        observed = np.hstack([sums.reshape(len(seen), -1), self.targets.undo(extra).reshape(len(seen), -1)])
+        observed[~(np.abs(on_test).mean(axis=(1, 2)) < self.limit)] = np.nan
+        return observed

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from lossbook.comparison.choosing import as_fits, choose
-from lossbook.comparison.intervals import Estimate, over_seeds, resampled_counts
+from lossbook.comparison.choosing import Fits
+from lossbook.comparison.intervals import Estimate, estimate, resampled_counts
 from lossbook.comparison.race import Race
+from lossbook.inputs import require_among
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,25 +28,22 @@ class Results:
         self, rows: pd.DataFrame, race: Race, models: Mapping[str, Any], losses: Mapping[str, Any]
     ) -> None:
         self._rows, self._race, self._models, self._losses = rows, race, models, losses
-        self._fits = as_fits(rows, race.metrics)
+        self._fits = Fits(rows, race.metrics)
         self._blocks = rows.groupby("data").block.max() + 1
         self._hidden = ["data"] if list(race.data) == ["data"] else []
         self.metrics, self.schedule = race.metrics, race.schedule
         #: A row per fit: model, loss, weighting, rate, epoch and seed, then its metrics on the test rows.
-        self.fits = self._fits.drop(columns=self._hidden).reset_index(drop=True)
+        self.fits = self._fits.frame.drop(columns=self._hidden).reset_index(drop=True)
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.fits):,} fits: see .fits, .summary(), .plot() and .model()>"
 
     def chosen(self, metric: str | None = None, on: str = "validation", **where: Any) -> pd.DataFrame:
-        """The chosen fit of each seed, among the fits whose columns have the values in `where`.
+        """The chosen fit of each seed, among the fits whose setting and seed have the values in `where`.
 
         A list allows several values. Whatever `where` leaves open is chosen, a model or loss too.
         """
-        fits = self._select(where)
-        if fits.data.nunique() > 1:
-            raise ValueError(f"name one case: data must be one of {fits.data.unique().tolist()}")
-        return choose(fits, self.metrics, self._metric(metric), on)
+        return self._fits.choose(self._metric(metric), on, where)
 
     def estimate(self, metric: str | None = None, on: str = "validation", **where: Any) -> Estimate:
         """The test metric of the :meth:`chosen` fits, with a bootstrap over seeds and blocks of test rows."""
@@ -59,19 +57,17 @@ class Results:
         metric, rows = self._metric(metric), []
         firsts: dict[Any, Estimate] = {}
         names = ["data", "model", "loss", "weighting"]
-        cases = list(self._fits.data.unique())
-        for rival, fits in sorted(
-            self._fits.groupby(names, sort=False), key=lambda pair: cases.index(pair[0][0])
-        ):
-            chosen = choose(fits, self.metrics, metric, on)
+        diverged = self._fits.frame.groupby(names, sort=False).diverged.mean()
+        for rival in sorted(diverged.index, key=lambda rival: list(self._race.data).index(rival[0])):
+            chosen = self._fits.choose(metric, on, dict(zip(names, rival, strict=True)))
             if chosen.diverged.any():
                 cause = "rates are too high, or the loss is not finite (scaled targets include 0)"
                 warnings.warn(f"{', '.join(rival[1:])} diverged at every setting: the {cause}", stacklevel=2)
-            estimate = self._estimate(chosen, metric)
-            first = firsts.setdefault(rival[0], estimate)
-            change = estimate - first if self.metrics[metric].is_score else estimate / first - 1
+            own = self._estimate(chosen, metric)
+            first = firsts.setdefault(rival[0], own)
+            change = own - first if self.metrics[metric].is_score else own / first - 1
             usual = chosen.value_counts(["rate", "epoch"]).idxmax()
-            rows.append((*rival, *usual, *estimate.spread(), *change.spread(), fits.diverged.mean()))
+            rows.append((*rival, *usual, *own.spread(), *change.spread(), diverged[rival]))
         columns = ["rate", "epoch", metric, "low", "high", "change", "change_low", "change_high", "diverged"]
         return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
 
@@ -88,32 +84,21 @@ class Results:
         No weights are stored, so this trains that fit again. A classifier gives logits.
         """
         seed = where.pop("seed", self._race.seeds[0])
-        self._select({"seed": seed})
+        require_among("seed", seed, self._race.seeds)
         fit = self.chosen(metric, on, **where).set_index("seed", drop=False).loc[seed]
         if fit.diverged:
             raise ValueError(f"{fit.model} diverged under {fit.loss}: try lower rates")
         return self._race.module(self._models[fit.model], self._losses[fit.loss], fit)
 
     def _metric(self, name: str | None) -> str:
-        if name is not None and name not in self.metrics:
-            raise ValueError(f"metric must be one of {list(self.metrics)}, but it is {name!r}")
-        return name or next(iter(self.metrics))
-
-    def _select(self, where: Mapping[str, Any]) -> pd.DataFrame:
-        fits = self._fits
-        for column, wanted in where.items():
-            if column not in fits:
-                raise ValueError(f"the fits have no column {column!r}; they have {list(self.fits)}")
-            found = fits[column].isin(wanted if isinstance(wanted, list) else [wanted])
-            if not found.any():
-                raise ValueError(f"{column} must be among {fits[column].unique().tolist()}, not {wanted!r}")
-            fits = fits[found]
-        return fits
+        name = name or next(iter(self.metrics))
+        require_among("metric", name, self.metrics)
+        return name
 
     def _estimate(self, chosen: pd.DataFrame, name: str) -> Estimate:
         metric, blocks = self.metrics[name], self._blocks[chosen.data.iloc[0]]
         rows = chosen.index.to_numpy()[:, None] + np.arange(blocks)
         top, bottom = (self._rows[f"{name} {part}"].to_numpy()[rows] for part in ("top", "bottom"))
         counts = resampled_counts(blocks)
-        runs, per_seed = metric.value(counts @ top.T, counts @ bottom.T), chosen[name].to_numpy()
-        return over_seeds(per_seed, runs, metric.over_seeds)
+        runs = metric.value(counts @ top.T, counts @ bottom.T) if blocks > 1 else None
+        return estimate(chosen[name], metric.over_seeds, runs)

@@ -50,11 +50,8 @@ class InOwnUnits(torch.nn.Module):
         self.targets = torch.nn.Buffer(torch.tensor(np.stack([targets.origin, targets.unit])))
 
     def forward(self, X: Any) -> torch.Tensor:
-        X = (
-            X
-            if isinstance(X, torch.Tensor)
-            else torch.tensor(np.array(matched(X, self.names), dtype=np.float64))
-        )
+        if not isinstance(X, torch.Tensor):
+            X = torch.tensor(np.array(matched(X, self.names), dtype=np.float64))
         X = X[:, None] if X.ndim == 1 else X
         if X.shape[-1] != self.features.shape[1]:
             raise ValueError(f"X must be (rows, {self.features.shape[1]} features), not {tuple(X.shape)}")

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations_with_replacement, pairwise
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lossbook.inputs import Floats
+from lossbook.inputs import Floats, count
 
 
 class Model:
@@ -39,11 +38,6 @@ class Model:
         """The torch.nn model with these parameters, which are those of the stack's `index`-th model."""
         layers = [layer for matrix in matrices for layer in (dense(matrix), nn.ReLU())]
         return nn.Sequential(*layers[:-1])
-
-
-def require_count(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a whole number of at least 1, but it is {value!r}")
 
 
 def dense(matrix: Tensor) -> nn.Linear:
@@ -100,7 +94,7 @@ class Polynomial(Linear):
     cross_terms: bool = False
 
     def __post_init__(self) -> None:
-        require_count("degree", self.degree)
+        count("degree", self.degree)
 
     def prepare(self, x: Floats) -> Floats:
         return super().prepare(Powers(self.degree, self.cross_terms)(torch.tensor(x.astype(float))).numpy())
@@ -119,7 +113,7 @@ class MLP(Model):
         widths = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
         object.__setattr__(self, "hidden", tuple(widths))
         for width in self.hidden:
-            require_count("each width in hidden", width)
+            count("each width in hidden", width)
 
     def initial(self, inputs: int, outputs: int, seed: int) -> list[Floats]:
         rng, widths = np.random.default_rng([seed, 1]), (inputs, *self.hidden, outputs)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lossbook.inputs import Floats
-from lossbook.training.models import Model, affine, dense, require_count
+from lossbook.inputs import Floats, count
+from lossbook.training.models import Model, affine, dense
 
 
 class LastState(nn.Sequential):
@@ -31,8 +31,8 @@ class RNN(Model):
     gates: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
-        require_count("hidden", self.hidden)
-        require_count("layers", self.layers)
+        count("hidden", self.hidden)
+        count("layers", self.layers)
 
     def initial(self, inputs: int, outputs: int, seed: int) -> list[Floats]:
         rng, widths = np.random.default_rng([seed, 1]), [inputs] + [self.hidden] * (self.layers - 1)
@@ -59,7 +59,7 @@ class RNN(Model):
 
     def _step(self, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         """The next state and memory cell, from the gates' inputs."""
-        return gates.tanh(), cell
+        return _tanh(gates), cell
 
 
 class LSTM(RNN):
@@ -69,5 +69,10 @@ class LSTM(RNN):
 
     def _step(self, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         enter, forget, candidate, leave = gates.chunk(4, dim=2)
-        cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
-        return leave.sigmoid() * cell.tanh(), cell
+        cell = forget.sigmoid() * cell + enter.sigmoid() * _tanh(candidate)
+        return leave.sigmoid() * _tanh(cell), cell
+
+
+def _tanh(x: Tensor) -> Tensor:
+    """NumPy's is several times as fast, and will do for scoring, which needs no slope."""
+    return x.tanh() if x.requires_grad else torch.from_numpy(np.tanh(x.numpy()))

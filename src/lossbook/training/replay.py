@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 aten = torch.ops.aten
 # NumPy's arithmetic costs less to call than torch's, and its curves are up to ten times as fast.
@@ -56,7 +55,7 @@ class Replay(TorchDispatchMode):
             return result  # a constant stays valid, and so does a view of a fixed buffer
         if not isinstance(result, Tensor) or torch.Tag.dynamic_output_shape in operator.tags:
             raise NotImplementedError(f"{operator} cannot be replayed")
-        call = (operator, *tree_map_only(Tensor, Tensor.detach, (result, args, kwargs or {})))
+        call = (operator, *_mapped(Tensor.detach, (result, args, kwargs or {})))
         self.calls.append(_fused(self.calls[-1], call) if self.calls else call)
         return result
 
@@ -72,9 +71,20 @@ def _fused(before: Any, call: Any) -> Any:
     return call
 
 
+def _mapped(function: Callable[[Tensor], Any], value: Any) -> Any:
+    """Apply `function` to each tensor within `value`. torch's tree_map would double a recording's time."""
+    if isinstance(value, list | tuple):
+        return [_mapped(function, each) for each in value]
+    if isinstance(value, dict):
+        return {key: _mapped(function, each) for key, each in value.items()}
+    return function(value) if isinstance(value, Tensor) else value
+
+
 def _memories(tensors: Any) -> list[int]:
     """Where each tensor is stored. Views of one tensor have the same answer."""
-    return [each.untyped_storage().data_ptr() for each in tree_leaves(tensors) if isinstance(each, Tensor)]
+    found: list[int] = []
+    _mapped(lambda tensor: found.append(tensor.untyped_storage().data_ptr()), tensors)
+    return found
 
 
 def _kernels(calls: list[Any]) -> Iterator[Callable[[], object]]:
@@ -97,7 +107,7 @@ def _kernels(calls: list[Any]) -> Iterator[Callable[[], object]]:
         target, own = touched[index][0], calls[index][1].untyped_storage()
         if target in temporary and target not in homes:
             homes[target] = free[own.nbytes()].pop() if free[own.nbytes()] else own
-        yield _kernel(*tree_map_only(Tensor, moved, calls[index]))
+        yield _kernel(*_mapped(moved, calls[index]))
         for memory in dict.fromkeys(touched[index]):
             if memory in homes and last_use[memory] == index:
                 free[homes[memory].nbytes()].append(homes[memory])

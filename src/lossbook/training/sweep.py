@@ -15,7 +15,7 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
-from lossbook.inputs import Floats
+from lossbook.inputs import Floats, count, positive, require_among
 from lossbook.losses import Loss
 from lossbook.training.models import Model
 from lossbook.training.modules import Builder, Modules, build
@@ -58,6 +58,13 @@ class Schedule:
     batch: int
     rates: Sequence[float]
     epochs: Sequence[float]
+
+    def __post_init__(self) -> None:
+        require_among("optimizer", self.optimizer, ("sgd", "adam", "adam-cosine"))
+        count("batch", self.batch)
+        positive("rates", self.rates)
+        if positive("epochs", self.epochs) != sorted(self.epochs):
+            raise ValueError(f"epochs must ascend, but they are {self.epochs}")
 
 
 def sweep(
@@ -162,14 +169,15 @@ class _Chunk:
         )
         # Each element's share of each replica's mean loss.
         shares = (weights / (outputs * batch)).repeat_interleave(len(self.schedule.rates), 1)
-        tables = x, y, shares.mul_(optimizer.factor)
+        parts = x.flatten(1), y, shares * optimizer.factor
+        table, widths, shape = torch.hstack(parts), [part.shape[1] for part in parts], x.shape[1:]
 
         def step(index: Tensor) -> None:
-            x, y, share = (each.index_select(0, index.flatten()).unflatten(0, index.shape) for each in tables)
+            x, y, share = table.index_select(0, index.flatten()).unflatten(0, index.shape).split(widths, 2)
             if index.shape[1] < batch:
                 share *= batch / index.shape[1]
             leaves = [each.detach().requires_grad_() for each in parameters]
-            prediction = stack.forward(leaves, x)
+            prediction = stack.forward(leaves, x.unflatten(2, shape))
             values = loss(prediction, y[:, None].expand_as(prediction))
             # This makes the sum a weighted one, with no further arithmetic.
             values.register_hook(lambda ones: share.mT[..., None].to(ones).expand_as(ones))
@@ -220,7 +228,7 @@ def _chunks(
     schedule: Schedule,
     dtype: torch.dtype,
 ) -> list[_Chunk]:
-    _check(model, problems, arms, schedule)
+    _check(model, problems, arms)
     capacity = model.capacity if isinstance(model, Model) else Modules.capacity
     (rows, outputs), chunks = problems[0].y.shape, []
     rows += len(problems[0].probe) + 100 * min(schedule.batch, rows)  # a batch's rows also hold activations
@@ -247,9 +255,7 @@ def _isolated() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _check(
-    model: Model | Builder, problems: Sequence[Problem], arms: Sequence[Arm], schedule: Schedule
-) -> None:
+def _check(model: Model | Builder, problems: Sequence[Problem], arms: Sequence[Arm]) -> None:
     if isinstance(model, type) and issubclass(model, Model):
         raise TypeError(f"the model is the class {model.__name__}; call it, as in {model.__name__}(...)")
     if isinstance(model, nn.Module) or not (isinstance(model, Model) or callable(model)):
@@ -263,14 +269,6 @@ def _check(
         raise ValueError(
             f"{model} takes features of shape ({', '.join(model.axes)}), but they have {problems[0].x.shape}"
         )
-    if schedule.optimizer not in ("sgd", "adam", "adam-cosine"):
-        raise ValueError(
-            f"optimizer must be 'sgd', 'adam' or 'adam-cosine', but it is {schedule.optimizer!r}"
-        )
-    if schedule.batch < 1 or min(schedule.rates, default=0) <= 0 or min(schedule.epochs, default=0) <= 0:
-        raise ValueError(f"batch, rates and epochs must be positive, but the schedule is {schedule}")
-    if list(schedule.epochs) != sorted(schedule.epochs):
-        raise ValueError(f"epochs must ascend, but they are {schedule.epochs}")
     for problem in problems:
         shapes = [(part.x.shape, part.y.shape, part.probe.shape) for part in (problem, problems[0])]
         lengths = {len(problem.x), len(problem.y), *map(len, problem.weights.values())}

@@ -55,12 +55,7 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             return vi_weights(X, y)
         if not callable(self.weighting):
             raise ValueError(f"weighting must be 'robust', 'viloss' or a function, not {self.weighting!r}")
-        weights = np.asarray(self.weighting(X, y), dtype=np.float64)
-        if weights.shape != (len(y),):
-            raise ValueError(f"weighting must return shape {(len(y),)}, but it returned {weights.shape}")
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise ValueError("weighting must return finite weights, none negative and not all zero")
-        return weights
+        return inputs.row_weights(self.weighting(X, y), len(y), "weighting")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lossbook.inputs import Floats, as_matrix, require_same_order
+from lossbook.inputs import Floats, as_matrix, count, require_among, require_same_order
 from lossbook.weighting.cells import Cells, UnitColumns
 
 CANDIDATES = (1, 2, 3, 4, 5, 10, 20, 50, 100)
@@ -51,8 +51,7 @@ def vi_weights(
             have any mean. By default a cell without spread gets mu = 1 and is left out of eq. 4's
             average, and the weights have mean 1.
     """
-    if norm not in (1, 2):
-        raise ValueError(f"norm must be 1 or 2, but it is {norm!r}")
+    require_among("norm", norm, (1, 2))
     require_same_order(X, y)
     grid, targets = _grid_columns(X, features), UnitColumns.of(as_matrix(y, "y"))
     if grid.values.shape[1] != targets.values.shape[1]:
@@ -93,15 +92,7 @@ def _peak(grid: UnitColumns, candidates: Iterable[int]) -> int:
 
 
 def _checked(divisions: Any) -> int:
-    if (
-        isinstance(divisions, bool)
-        or not isinstance(divisions, Integral)
-        or not 1 <= int(divisions) <= MAX_DIVISIONS
-    ):
-        raise ValueError(
-            f"divisions must be a whole number from 1 to {MAX_DIVISIONS:,}, but it is {divisions!r}"
-        )
-    return int(divisions)
+    return count("divisions", divisions, MAX_DIVISIONS)
 
 
 def _grid_columns(X: Any, features: Features) -> UnitColumns:
