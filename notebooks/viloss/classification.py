@@ -31,7 +31,7 @@ page = Page("viloss/classification")
 
 # %% tags=["parameters"]
 seeds = 10  # repetitions on KDD, where they hardly differ; smoke: 2
-calit2_seeds = 60  # smoke: 2
+calit2_seeds = 200  # smoke: 2
 losses = ["BCE"]
 
 kdd_divisions = 10  # lambda

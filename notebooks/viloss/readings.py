@@ -28,10 +28,12 @@ page.parameters(globals())
 
 # %% tags=["hide-input", "shared"]
 import json
+from functools import partial
 from itertools import combinations, islice, product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import lossbook as lb
 from lossbook.data.real import BOSTON_FEATURES, CAR_PARKS
@@ -78,13 +80,22 @@ DECLARED = {
     + every(few, [scaled, raw | {"scale": "minmax-all"}], epochs=[20])
     + every(finer, [raw], shift=[0.3], corrupted=[0.02, 0.05], noise=[0.009, 0.012], epochs=[20]),
 }
-# None of those fits Synth-2D, so two more rounds move its features, each towards the last one's nearest.
-moved = every(
+
+# %% [markdown]
+# Each later round lies around the nearest readings of the rounds before it.
+
+# %% tags=["shared"]
+shifted = {"shift": [0.3], "corrupt_test": [True]}
+second = every(
     centre=[0.25, 0.3, 0.35], spread=[0.22, 0.28], noise=[0.004, 0.007], corrupted=[0.02, 0.035, 0.05]
 )
-SECOND_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
-moved = every(centre=[0.27, 0.3], spread=[0.23, 0.25], noise=[0.002, 0.004], corrupted=[0.035, 0.04])
-THIRD_ROUND = {"synth_2d": every(moved, [raw], shift=[0.3], corrupt_test=[True], epochs=[20])}
+third = every(centre=[0.27, 0.3], spread=[0.23, 0.25], noise=[0.002, 0.004], corrupted=[0.035, 0.04])
+fourth = every(centre=[0.3], spread=[0.23, 0.25], noise=[0.002, 0.004], corrupted=[0.035])
+DECLARED["synth_2d"] += every(second + third, [raw], **shifted, epochs=[20])
+DECLARED["synth_2d"] += every(fourth, [raw], **shifted, epochs=[5, 10, 50])
+
+second = every(centre=[0.5], spread=[0.23, 0.24], noise=[0.012, 0.014], corrupted=[0.02])
+DECLARED["synth_1d"] += every(second, [scaled], shift=[0.1], corrupt_test=[True], epochs=[1, 1.25])
 
 # %% [markdown]
 # For the real sets we vary the split, the scaling, the model's inputs, what is scored, and the length of training.
@@ -106,6 +117,10 @@ DECLARED["parking"] = (
     + every([usual, *unusual], scored, optimizer=["adam"], epochs=[20], window=[6], ahead=[1])
     + every(unusual, scored, optimizer=["adam"], epochs=[2], window=[3], ahead=[1])
 )
+# A second round, after a quick scan of the baselines pointed to a window of 18 readings: one day's.
+DECLARED["parking"] += every(
+    [usual], scored[1:3], optimizer=["adam"], epochs=[2, 3, 4], window=[9, 18], ahead=[1]
+)
 
 # %% tags=["shared"]
 plain = {"shuffle": False, "scale": "minmax"}
@@ -114,10 +129,8 @@ DECLARED["kdd"] = every([plain, by_all, shuffled], inputs=["all", "gridded"], ma
 DECLARED["kdd"] += every([plain], inputs=["all", "gridded"], max_bytes=[10**10, 30_000], epochs=[5])
 DECLARED["calit2"] = every([plain, by_all], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[5, 10, 40])
 DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epochs=[10])
-SECOND_ROUND["calit2"] = every(
-    shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5]
-)
-SECOND_ROUND["calit2"].remove(plain | {"window": 6, "hours": 0.9, "epochs": 5})  # declared above
+second = every(shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5])
+DECLARED["calit2"] += [reading for reading in second if reading not in DECLARED["calit2"]]
 
 # The features that may span the cells: all of them, or any three. KDD's three are printed.
 GRIDS = {
@@ -152,36 +165,34 @@ def race(task, losses, weightings, seeds):
     )
 
 
+def nearness(name, results, printed):
+    """Our results without weights, their distance from the printed ones, and whether all of them agree."""
+    rows = [
+        (metric, theirs, paper.estimate(results, metric, model=model, weighting="none").value)
+        for model, metric, theirs in printed
+    ]
+    distance = np.sqrt(np.mean([np.log(max(ours, 1e-9) / theirs) ** 2 for _, theirs, ours in rows]))
+    fits = all(paper.agrees(name, *row) for row in rows)
+    return {"baseline": [ours for *_, ours in rows], "distance": distance, "fits": fits}
+
+
 # %% tags=["shared"]
+def in_parallel(function, readings):
+    return Parallel()(delayed(function)(reading) for reading in readings)
+
+
 def search(name, make_task, readings, grids, base, printed, divisions, seeds):
     """A row per reading: how near its baseline comes to the printed one, and what VILoss (L2) then does."""
-    rows, weighted = [], paper.named("L2", divisions)
-    for reading in readings:
+
+    def tried(reading):
         task = make_task(reading)
         reading = reading | {"grid": fitting_grids(task, grids, divisions, 1)[0]} if grids else reading
         results = race(task, base, paper.viloss([divisions], reading.get("grid"), ["L2"]), seeds)
-        ours = [
-            paper.estimate(results, metric, model=model, weighting="none").value
-            for model, metric, _ in printed
-        ]
-        agreed = [
-            paper.agrees(name, metric, theirs, our)
-            for (_, metric, theirs), our in zip(printed, ours, strict=True)
-        ]
-        distance = np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / [theirs for *_, theirs in printed]) ** 2))
-        effect = paper.gains(results, [(weighted, "none")], [printed[0][0]]).iloc[0]
-        rows.append(
-            (
-                json.dumps(reading),
-                ours,
-                distance,
-                all(agreed),
-                *effect[["metric", "gain", "low", "high", "word"]],
-            )
-        )
-    return pd.DataFrame(
-        rows, columns=["reading", "baseline", "distance", "fits", "metric", "gain", "low", "high", "word"]
-    )
+        effect = paper.gains(results, [(paper.named("L2", divisions), "none")], [printed[0][0]]).iloc[0]
+        effect = effect[["metric", "gain", "low", "high", "word"]].to_dict()
+        return {"reading": json.dumps(reading)} | nearness(name, results, printed) | effect
+
+    return pd.DataFrame(in_parallel(tried, readings))
 
 
 # %% [markdown]
@@ -191,22 +202,15 @@ def search(name, make_task, readings, grids, base, printed, divisions, seeds):
 
 # %% tags=["hide-input", "shared"]
 def confirm(name, make_task, nearest, base, printed, seeds):
-    rows, theirs = [], [value for *_, value in printed]
-    for reading in nearest:
+    def tried(reading):
         results = race(make_task(json.loads(reading)), base, None, seeds)
-        ours = [paper.estimate(results, metric, model=model).value for model, metric, _ in printed]
-        agreed = [
-            paper.agrees(name, metric, value, our)
-            for (_, metric, value), our in zip(printed, ours, strict=True)
-        ]
-        rows.append(
-            (reading, ours, np.sqrt(np.mean(np.log(np.maximum(ours, 1e-9) / theirs) ** 2)), all(agreed))
-        )
-    return pd.DataFrame(rows, columns=["reading", "baseline", "distance", "fits"])
+        return {"reading": reading} | nearness(name, results, printed)
+
+    return pd.DataFrame(in_parallel(tried, nearest))
 
 
 # How many times as many seeds confirm a reading. Short runs of a network vary most.
-MORE_SEEDS = {"synth_1d": 3, "synth_2d": 2, "boston": 2, "parking": 5, "kdd": 1, "calit2": 6}
+MORE_SEEDS = {"synth_1d": 6, "synth_2d": 6, "boston": 2, "parking": 6, "kdd": 1, "calit2": 12}
 
 
 def weightings_of(reading, divisions, lambdas, forms):
@@ -244,20 +248,22 @@ def peak_of(task, reading, lambdas, seeds):
 
 def retest(make_task, fitting, grids, losses, models, divisions, lambdas, forms, seeds):
     """Every claim's comparisons under each fitting reading, and under each fitting grid of the first."""
-    readings, frames = list(map(json.loads, fitting)), []
+    readings = list(map(json.loads, fitting))
     if grids:
         readings += [
             readings[0] | {"grid": grid}
             for grid in fitting_grids(make_task(readings[0]), grids, divisions)[1:]
         ]
-    for reading in readings:
+
+    def tried(reading):
         task, weightings = make_task(reading), weightings_of(reading, divisions, lambdas, forms)
         peak = peak_of(task, reading, lambdas, seeds[:10])
         found = paper.gains(
             race(task, losses, weightings, seeds), pairs_of(weightings, divisions, lambdas, peak), models
         )
-        frames.append(found.assign(reading=json.dumps(reading), peak=peak))
-    found = pd.concat(frames)
+        return found.assign(reading=json.dumps(reading), peak=peak)
+
+    found = pd.concat(in_parallel(tried, readings))
     return found.astype(dict.fromkeys(found.select_dtypes(float), "float32"))
 
 
@@ -270,32 +276,11 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     count, make_task, grids = real_seeds if is_real else seeds, chapter.TASKS[name], GRIDS.get(name)
     baseline = list(printed[["model", "metric", "paper"]].itertuples(index=False, name=None))
     arguments = grids, base, baseline, divisions, range(1000, 1000 + count)
-    found = pd.concat(
-        [
-            page.run(f"{title}: {stage}", search, name, make_task, declared[name], *arguments, study=True)
-            for stage, declared in {
-                "all readings": DECLARED,
-                "second round": SECOND_ROUND,
-                "third round": THIRD_ROUND,
-            }.items()
-            if name in declared
-        ],
-        ignore_index=True,
-    ).sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
-    fresh = range(3000, 3000 + MORE_SEEDS[name] * count)
-    nearest = page.run(
-        f"{title}: confirmed",
-        confirm,
-        name,
-        make_task,
-        list(found.reading[:12]),
-        base,
-        baseline,
-        fresh,
-        study=True,
-    )
-    again = nearest.merge(found.drop(columns=["baseline", "distance", "fits"]))
-    again = again.sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
+    run = partial(page.run, study=True)
+    found = ranked(run(f"{title}: all readings", search, name, make_task, DECLARED[name], *arguments))
+    arguments = list(found.reading[:12]), base, baseline, range(3000, 3000 + MORE_SEEDS[name] * count)
+    nearest = run(f"{title}: confirmed", confirm, name, make_task, *arguments)
+    again = ranked(nearest.merge(found.drop(columns=["baseline", "distance", "fits"])))
     found = pd.concat([again, found[12:].assign(fits=False)], ignore_index=True)
     fitting = list(fitting_of(found).reading)
     if is_real:
@@ -304,9 +289,11 @@ def study(page, name, seeds=seeds, real_seeds=real_seeds):
     else:
         fresh = range(2000, 2000 + count // 2)
         arguments = synthetic.LOSSES, ["best"], divisions, synthetic.divisions, ["L1", "L2"], fresh
-    return found, page.run(
-        f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments, study=True
-    )
+    return found, run(f"{title}: fitting readings", retest, make_task, fitting, grids, *arguments)
+
+
+def ranked(found):
+    return found.sort_values(["fits", "distance"], ascending=[False, True], kind="stable")
 
 
 def fitting_of(found):

@@ -30,7 +30,7 @@ page = Page("viloss/regression")
 # bring the errors without weights nearest to the printed ones.
 
 # %% tags=["parameters"]
-seeds = 10  # repetitions on each set; smoke: 2
+seeds = 24  # repetitions on each set; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 
 boston_divisions = 4  # lambda
@@ -51,7 +51,7 @@ parking_ahead = 1  # how many readings later the target is
 parking_hidden = 10  # units in a layer
 parking_optimizer = "sgd"
 parking_batch = 16
-parking_rates = [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]
+parking_rates = [0.003, 0.01, 0.03, 0.1, 0.3]  # for Adam; plain SGD gets ten times these
 parking_epochs = 15.0  # smoke: 0.2
 
 synthetic_seeds = None  # for Figure 6, in place of the last chapter's; smoke: 2
@@ -122,7 +122,7 @@ def parking(reading):
         "models": {f"LSTM-{layers}": lb.models.LSTM(parking_hidden, layers) for layers in (1, 2)},
         "optimizer": reading["optimizer"],
         "batch": parking_batch,
-        "rates": parking_rates,
+        "rates": [rate * (10 if reading["optimizer"] == "sgd" else 1) for rate in parking_rates],
         "epochs": paper.checkpoints(reading["epochs"]),
         "scale": reading["scale"],
         "metrics": two_target_errors(reading["scored"]),

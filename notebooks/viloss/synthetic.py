@@ -29,7 +29,7 @@ page = Page("viloss/synthetic")
 # ## The experiment
 
 # %% tags=["parameters"]
-seeds = 150  # repetitions, each with fresh data; smoke: 2
+seeds = 400  # repetitions, each with fresh data; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 degrees = [3, 6, 10]  # of the polynomials
 divisions = [1, 2, 5, 10, 20, 50, 100]  # the lambdas of Tables V and VI
