@@ -25,10 +25,11 @@ y = np.array([1.0, 1.0, 1.0, 2.0, 5.0, 2.0])
 # %% [markdown]
 # 1. **Cells.** With $\lambda = 2$ we cut at $x = 0.5$, which puts three rows in each cell.
 # 2. **Uniqueness.** The right cell's $x$ values lie twice as far apart as the left cell's. So the two standard deviations
-#    are $s$ and $2s$, and their average is $1.5s$. Divide by the average and square: $\mu = 4/9$ on the left, and $16/9$
-#    on the right.
-# 3. **Abnormality.** The left cell's targets are all equal, so $\gamma = 0$. On the right the mean is 3, and the squared
-#    distances from it are 1, 4 and 1. Divide them by their own mean, 2, to get $\gamma = 0.5$, 2 and 0.5.
+#    are $s$ and $2s$, and their average is $1.5s$. Divide each one by that average, and then square the result. This
+#    gives $\mu = 4/9$ on the left, and $16/9$ on the right.
+# 3. **Abnormality.** We use the L2 form. The left cell's targets are all equal, so we set $\gamma = 0$. On the right
+#    the mean target is 3, and the squared distances from it are 1, 4 and 1. These average 2, which is $\sigma_y^2$.
+#    Dividing by 2 gives $\gamma = 0.5$, 2 and 0.5.
 # 4. **Weights.** $\mu / (1 + \gamma)$ is $4/9$ for each left row, and $32/27$, $16/27$ and $32/27$ on the right.
 #
 # The same steps in code, beside the library's answer:
@@ -79,7 +80,7 @@ y += 3 * (rng.random(X.shape) < corrupted)
 
 # %%
 def network(inputs, outputs):
-    torch.manual_seed(0)  # every run starts from the same weights
+    torch.manual_seed(0)  # every run starts from the same parameters
     return torch.nn.Sequential(
         torch.nn.Linear(inputs, hidden), torch.nn.Tanh(), torch.nn.Linear(hidden, outputs)
     )
@@ -126,7 +127,7 @@ show(
 # %% [markdown]
 # ## Change one thing
 #
-# Keep the data, the model and the loop, and hand it VILoss's weights.
+# Change nothing else, but pass VILoss's weights to `train`.
 
 # %%
 weights = lb.vi_weights(X, y, divisions=divisions, as_published=True)
@@ -135,17 +136,18 @@ show(
     weighted,
     weights,
     "build-weighted",
-    "The corrupted rows have shrunk, and the fit has come most of the way back.",
+    "The corrupted rows now have small weights (small dots), and the fit lies much nearer to the law.",
 )
 
 # %% [markdown]
-# The corrupted rows stand out in their cells, so they count less. They still count a little, and a little of the lift remains.
+# The corrupted rows stand out in their cells, so they count less. They still count a little, so the fit is slightly too
+# high.
 #
 # ## The same, in one call
 #
-# One run with one learning rate proves little. The next chapters need thousands, so they hand the loop to
-# [`lb.compare`](../../book/manual/compare.md), which trains many copies at once. Given our settings, it does just what our
-# loop did.
+# One run with one learning rate proves little. The next chapters need thousands of runs. They use
+# [`lb.compare`](../../book/manual/compare.md), which trains many models at once. Given our settings, it does just what
+# our loop did.
 
 # %%
 results = lb.compare(
@@ -166,11 +168,13 @@ difference = np.abs(again - weighted).max()
 
 # %% tags=["remove-input"]
 before, after = (np.abs(fit - y_test).mean() for fit in (plain, weighted))
-page.say(f"The two fits differ by at most {difference:.0e}, which is rounding.")
+page.say(
+    f"The predictions of `lb.compare` and of our weighted loop differ by at most {difference:.0e}, a rounding error."
+)
 page.answer(f"""
-    VILoss is one multiplication in an ordinary training loop. Here you work out its weights by hand, and then train a small
-    network with and without them. On a wave with {corrupted:.0%} of corrupted targets, the mean error is {before:.2f}
-    without the weights and {after:.2f} with them.
+    To use VILoss, you add one multiplication to an ordinary training loop. Here you work out its weights by hand, and
+    then train a small network with and without them. The data is a sine wave between −1 and 1, with {corrupted:.0%} of
+    its targets corrupted. The mean absolute test error is {before:.2f} without the weights, and {after:.2f} with them.
 """)
 page.expect(difference < 0.02, "lb.compare gives the same fit as the loop")
 page.expect(after < before / 2 or not corrupted, "the weights undo most of the lift")
@@ -184,8 +188,9 @@ page.track("error with weights", after, 0.02)
 # %% tags=["hide-cell", "solution"]
 weight = lb.vi_weights(x, [1, 1, 1, 2, 500, 2], divisions=2, as_published=True)[4]
 page.say(f"""
-    Not at all: it is {weight:.3f}, as before. The odd target inflates its cell's spread as fast as its own distance. In a
-    cell of $n$ rows, $\\gamma$ can never exceed $n - 1$, so small cells give little protection.
+    Not at all: it is {weight:.3f}, as before. The target moves further from the cell's mean, but $\\sigma_y$ grows by the
+    same factor, so $\\gamma$ stays the same. With $n$ rows in a cell, $\\gamma$ is at most $n - 1$. So in a cell with few
+    rows, even a wild target keeps much of its weight.
 """)
 
 # %% [markdown]
@@ -194,8 +199,9 @@ page.say(f"""
 # %% tags=["hide-cell", "solution"]
 one_cell = np.abs(train(lb.vi_weights(X, y, divisions=1, as_published=True)) - y_test).mean()
 page.say(f"""
-    Its mean error is {one_cell:.2f}, against {after:.2f}. One cell compares each target with the mean of all. The wave's own
-    crests then look abnormal too, and a corrupted row from a trough looks nearly normal.
+    Worse: the mean error is {one_cell:.2f}, against {after:.2f} before. With a single cell, each target is compared with
+    the mean of all targets. Correct rows in the wave's trough are almost as far from that mean as the corrupted rows
+    above the trough. So both get about the same weight.
 """)
 
 # %% [markdown]

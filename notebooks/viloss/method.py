@@ -23,15 +23,16 @@ page = Page("viloss/method")
 page.answer("""
     Training usually counts every row alike. [Wu, He and Lin (2021)](https://arxiv.org/abs/2109.06565) give each row a
     [weight](../../book/glossary.md#weight) instead, and call the result the *variation-incentive loss*, or VILoss. A row
-    counts more if the features around it are spread out, and less if its target is far from its neighbours'.
+    counts more if its neighbouring rows are spread out. It counts less if its target is far from their targets.
 """)
 
 # %% [markdown]
 # ## Two things that can be wrong with data
 #
 # Say that we predict air pollution from population, with sensors that stand mostly in cities. The many city rows repeat
-# one another, and the few rural rows carry all that is known about their end of the curve. That is *skew* in the
-# features. Some sensors are also broken, and report values that have nothing to do with the air. That is [corruption](../../book/glossary.md#corruption)
+# one another, and only the few rural rows tell us about pollution at low populations. We call such crowding *skew* in the
+# features. Some sensors are also broken, and report values that have nothing to do with the air. That is
+# [corruption](../../book/glossary.md#corruption)
 # of the targets.
 
 # %% tags=["hide-input"]
@@ -55,8 +56,7 @@ figure.legend(loc="outside upper center", ncols=3)
 page.figure(
     figure,
     1,
-    "Sensors crowd into cities, so few rows describe the steep end of the curve. The paper's figure is an "
-    "illustration; this is our own, from generated data.",
+    "Sensors crowd into cities, so few rows describe the steep end of the curve. The paper only sketches this. We drew it from generated data.",
     alt="A map with three dense clusters of sensors and a few scattered ones, and a rising curve on which most points lie at the high end.",
     data=sensors,
 )
@@ -64,10 +64,13 @@ page.figure(
 # %% [markdown]
 # ## Cells
 #
-# Both faults are local: a row is redundant, or odd, compared with its neighbours. Searching for neighbours is slow, so
-# the paper scales each feature to $[0, 1]$, cuts it into $\lambda$ equal parts, and calls the rows in one box a
-# [cell](../../book/glossary.md#cell) $D$ (equation 1). With many features, the grid may be built from just a few of them.
-# The model is still trained on all.
+# Both faults show when we compare a row with its neighbours. A crowded row repeats them, and a corrupted row disagrees
+# with them.
+#
+# Searching for neighbours is slow, so the paper uses a *grid*. It scales each feature to $[0, 1]$, and cuts that range
+# into $\lambda$ equal parts. Each box of the grid is a [cell](../../book/glossary.md#cell), and the rows in one cell
+# count as neighbours. If there are many features, the grid may be built from just a few of them, which we call the
+# *gridded features*. The model still sees all the features.
 
 # %% tags=["hide-input"]
 x = np.r_[0, rng.normal(0.2, 0.03, 39), np.linspace(0.53, 1, 16)]
@@ -95,8 +98,7 @@ axes.set(xlabel="feature x", ylabel="target y", xlim=(-0.02, 1.02))
 page.figure(
     figure,
     2,
-    "The crowded cell's rows count little, and so do the two abnormal rows. Each dot's area is its weight. The "
-    "paper's figure is an illustration; this is our own, from generated data and the real weights.",
+    "A dot's area shows its row's weight. The rows of the crowded cell get little weight, and so do the two orange rows with odd targets. The next sections explain μ and γ. The paper only sketches this. We computed it from generated data.",
     alt="Two cells. The left holds a tight cluster of small dots, the right a spread of large dots and two small outliers.",
     data=parts,
 )
@@ -104,8 +106,9 @@ page.figure(
 # %% [markdown]
 # ## Uniqueness: how spread out is the cell?
 #
-# Let $\sigma_x(D)$ be the typical distance of a cell's $n_D$ rows from its centre, and $\bar\sigma_x$ its average over the
-# cells that are not empty. Every row of the cell gets the same *uniqueness* $\mu$ (equations 2 to 5):
+# A cell $D$ holds $n_D$ rows, whose mean features are $\bar x_D$. The cell's *spread* $\sigma_x(D)$ is the typical
+# distance of its rows from that mean. Write $\bar\sigma_x$ for the average spread of the cells that are not empty. Every
+# row of the cell gets the same *uniqueness* $\mu$ (the paper's equations 2 to 5):
 #
 # $$\sigma_x(D)^2 = \frac{1}{n_D}\sum_{D} \lVert x - \bar x_D \rVert^2,$$
 #
@@ -115,13 +118,15 @@ page.figure(
 page.source(uniqueness)
 
 # %% [markdown]
-# Uniqueness measures spread, not rarity. A row that is alone in its cell has $\sigma_x = 0$, so the formula gives the
-# rarest rows of all a weight of zero.
+# A row's weight will be proportional to $\mu$. Despite its name, uniqueness measures spread and not rarity. A row that is
+# alone in its cell has $\sigma_x = 0$, so the rarest rows of all get a weight of zero.
 #
 # ## Abnormality: how odd is the target?
 #
-# Let $\sigma_y(D)$ be the same spread for the targets (equation 6). A row's abnormality is its distance from the cell's
-# mean target in those units, either plain (the *L1* form) or squared (*L2*; equations 7 and 8):
+# Let $\sigma_y(D)$ be the spread of the cell's targets (equation 6). A row's *abnormality* $\gamma$ is the distance of
+# its target from the cell's mean target, divided by that spread. VILoss has two *forms*. The *L1 form* uses this ratio as
+# it is, and the *L2 form* squares it (equations 7 and 8). With a single target, $\lVert \cdot \rVert$ is just the
+# absolute value.
 #
 # $$\gamma_{L1} = \frac{\lVert y - \bar y_D \rVert_1}{\sigma_y(D)}, \quad
 # \gamma_{L2} = \frac{\lVert y - \bar y_D \rVert_2^2}{\sigma_y(D)^2}.$$
@@ -132,19 +137,27 @@ page.source(abnormality)
 # %% [markdown]
 # ## The loss
 #
-# The weight multiplies any base [loss](../../book/glossary.md#loss) $\mathcal L$ (equation 9):
+# A row's weight is $\mu / (1 + \gamma)$. It multiplies an ordinary [loss](../../book/glossary.md#loss) $\mathcal L$,
+# which we call the *base loss* (equation 9):
 #
 # $$\text{VILoss} = \frac{\mu}{1 + \gamma}\, \mathcal L(\hat y, y).$$
 #
-# The paper tries four base losses: [squared error](#lossbook.losses.squared) (MSE), [Huber's loss](#lossbook.losses.huber),
-# the [fourth power](#lossbook.losses.quartic) of the error (LQR), and for classification the
-# [cross-entropy](#lossbook.losses.binary_cross_entropy) (BCE). The weights depend on the data alone, so
-# [`vi_weights`](#lossbook.weighting.viloss.vi_weights) computes them once, before training. We try it on the paper's law
-# $y = x^6 + 0.3$, with some targets replaced by random ones. Every chapter has a cell of settings like the next one, for you to
-# change. A comment `smoke:` gives the toy value that a quick test of the book uses.
+# So VILoss *discounts* a row with an odd target: it gives that row less weight. The paper tries four base losses.
+# [Squared error](#lossbook.losses.squared) (MSE) is the usual one. [Huber's loss](#lossbook.losses.huber) is squared for
+# small errors and linear for large ones. The [quartic loss](#lossbook.losses.quartic), which the paper calls LQR, is the
+# error to the fourth power. For classification there is the [binary cross-entropy](#lossbook.losses.binary_cross_entropy)
+# (BCE).
+#
+# The weights depend on the data alone, so they are computed once, before training. In this book's library, `lossbook` or
+# `lb` for short, [`vi_weights`](#lossbook.weighting.viloss.vi_weights) does that. We try it on the paper's generated set
+# Synth-1D. Its targets follow the [law](../../book/glossary.md#law) $y = x^6 + 0.3$, and we replace some of them by
+# random values.
+#
+# Every chapter has a block of settings like the one below, which you can change. You can ignore the comments that say
+# `smoke:`. They give small values for our automatic tests.
 
 # %% tags=["parameters"]
-seeds = 30  # data sets on which corrupted and sound rows are compared; smoke: 2
+seeds = 30  # how many random data sets to generate; smoke: 2
 spread = 0.2  # standard deviation of the feature
 corrupted = 0.1  # share of corrupted targets
 divisions = [1, 2, 5, 10, 20, 50, 100]  # the lambdas to try; smoke: [1, 10, 100]
@@ -164,13 +177,17 @@ lb.VILoss(base=lb.losses.squared)(prediction, target, weight).backward()
 
 # %% [markdown]
 # Three of the paper's claims can be checked without training anything. Does the weight simply scale a row's gradient? Do
-# corrupted rows really get less of it? And is the grid as cheap as promised? Click on a claim to see its rule and its evidence,
-# including the share of [seeds](../../book/glossary.md#seed) whose own result is on the claim's side.
+# corrupted rows really get less weight? And does the time to build the grid grow only in proportion to the number of
+# rows?
+#
+# Each claim below starts with our verdict, such as *reproduced*. Click on it to see how we judged it. Where chance plays
+# a part, we repeat the experiment with different random [seeds](../../book/glossary.md#seed), and give a 95%
+# [interval](../../book/glossary.md#interval) in brackets.
 
 
 # %%
 def weight_ratio(seed, shift):
-    """The mean weight of the corrupted rows over that of the sound ones."""
+    """The mean weight of the corrupted rows divided by that of the others."""
     options = {"spread": spread, "shift": shift}
     rows, clean = (lb.datasets.synthetic(seed, corrupted=share, **options) for share in (corrupted or 0.1, 0))
     is_wrong = (rows.y != clean.y)[:, 0]
@@ -201,7 +218,7 @@ page.claim(
     verdicts.exact(mismatch < 1e-12),
     paper="viloss",
     place="equation 10",
-    rule="Automatic differentiation and the formula agree to 1e-12 on every row above.",
+    rule="For every row of the example data, PyTorch's gradient must equal the weight times the base loss's gradient, to within 1e-12.",
     evidence=f"The largest difference is {mismatch:.0e}.",
 )
 page.track("weight of corrupted rows", ratios["replaced"])
@@ -211,10 +228,10 @@ page.claim(
     verdicts.overall({kind: verdicts.direction(1 - ratio) for kind, ratio in ratios.items()}),
     paper="viloss",
     place="section III-C",
-    rule="On the paper's generated set with one feature, Synth-1D, corrupted rows weigh at least 2% less than sound ones "
-    f"(L2, λ = 2). We draw the set {seeds} times, each from its own random *seed*. Brackets hold 95% intervals.",
+    rule=f"Corrupted rows must weigh at least 2% less than the others, on average. We use the L2 form with λ = 2, on {seeds} random copies of Synth-1D. Its targets run from 0.3 to 1.3, and we corrupt them in three ways.",
     evidence=" ".join(
-        f"Targets that are {kind} weigh {ratio:.0%} as much." for kind, ratio in ratios.items()
+        f"If targets are {kind}, their rows get this share of the other rows' weight: {ratio:.0%}."
+        for kind, ratio in ratios.items()
     ),
 )
 logs = np.log(times.seconds.to_numpy().reshape(-1, times.rows.nunique()).T + 1e-9)
@@ -225,20 +242,23 @@ page.claim(
     verdicts.within(power, -np.inf, 1.5),
     paper="viloss",
     place="section III-A",
-    rule="Time grows as a power of the number of rows that is nearer to 1 than to the 2 of a search for neighbours.",
+    rule="We fit the time as the number of rows to some power. Comparing every pair of rows would give a power of 2. The claim holds if the power is nearer to 1.",
     evidence=f"From {times.rows.min():,} to {times.rows.max():,} rows, the power is {power:.2f}.",
 )
 
 # %% [markdown]
 # ## Choosing λ
 #
-# Few cells blur the neighbourhoods, and many leave rows alone. The paper takes the $\lambda$ with the largest *localized
-# deviation* (equation 15), which needs no training:
+# If $\lambda$ is too small, distant rows count as neighbours. If it is too large, many rows have a cell to themselves. To
+# choose between them, the paper adds up the spreads of all cells that are not empty. It calls the sum *localized
+# deviation*, or LD (equation 15), and takes the $\lambda$ with the largest LD. This needs no training.
 #
 # $$LD = \sum_{D \neq \emptyset} \sigma_x(D).$$
 #
-# Cutting finer adds terms to this sum, until cells hold one row each and add nothing. So LD rises and then falls. To see
-# what each grid does to a fit, we find the polynomial with the least weighted squared error.
+# A finer grid has more cells, each with a smaller spread. At first the extra cells win, and LD rises. Later many cells
+# hold only one row, whose spread is 0, and LD falls.
+#
+# How does $\lambda$ affect the model? For each $\lambda$, we fit a polynomial by weighted least squares.
 
 # %%
 x, y = data.X[:, 0], data.y[:, 0]
@@ -286,8 +306,7 @@ drawn += [
 page.figure(
     figure,
     "lambda",
-    "On the coarsest grid, the law's own steep end looks abnormal. On the finest, the rows there are alone in their "
-    "cells and get weight 0.",
+    "On the coarsest grid (left), correct rows at the steep right end get low weights, because their targets are far from the mean. On the finest grid (right), most of those rows have a cell to themselves, and get weight 0.",
     alt="Three grids over the same points, with the fits above and the weights below.",
     data=pd.concat(drawn),
 )
@@ -295,28 +314,32 @@ page.expect(weights[coarse][x.argmax()] < np.median(weights[coarse]) / 2, "the s
 page.expect(weights[fine][x.argmax()] == 0, "the finest grid leaves the steep end's rows alone")
 
 # %% [markdown]
-# ## The published form and the safe default
+# ## The paper's weights, and our safer default
 #
-# Where the formulas divide by zero we set $\gamma = 0$ if a cell's targets are all equal, and $\mu = 1$ if no cell has
-# any spread. With that, `as_published=True` is equation 9 to the letter, and every reproduction in this book uses it.
+# The formulas divide by zero in two cases. If a cell's targets are all equal, we set $\gamma = 0$. If every cell of the
+# grid has zero spread, we set $\mu = 1$. Apart from these cases, `vi_weights` follows equation 9 exactly when it is
+# called with `as_published=True`. Every test of the paper in this book calls it that way.
 #
-# The library's default differs in two ways. A cell without spread counts as an average one, so no row is dropped. And the
+# The library's default differs in two ways. A cell with zero spread gets $\mu = 1$ instead of 0, so no row has weight 0.
+# And the
 # weights are scaled to mean 1, so they do not change the step size of gradient descent.
 #
 # ## Exercises
 #
-# **1.** Uniqueness is meant to favour rare rows. Two cells have features that are equally spread out, but one holds 1,000
+# **1.** The paper intends uniqueness to favour rare rows. Does it? Two cells have features that are equally spread out,
+# but one holds 1,000
 # rows and the other 10. Which rows get the larger $\mu$?
 
 # %% tags=["hide-cell", "solution"]
 crowded, sparse = (np.resize([0, 0.4], count) for count in (1000, 10))
 mu = lb.vi_weights(np.r_[crowded, 0.6 + sparse], np.zeros(1010), divisions=2, as_published=True)
 page.say(
-    f"Neither: $\\mu$ is {mu[0]:.2f} and {mu[-1]:.2f}. It measures spread, and never looks at how many rows a cell has."
+    f"Neither. The large cell has $\\mu = {mu[0]:.2f}$, and the small one has $\\mu = {mu[-1]:.2f}$ too. Uniqueness measures spread, and never looks at how many rows a cell has."
 )
 
 # %% [markdown]
-# **2.** Draw 350 rows with 3 uniform features, and then with 13. With $\lambda = 4$, what share of the rows is alone in
+# **2.** Generate 350 rows with 3 uniform features, and then with 13. With $\lambda = 4$, what share of the rows is alone
+# in
 # its cell?
 
 # %% tags=["hide-cell", "solution"]
@@ -324,14 +347,14 @@ rng = np.random.default_rng(0)
 grids = [Cells(UnitColumns.of(rng.random((350, features))), 4) for features in (3, 13)]
 few, many = (np.mean(grid.sizes[grid.index] == 1) for grid in grids)
 page.say(f"""
-    {few:.0%} with 3 features, and {many:.0%} with 13. Those make $4^{{13}}$ cells, about 67 million. So on a wide table the
-    grid must be built from a few features, and the choice of them matters.
+    {few:.0%} with 3 features, and {many:.0%} with 13. Thirteen features make $4^{{13}}$ cells, about 67 million. So if
+    there are many features, the grid must use only a few, and it matters which.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
-# Corrupt more targets, and watch the weighted fit leave the law too: a cell's mean is then no longer a safe reference.
+# Corrupt more targets. The cells' mean targets then become wrong, and even the weighted fit strays from the law:
 #
 # ```
 # lossbook build viloss/method -p corrupted 0.3

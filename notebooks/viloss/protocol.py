@@ -1,5 +1,5 @@
 # %% [markdown]
-# # What do we test it on, and how?
+# # What do we test VILoss on, and how?
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -12,8 +12,8 @@ from lossbook.report.style import BLUE, GREEN, ORANGE, WIDTH
 page = Page("viloss/protocol")
 page.answer("""
     The paper tests VILoss on two generated data sets and four public ones, and we use the same six. It does not say how
-    its models were trained. So we recover the missing settings from the results that it prints *without* VILoss, give
-    every loss the same search over learning rates, and only then look at what the weights do.
+    its models were trained. But it reports the errors of training *without* VILoss, so we look for settings that give
+    those errors. Only then do we switch the weights on, and see what they do.
 """)
 
 # %% [markdown]
@@ -23,12 +23,18 @@ page.answer("""
 # training last? We call one full set of such choices a [reading](../../book/glossary.md#reading) of the paper.
 #
 # Guessing is risky. If VILoss fails under our guess, the guess may be at fault. But trying readings until VILoss wins
-# would prove nothing either. The way out is in the paper's own tables. Each has a
-# [baseline](../../book/glossary.md#baseline) row, trained without weights. We try many readings, and keep those whose
-# baseline comes out as printed. The nearest is the *primary reading*, which the next chapters show. A number
-# *agrees* if ours is within 10% of it, or for a classifier's score within 0.015 (0.06 for CalIt2's few events). Results with
-# VILoss play no part in that choice. But we had seen some when we drew up the readings, so the test is not fully blind, and
-# [a later chapter](readings.ipynb) shows every one that we tried.
+# would prove nothing either.
+#
+# The way out is in the paper's own tables, whose numbers we call the *printed* ones. Each table has a
+# [baseline](../../book/glossary.md#baseline): the result of training without weights. We try many readings, and say that
+# one *fits* if its baseline agrees with the printed one. For each data set, the reading whose baseline is nearest is our
+# *primary reading*. The next chapters show it.
+#
+# Our error *agrees* with a printed one if it is within 10% of it. A classifier's scores run from 0 to 1, and must be
+# within 0.015. One set, CalIt2, has so few positive test rows that we allow 0.06 there.
+#
+# We do not use results with VILoss to pick the primary reading. But we had seen some such results before we listed the
+# readings, and that may have influenced the list. So [a later chapter](readings.ipynb) shows the whole list.
 #
 # ## The six sets
 
@@ -40,6 +46,7 @@ spreads = [0.1, 0.15, 0.2, 0.25, 0.4, 0.7]  # standard deviations of those featu
 page.parameters(globals())
 
 # %% tags=["hide-input", "shared"]
+import re
 from functools import partial
 
 import numpy as np
@@ -79,7 +86,10 @@ def agrees(name, metric, printed, ours):
 
 
 # %% [markdown]
-# Each chapter defines its sets in its own open cells. Here we borrow them, and look at the data.
+# Two sets are generated: Synth-1D has one feature, and Synth-2D has two. The other four are real. Boston predicts house
+# prices, and Parking the free spaces in car parks. KDD detects attacks on a network. CalIt2 detects events in a building
+# from counts of people. The next three chapters hold the code that loads these sets. We borrow it here, to look at the
+# data.
 
 # %%
 synthetic, regression, classification = map(
@@ -125,17 +135,15 @@ sizes = pd.concat(
 sizes = sizes.merge(pd.read_csv(PUBLISHED / "viloss-table-1.csv"), on="set")
 shown = {
     "Data set": sizes.set.map(TITLES),
-    "Features + targets": [
-        f"{r.features}+{r.targets}\npaper {r.paper_dimensions}" for r in sizes.itertuples()
+    "Features": [
+        f"{row.features}\npaper: {row.paper_dimensions.split('+')[0]}" for row in sizes.itertuples()
     ],
+    "Targets": sizes.targets,
     "Models": sizes.models + "\npaper: " + sizes.paper_model,
     "Training rows": sizes.training.map("{:,}".format),
     "Test rows": sizes.test.map("{:,}".format),
 }
-caption = (
-    "The data sets and models, as loaded here and as the paper lists them. On KDD the paper's results come from "
-    "[fewer features than it lists](classification.html)."
-)
+caption = "The data sets and models that we use, with the paper's beneath. The paper lists 41 features for KDD, but we can match its results [only with 3](classification.html). Poly-3 is a polynomial of degree 3. RNN and LSTM are recurrent networks, which read a sequence of rows. LSTM-2 has two layers."
 page.table(pd.DataFrame(shown), 1, caption, data=sizes)
 for row in sizes.itertuples():
     page.track(f"sum of {row.set}'s test targets", row.test_sum, 1e-6 * abs(row.test_sum))
@@ -157,8 +165,7 @@ figure.supylabel("share of training rows", fontsize=11)
 page.figure(
     figure,
     5,
-    "The features are unevenly spread, at the extreme in KDD, where a few huge byte counts push all other rows into "
-    "the first bin. Up to three features of each set are shown.",
+    "The features are unevenly spread, most of all in KDD. Two of its features count bytes, and a few counts are so large that all the rest are near 0 after scaling. Each panel shows up to three features, under their names in the data file.",
     alt="Six histograms. The synthetic ones are broad bells; Boston, KDD and CalIt2 pile up near zero.",
     data=histograms,
 )
@@ -169,8 +176,9 @@ page.figure(
 # ## A fair race
 #
 # A bad [learning rate](../../book/glossary.md#learning-rate), or stopping at the wrong moment, can make any loss look
-# poor. So every loss is trained at the same rates, from the same initial weights and on the same batches, and is scored
-# at the same five checkpoints. The weights are the paper's formula to the letter, in its L1 and L2 forms:
+# poor. So every loss is trained at the same rates, from the same initial parameters, and on the same batches. We score it
+# at five *checkpoints*: after 5%, 10%, 25%, 50% and 100% of training. The row weights follow the paper's formula exactly,
+# in its L1 and L2 forms:
 
 
 # %% tags=["shared"]
@@ -183,7 +191,7 @@ def named(form, divisions):
 
 
 def viloss(divisions, grid=None, forms=("L1", "L2")):
-    """No weights, and VILoss at each of these lambdas. `grid` lists the features that span the cells."""
+    """No weights, and VILoss at each of these lambdas. `grid` lists the gridded features."""
     formula = partial(lb.vi_weights, features=grid, as_published=True)
     return {"none": None} | {
         named(form, each): partial(formula, divisions=each, norm={"L1": 1, "L2": 2}[form])
@@ -195,16 +203,32 @@ def viloss(divisions, grid=None, forms=("L1", "L2")):
 # %% [markdown]
 # Each loss then gets its own best rate and checkpoint, which we pick in two ways:
 #
-# - **On the test rows,** as the paper does. We take the setting with the best test result over all
-#   [seeds](../../book/glossary.md#seed). This flatters every loss a little. Our tables and verdicts use it, so that they
-#   can stand beside the paper's.
-# - **On [validation rows](../../book/glossary.md#validation-rows),** as you would in practice. Each seed trains again
-#   without the last fifth of its training rows, and chooses on that fifth. Figures show this too.
+# - **On the test rows.** We take the rate and checkpoint with the best test result, averaged over the
+#   [seeds](../../book/glossary.md#seed). This makes every loss look slightly better than it is. But the paper picks its
+#   best model by test error too, so our tables and verdicts use this way.
+# - **On [validation rows](../../book/glossary.md#validation-rows),** as you would in practice. For each seed, we hold
+#   back the last fifth of the training rows and train on the rest. We take the rate and checkpoint that do best on that
+#   fifth. These results are the hollow dots in the next two chapters.
 #
-# Regression is scored by the mean absolute error ([MAE](../../book/glossary.md#mae)), and by the mean absolute percentage
-# error ([MAPE](../../book/glossary.md#mape)), which divides each error by its target. Each gets its own best setting.
-# Classifiers are chosen by [F1](../../book/glossary.md#f1). We always say a result the same way round: with
-# VILoss, the error is so many per cent *lower* or *higher* than without.
+# Regression is scored in two ways. [MAE](../../book/glossary.md#mae) is the mean absolute error.
+# [MAPE](../../book/glossary.md#mape), the mean absolute percentage error, first divides each error by its target. We
+# write it as a fraction, so 0.24 means 24%. Targets near zero make it vary a lot from run to run. We pick the rate and
+# checkpoint separately for MAE and for MAPE. For a classifier we pick them by [F1](../../book/glossary.md#f1), a score
+# from 0 (worst) to 1 (best).
+#
+# ## How we judge a claim
+#
+# We report an error as a change from training without weights, so "17% lower" means that VILoss helped. For a score we
+# give the plain difference, and higher is better. Either kind of improvement is a *gain*. Each gain has a 95%
+# [interval](../../book/glossary.md#interval), which shows how far other seeds and other test rows could move it. A gain
+# is *clear* if its whole interval shows an improvement, and the error falls by at least 2%.
+#
+# Most claims cover several *cases*, such as the L1 and the L2 form. A case is *reproduced* if its gain is clear. It is
+# *not reproduced* if its interval rules out a gain of 2%. Otherwise it is *inconclusive*.
+#
+# A claim holds *partly* if one case is reproduced and another is not reproduced. Otherwise it gets the verdict of most of
+# its cases, or is inconclusive if there is no majority. Finally, we judge the claim again under every other reading that
+# fits. If it is reproduced under one and not reproduced under another, it *depends on the reading*.
 
 
 # %% tags=["hide-input", "shared"]
@@ -254,20 +278,31 @@ def words(value, metric, digits=0):
     return f"{abs(value):.{4 if abs(value) < 0.001 else 3}f} {'higher' if value >= 0 else 'lower'}"
 
 
+def with_interval(value, low, high):
+    """Three changes in words, as one phrase: "17% lower (95% interval: 3% to 28% lower)"."""
+    if low.split()[-1] == high.split()[-1]:
+        low, high = sorted([low, high], key=lambda end: float(re.match(r"[\d.]*", end)[0] or "inf"))
+        low = low.rpartition(" ")[0]
+    return f"{value} (95% interval: {low} to {high})"
+
+
 def told(row):
     """A row of `gains` in words, with its interval."""
     digits = int(min(abs(row.gain), abs(row.low), abs(row.high)) < 0.01)
-    ends = sorted([row.low, row.high], reverse=row.metric in ERRORS)
-    least, most = (words(end, row.metric, digits) for end in ends)
-    return f"{words(row.gain, row.metric, digits)} (between {least} and {most})"
+    return with_interval(*(words(each, row.metric, digits) for each in (row.gain, row.high, row.low)))
 
 
 def points(row):
-    """The same for a change of MAPE in percentage points."""
-    value, low, high = (
-        words(each, "mape", 1).replace("%", " points") for each in (row.drop, row.drop_high, row.drop_low)
+    """The same for the plain difference between two errors."""
+    return with_interval(*(words(-each, "f1") for each in (row.drop, row.drop_high, row.drop_low)))
+
+
+def both_forms(rows):
+    """The gains of the L1 and L2 forms in words, a sentence for each of these rows."""
+    return " ".join(
+        f"With the {row.weighting[:2]} form, {METRIC_TITLES.get(row.metric, row.metric)} is {told(row)}."
+        for row in rows.itertuples()
     )
-    return f"{value} (between {low} and {high})"
 
 
 def pick(frame, **where):
@@ -291,6 +326,8 @@ def one(frame, **where):
 def cases(rows):
     """The verdicts of some rows of `gains`, named by whatever differs between them."""
     parts = rows[["model", "loss", "weighting"]].assign(metric=rows.metric.replace(METRIC_TITLES))
+    if parts.weighting.str.replace("^L[12]", "", regex=True).nunique() == 1:  # all at the same lambda
+        parts["weighting"] = parts.weighting.str.replace("^(L[12]).*", r"the \1 form", regex=True)
     names = parts.loc[:, (parts.nunique() > 1) | (len(parts) == 1)].agg(", ".join, axis=1)
     return {
         name: verdicts.Verdict(row.word, row.at_99, row.seeds)
@@ -350,7 +387,7 @@ def numbers(table):
 
 def size_of(table):
     printed = table.dropna(subset="paper")
-    return f"{printed.matches.sum()} of the {len(printed)} printed numbers behind this claim agree with ours."
+    return f"The paper prints {len(printed)} numbers for this claim. The number that agree with ours is {printed.matches.sum()}."
 
 
 def count_agreement(page, *tables):
@@ -382,10 +419,7 @@ def show_table(page, name, table, caption, columns, rows="{label}"):
         if row.matches is not None and row.weighting != "L1":
             page.track(f"table {name}: {rows} {columns}".format(**names).replace("\n", " "), row.on_test)
     printed = table.dropna(subset="paper")
-    caption += (
-        f" Each cell has our value, its 95% interval and the paper's value. {printed.matches.sum()} of {len(printed)} "
-        "printed numbers agree with ours, and † marks the others."
-    )
+    caption += f" Each entry gives our value, its 95% interval and the paper's value. Of the {len(printed)} printed values, {printed.matches.sum()} [agree with ours](protocol.html#filling-the-gaps-without-cheating). A † marks the others."
     shown = pd.DataFrame.from_dict(cells, orient="index").reset_index(names="Loss")
     page.table(shown, name, caption, data=numbers(table))
 
@@ -444,12 +478,12 @@ def training(task):
     """A task's training, in words."""
     rates, optimizer = (
         task["rates"],
-        {"sgd": "Plain SGD", "adam": "Adam"}.get(task["optimizer"], task["optimizer"]),
+        {"sgd": "Stochastic gradient descent", "adam": "Adam"}.get(task["optimizer"], task["optimizer"]),
     )
     epochs = task["epochs"][-1]
     return (
-        f"{optimizer}, batch {task['batch']}, {len(rates)} rates from {min(rates):g} to {max(rates):g}, "
-        f"up to {epochs:g} {'epoch' if epochs == 1 else 'epochs'}"
+        f"{optimizer} for {epochs:g} {'epoch' if epochs == 1 else 'epochs'}, with a batch size of {task['batch']}. "
+        f"We try {len(rates)} learning rates from {min(rates):g} to {max(rates):g}."
     )
 
 
@@ -459,14 +493,20 @@ def rate_is_inside(results, loss):
     return min(rates) < results.chosen(on="test", loss=loss, weighting="none").rate.iloc[0] < max(rates)
 
 
-GAIN_RULE = "The 95% interval of the gain lies above zero, and the error is at least 2% lower."
-SCORE_RULE = "The 95% interval of the gain lies above zero, and the gain is at least 2% of the score's distance from 1."
+GAINS_CAPTION = (
+    "How much VILoss changes the test error of each base loss. To the right of the vertical line, the error is lower. "
+    "Horizontal bars are 95% intervals, and crosses are the paper's results. For filled dots, the learning rate and "
+    "checkpoint were chosen on the test rows, and for hollow dots on validation rows."
+)
+GAIN_RULE = "A case holds if the error is at least 2% lower, and its whole 95% interval is on the lower side."
+SCORE_RULE = "A case holds if the whole 95% interval shows a rise, and the score closes at least 2% of its gap to a perfect 1."
 
 # %% [markdown]
 # ## Where does LD peak?
 #
-# The paper says that [LD](../../book/glossary.md#ld) peaks at $\lambda = 2$ on Synth-1D and at 10 on Synth-2D. LD needs
-# no training, so this is a quick check on our generated features.
+# [LD](../../book/glossary.md#ld), the sum of the cells' spreads, depends only on the features. The paper says that it
+# peaks at $\lambda = 2$ on Synth-1D, and at 10 on Synth-2D. If our generated features are like the paper's, our LD should
+# peak there too.
 
 # %%
 deviations = pd.DataFrame(
@@ -483,40 +523,47 @@ mean = deviations.pivot_table("ld", ["dimensions", "spread"], "divisions")
 peaks = mean.idxmax(axis=1).unstack()
 
 # %% tags=["hide-input"]
-shown = peaks.rename(index="Synth-{}D".format, columns="{:g}".format).reset_index(names="Spread (sd)")
+shown = peaks.rename(index="Synth-{}D".format, columns="{:g}".format).reset_index(names="Standard deviation")
 page.table(
-    shown, "spreads", "The λ at which LD peaks, for each spread of the features.", data=mean.reset_index()
+    shown,
+    "spreads",
+    "Each entry is the λ with the largest LD. The columns give the standard deviation of the Gaussian that the features come from.",
+    data=mean.reset_index(),
 )
 flat = peaks.columns[peaks.loc[1] == PRINTED_DIVISIONS["synth_1d"]]
 page.expect(not len(flat) or flat.min() > 0.3, "only wide features put Synth-1D's peak at 2")
 page.say(f"""
-    Our readings have spreads of {synthetic.reading_1d["spread"]} and {synthetic.reading_2d["spread"]}, at which LD peaks later than the paper's on both sets. In one dimension, LD
-    peaks at 2 only if the features are so wide that no bell shape is left, although the paper calls them clearly Gaussian.
-    We keep the bell, and use the printed λ in the tables. So the peak is one detail that we have not recovered.
+    Our primary readings have a standard deviation of {synthetic.reading_1d["spread"]} on Synth-1D, and
+    {synthetic.reading_2d["spread"]} on Synth-2D. On both sets, LD then peaks at a larger λ than the paper's.
+
+    The features are kept between 0 and 1. On Synth-1D, LD peaks at 2 only if they are almost uniform over that range. Yet
+    the paper calls them clearly Gaussian. We keep them bell-shaped, and so we do not recover the paper's peak. Our tables
+    still use the paper's λ.
 """)
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** MAPE divides each error by its target. A model is off by exactly 0.01 on every row of Synth-1D. What is its MAPE
-# in the target's own units, and what is it once the targets are scaled to the range from 0 to 1?
+# **1.** MAPE divides each error by its target. A model is off by exactly 0.01 on every row of Synth-1D. What is its MAPE?
+# And what is it if we first rescale targets and predictions alike, so that the targets run from 0 to 1?
 
 # %% tags=["hide-cell", "solution"]
 y = lb.datasets.synthetic().y[:, 0]
 scaled = (y - y.min()) / np.ptp(y)
 page.say(f"""
-    It is {np.mean(0.01 / y):.2f} in the target's own units and {np.mean(0.01 / np.ptp(y) / scaled[scaled > 0]):.2f} after
-    scaling, which moves most targets close to zero. The same model can look good or bad, so the units are part of a reading.
+    It is {np.mean(0.01 / y):.2f} before scaling, and {np.mean(0.01 / np.ptp(y) / scaled[scaled > 0]):.2f} after. Scaling
+    moves most targets close to zero, and MAPE divides by them. So each reading must say whether errors are measured
+    before or after scaling.
 """)
 
 # %% [markdown]
-# **2.** Ten settings are equally good, but each one's test error is measured with 5% of random noise. How much better
-# than the truth does the best of them look?
+# **2.** Ten settings have the same true error. Each measured error is off by a random amount, with a standard deviation
+# of 5% of the true error. How far below the true error is the lowest of the ten?
 
 # %% tags=["hide-cell", "solution"]
 measured = 1 + 0.05 * np.random.default_rng(0).normal(size=(10_000, 10))
 page.say(
-    f"About {1 - measured.min(axis=1).mean():.0%}. This is why choosing on the test rows flatters a method."
+    f"About {1 - measured.min(axis=1).mean():.0%}. So choosing on the test rows makes a method look better than it is."
 )
 
 # %% [markdown]
