@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Do the branches paper's open choices change its verdicts?
+# # Would other settings change our verdicts on log-cosh?
 
 # %% tags=["hide-input", "shared"]
 from dataclasses import dataclass, field, replace
@@ -19,23 +19,25 @@ one, plane = borrow("branches/one_dimension"), borrow("branches/two_dimensions")
 page = Page("beyond/choices")
 
 # %% [markdown]
-# The paper on log-cosh gives its laws, but not its network, its training, its noise or its number of rows. We had to guess,
-# and a verdict might reflect our guesses more than the paper's method. So we run its experiments again under other
-# [readings](../../book/glossary.md#reading), and judge the claims again. The other paper has
-# [a page of its own](../viloss/readings.ipynb).
+# The branches paper gives its laws, but not its network, its training, its noise or its number of rows. We had to guess those,
+# so a verdict might say more about our guesses than about the paper's method. Here we run its experiments again with other sets
+# of guesses, which we call [readings](../../book/glossary.md#reading), and judge the claims again.
+# [Another chapter](../viloss/readings.ipynb) does the same for the VILoss paper.
 #
-# The *primary* reading is the one that the chapters on [one dimension](../branches/one_dimension.ipynb) and
-# [two dimensions](../branches/two_dimensions.ipynb) show. The paper prints no results that could rule a reading out, so every
-# reading that keeps to its text counts. If one of those reverses a verdict, the claim *depends on the reading*.
+# The *primary* reading is the one used in the chapters on [one dimension](../branches/one_dimension.ipynb) and
+# [two dimensions](../branches/two_dimensions.ipynb). The paper prints no numerical results against which we could check a
+# reading, so every reading counts unless it contradicts the paper's text. If a claim holds under one such reading and fails under
+# another, its verdict is *depends on the reading*.
 #
 # ## The readings
 #
-# Each reading lists what it changes in the primary one.
+# The code below describes each reading by how it differs from the primary one. There are three lists: `LINE` for one dimension,
+# `TIE` for one dimension with nearly equal shares, and `PLANE` for two dimensions.
 
 # %% tags=["parameters"]
 seeds = 10  # repetitions of each reading; smoke: 2
 tie_seeds = 20  # and of each reading at a tie, where runs differ more; smoke: 2
-steps = 2000  # training steps in one dimension, and half of those in two; smoke: 3
+steps = 2000  # training steps in one dimension (two dimensions get twice as many); smoke: 3
 
 # %% tags=["remove-cell"]
 page.parameters(globals())
@@ -94,7 +96,7 @@ SET_UPS = {
     "four layers of 16": DEEP,
     "Adam at a constant rate": CONSTANT,
 }
-# In two dimensions, every set-up meets every choice of units.
+# In two dimensions, every set-up is tried with every choice of units.
 PLANE = {
     f"loss on {loss_on}, {name}": replace(reading, loss_on=loss_on)
     for name, reading in SET_UPS.items()
@@ -102,9 +104,11 @@ PLANE = {
 }
 
 # %% [markdown]
-# We had seen results for most of these readings before we fixed the list, so it is not a blind test.
+# We had seen results for most of these readings before we settled on the lists, so what we saw may have influenced our choice.
 #
-# Each reading is trained with the chapters' own `train`, on the mixtures that are hardest for each claim.
+# Each reading is trained with the function `train` from the earlier chapters. We use only the mixtures in which a claim is most
+# likely to fail, such as 60/40. We also use fewer seeds, so the numbers for the primary reading differ slightly from
+# the ones in those chapters.
 
 
 # %% tags=["shared"]
@@ -228,8 +232,12 @@ def with_verdict(verdicts, claim, word):
 # %% [markdown]
 # ## One dimension
 #
-# Under each verdict stands the *position* of the fit at 60/40, with its 95% interval: 0 is on the majority's law, 0.4 on
-# the weighted mean, and 1 on the minority's law.
+# Each row of the table is a reading, and each column a claim. Below each verdict is the
+# [position](../../book/glossary.md#position) of the fit at 60/40, with its 95% interval. The majority's law is at 0, the weighted
+# mean at 0.4, and the minority's law at 1.
+#
+# A row's name says what was changed. For example, "one layer of 64" is a network with one hidden layer of 64 units, and "tanh for
+# ReLU" has tanh units in place of ReLU. With "loss on standardised y", the loss measures errors in standard deviations of $y$.
 
 # %% tags=["hide-input"]
 MAJORITY = "Log-cosh follows the majority"
@@ -244,7 +252,7 @@ main = judge(
 show(
     main,
     "choices-branches-1d",
-    "In one dimension, taking the loss on standardised y is enough to lose the paper's result.",
+    "In one dimension, log-cosh follows the majority unless the loss is computed on standardised y.",
 )
 page.expect(
     with_verdict(main, MAJORITY, NOT_REPRODUCED) == {"loss on standardised y"},
@@ -253,16 +261,20 @@ page.expect(
 standardised = estimate(one.pick(line, reading="loss on standardised y", loss="log-cosh", share=0.6).position)
 page.track("1-D position with loss on standardised y", standardised, 0.01)
 failing = [name for name, fits in line.groupby("reading", sort=False) if not keeps_to_the_text(fits)]
-excluded = f"That rules out: {'; '.join(failing)}." if failing else ""
+excluded = f"Here we drop {' and '.join(f'“{name}”' for name in failing)}." if failing else ""
 page.say(f"""
     Standardising the target is routine, and papers often leave it unsaid. Here it divides $y$ by
-    {one.Units.of(one.data).y:.0f}, which is the same as widening the rounded tip of log-cosh by that factor. The fit then
-    ends at {standardised.value:.2f}, much nearer to the mean than to the majority's law. MAE and MSE have no scale, so the
-    units cannot affect them.
+    {one.Units.of(one.data).y:.0f}, which is the same as making the scale of log-cosh that many times larger. The fit then
+    has the position {standardised.value:.2f}, much nearer to the mean than to the majority's law. MAE and MSE have no scale, so
+    the units of $y$ do not change what they learn.
 
-    The next table has the finer claims. Its first column is the paper's own check, that the network can learn each law
-    alone. A reading that fails that check is not the paper's, and counts in no verdict.
-    {excluded}
+    The next table has three more claims about log-cosh.
+
+    - **Learns each law alone.** The number is the fit's distance from $\\Phi_1$, after training on $\\Phi_1$ alone. It must be at
+      most {one.ACCURATE}. The paper's network passed this check, so we drop any reading that fails it from our verdicts. {excluded}
+    - **Learns $\\Phi_2$ if $\\Phi_1$ has under 60%.** The number is the fit's position when $\\Phi_1$ has 55% of the rows. The claim
+      needs it to be above 0.5, that is, nearer to $\\Phi_2$.
+    - **Always learns one law.** The number is the fit's distance from the nearer law at 50/50. It must be at most {one.ACCURATE}.
 """)
 finer = judge(
     line,
@@ -271,7 +283,7 @@ finer = judge(
             "distance from Φ₁",
             lambda fits: (one.learns_mean(fits[fits.clean]), one.pick(fits, share=1.0).distance),
         ),
-        "Learns Φ₂ below 60% of Φ₁": (
+        "Learns Φ₂ if Φ₁ has under 60%": (
             "position at 55/45",
             column(one.second_law_below_sixty, "log-cosh", 0.55),
         ),
@@ -284,17 +296,16 @@ finer = judge(
 show(
     finer,
     "choices-branches-finer",
-    "The finer claims on log-cosh. The numbers are, from left to right: the distance from Φ₁ when trained on it alone, the "
-    "position at 55/45 (the claim needs over 0.5), and the distance from the nearer law at 50/50 (it needs at most 0.1). "
-    "These are the hardest mixtures. “Partly” means that the claim fails there, but holds at another.",
+    "Three more claims about log-cosh. Each verdict covers several mixtures, but the number below it is for just one. "
+    "“Partly” means that the claim fails for some mixtures and holds for others.",
 )
 
 # %% [markdown]
 # ## At a tie
 #
-# The paper says that with nearly equal shares MAE swings between the laws, while log-cosh stays on one. Both need
-# [long training](../branches/steadiness.ipynb) to show what they do. Under each verdict stands the share of fits that behave
-# as the paper says.
+# The paper says that, with nearly equal shares, an MAE fit swings between the laws while a log-cosh fit stays on one. Swings appear
+# only after [long training](../branches/steadiness.ipynb), so we train these networks for much longer. Below each verdict is the
+# share of fits that behave as the paper says. A claim needs more than half of them.
 
 
 # %% tags=["hide-input"]
@@ -324,8 +335,12 @@ page.expect(
 # %% [markdown]
 # ## Two dimensions
 #
-# Here the loss as printed learns the mean, so the question is reversed: does any reading *recover* the paper's result? Each
-# cell judges whether log-cosh follows a 60% majority, above its position at 60/40.
+# In two dimensions, the primary reading does not give the paper's result: log-cosh learns the mean. So now we ask whether any other
+# reading does give it.
+#
+# Each row of the table is a set-up. Each column is a choice of units for the loss: $y$ as it is, standardised $y$, or $y$
+# multiplied by 100. A cell gives the verdict on the claim that log-cosh follows a 60% majority. Below the verdict is the fit's
+# position at 60/40.
 
 # %% tags=["hide-input"]
 flat = judge(surface, {MAJORITY: ("position at 60/40", column(one.follows_majority, "log-cosh", 0.6))})
@@ -340,7 +355,7 @@ flat["set-up"] = flat.reading.map(names)
 show(
     flat,
     "choices-branches-2d",
-    "In two dimensions, the paper's result needs both a magnified y and moderate noise.",
+    "In two dimensions, we get the paper's result only if y is multiplied by 100 and the noise is moderate.",
     down="set-up",
     along="units",
 )
@@ -355,18 +370,19 @@ for loss_on in ("standardised y", "100 y"):
     fits = one.pick(surface, reading=f"loss on {loss_on}, our set-up", share=0.6, clean=False)
     page.track(f"2-D position with loss on {loss_on}", estimate(fits.position), 0.01)
 page.answer(f"""
-    One choice decides the main result: the units in which the loss sees $y$. In one dimension, log-cosh follows the majority
-    in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and fails if $y$ is
-    standardised. In two dimensions it does so in {len(recovered)} of {flat.reading.nunique()}, all of which magnify $y$ and
-    keep the noise moderate.
+    Yes. One setting decides whether log-cosh follows the majority: the units in which the loss measures $y$. In one dimension,
+    it follows the majority in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and
+    fails only if $y$ is standardised. In two dimensions, it follows the majority in just {len(recovered)} of
+    {flat.reading.nunique()} set-ups. In all of those, $y$ is multiplied by 100 and the noise is moderate.
 """)
 
 # %% [markdown]
-# The paper never says whether it rescaled $y$. We allow a rescaling that hurts it in one dimension, so we allow one that
-# helps it here. It is an unlikely one: the authors chose their laws so that $y$ stays between 0
-# and 1, and they call their data "very noisy".
+# The paper never says whether it rescaled $y$. In one dimension we counted a rescaling that breaks the paper's result, so in
+# fairness we also count one that rescues the result here. But that reading is unlikely. The authors chose their laws so that $y$
+# stays between 0 and 1, and they call their data "very noisy".
 #
-# The two claims on shaking during training have [readings of their own](../branches/steadiness.ipynb).
+# The two claims about shaking during training are not on this page. [Their chapter](../branches/steadiness.ipynb) tries several
+# readings itself.
 #
 # ## Rerun it
 #

@@ -9,8 +9,9 @@ from lossbook.report.page import Page
 
 page = Page("beyond/errata")
 page.answer("""
-    A few slips in each, and some places where the VILoss paper's text says more than its own tables show. Most are
-    harmless, but the hidden scale of log-cosh decides whether that method works.
+    Each paper has a few slips, and in some places the VILoss paper's text says more than its own tables show. Most of this is
+    harmless, but one omission matters. The branches paper never says that log-cosh depends on the units of the target, and
+    those units decide whether its method works.
 """)
 
 # %% tags=["parameters"]
@@ -42,19 +43,24 @@ relative = " and ".join(f"{1 - row.paper / row.base:.0%}" for row in best.itertu
 
 # %% tags=["hide-input"]
 page.say(f"""
-    - **The headline is in percentage points.** "7.4%" and "11.9%" are differences in MAPE of {points} points. As shares of the
-      error they are {relative}. Boston's "4-5%" and the LSTM's "10%" are points too.
-    - **KDD's model probably saw three features,** not the 41 of Table I.
-      [All its printed scores come out that way](../viloss/classification.ipynb), and none but recall does with 41.
-    - **Synth-2D's formula** names a third feature, $x_3$, but the set has two. We read it as $x_2$.
-    - **One-row cells are not discussed.** Equation 3 gives their rows weight 0, and equations 7 and 8 divide 0 by 0.
-    - **Equation 7** is described as an L1 norm but written as an absolute value. For several targets we take the norm.
-    - **Models and settings are chosen by test error**, as the text says. That flatters every row somewhat, so we
-      [also choose on validation rows](../viloss/protocol.ipynb).
-    - **The best row on Synth-1D** is said to be VILoss on MSE in the L2 form, but {better.sum()} rows of Table II have a lower MAPE.
-    - **Recall on CalIt2** is said to improve marginally. Table IV has {recall.base.iloc[0]} without VILoss, and
-      {" and ".join(map(str, recall.paper))} with it.
-    - **The gain is not uniform.** In the cells counted below, the paper's own result is worse with VILoss than without.
+    - **The headline gains are in percentage points.** The paper says that VILoss lowers the error by "7.4%" and "11.9%". These
+      are one MAPE subtracted from another, which gives {points} points. Relative to the MAPE without VILoss, the gains are
+      {relative}. The "4-5%" on Boston and the "10%" on Parking are percentage points too.
+    - **The model for KDD probably saw three features,** not the 41 that Table I lists. With three features,
+      [we get all the printed scores](../viloss/classification.ipynb). With 41, we get only the printed recall.
+    - **Synth-2D's formula** names a third feature, $x_3$, but the set has only two. We take $x_3$ to mean $x_2$.
+    - **Cells with a single row are not discussed.** Equation 3 leads to a weight of 0 for such a row, and equations 7 and 8
+      divide 0 by 0.
+    - **Equation 7** is described as an L1 norm but written as an absolute value. The two are the same if a row has one target.
+      If it has several, we use the norm.
+    - **Models and settings are chosen by their test error,** as the text says. That makes every result look somewhat better than
+      it is, so we [also choose on validation rows](../viloss/protocol.ipynb).
+    - **The best result on Synth-1D** is said to come from squared error with the L2 form of VILoss. But {better.sum()} other
+      rows of Table II have a lower MAPE.
+    - **Recall on CalIt2** is said to improve marginally, but it does not in Table IV. There it is {recall.base.iloc[0]} without
+      VILoss, and {" and ".join(map(str, recall.paper))} with the two forms of VILoss.
+    - **VILoss does not always win in the paper's own tables.** Below we count the printed results that are worse with VILoss
+      than without it.
 """)
 results = printed[printed.table.isin(tables)]
 is_error = results.metric.isin(paper.ERRORS)
@@ -64,31 +70,38 @@ shown = {
     "Table": counts.table.map(ROMAN),
     "Data set": counts.set.map(paper.TITLES),
     "Measure": counts.metric.replace(paper.METRIC_TITLES),
-    "VILoss is worse in": counts["sum"].astype(str) + " of " + counts["size"].astype(str) + " cells",
+    "VILoss is worse in": counts["sum"].astype(str) + " of " + counts["size"].astype(str) + " results",
 }
 page.table(
-    pd.DataFrame(shown), "errata", "Printed results in which VILoss loses.", data=results[results.worse]
+    pd.DataFrame(shown),
+    "errata",
+    "How often the paper's own result is worse with VILoss than without it.",
+    data=results[results.worse],
 )
 
 # %% [markdown]
 # ## The branches paper
 #
-# - **Huber's limits are swapped** in section 3.1.3. The loss approaches absolute error (times $\delta$) as
-#   $\delta \to 0$, and half the squared error as $\delta \to \infty$.
-# - **Equation 9** is a sum where equations 6 and 7 are means, and its absolute value is needless, since
-#   $\log\cosh \ge 0$.
-# - **Log-cosh has a hidden scale.** It is linear only for errors well above 1 in the target's units. The 2-D targets lie
-#   in $(0, 1)$, where it [acts like squared error](../branches/two_dimensions.ipynb).
-# - **Equation 1** gives $x$ and $y$ the same dimension, and section 3.3 reuses $y$ as an input.
-# - **The switch between laws** is put at 60% of the rows. It is [at 50%](../branches/one_dimension.ipynb).
-# - **The second 1-D law** is called a polynomial, but is defined piecewise.
-# - **"The bigger cluster"** is right for two laws. What these losses learn is
-#   [the median](../branches/optimum.ipynb), which with three laws need not be the biggest.
-# - **The classification loop** is described but never run. [We run it](laws_peeling.ipynb).
+# - **The two extremes of Huber's loss are swapped** in section 3.1.3. In fact, for a small $\delta$ the loss is about $\delta$
+#   times the absolute error. For a large $\delta$ it is half the squared error.
+# - **Equation 9 adds up the rows' losses,** whereas equations 6 and 7 average them. It also takes an absolute value that is not
+#   needed, since $\log\cosh$ is never negative.
+# - **Log-cosh has a scale that the paper does not mention.** The loss grows linearly only for errors well above 1 in the target's
+#   units. The targets of the 2-D example lie between 0 and 1, so there it
+#   [acts like squared error](../branches/two_dimensions.ipynb).
+# - **The notation slips twice.** Equation 1 gives the input $x$ and the target $y$ the same number of dimensions, which they
+#   need not have. And section 3.3 uses $y$ as the name of an input.
+# - **A law is said to need 60% of the rows to be learnt.** In our runs, the fit switches from one law to the other
+#   [near 50%](../branches/one_dimension.ipynb).
+# - **The second law of the 1-D example** is called a polynomial. It is not one, because it is defined piece by piece.
+# - **Log-cosh is said to learn "the bigger cluster".** That is right for two laws. But what it really learns is
+#   [the median](../branches/optimum.ipynb), and with three laws the median need not lie on the biggest.
+# - **The full method is described but never run.** It fits a network, removes the rows near the fit, and repeats.
+#   [We run it](laws_peeling.ipynb).
 #
 # ## Rerun it
 #
-# The printed numbers are in `book/published/`. Count the classifiers' table, where a lower score is worse:
+# The printed numbers are in `book/published/`. To count VILoss's worse results in Table IV, which holds the classifiers' scores:
 #
 # ```
 # lossbook build beyond/errata -p tables "[4]"

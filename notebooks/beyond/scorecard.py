@@ -25,7 +25,10 @@ page = Page("beyond/scorecard")
 # | Inconclusive | Our runs cannot tell. |
 # | Not reproduced | Our runs rule it out. |
 #
-# A *close call* would go another way if we used 99% intervals instead of 95% ones.
+# The verdicts rest on 95% [intervals](../../book/glossary.md#interval). We mark a verdict as *a close call* if the wider 99%
+# intervals would give a different one.
+#
+# Click on a claim to go to its evidence. Under each claim, small print gives its place in the paper.
 
 # %% tags=["parameters", "hide-input"]
 papers = ["viloss", "branches"]  # whose claims to list
@@ -62,11 +65,11 @@ def show(rows, name, caption):
 
 for paper, rows in claims.groupby("paper", sort=False):
     page.say("## {}\n\n{}".format(*PAPERS[paper]))
-    show(rows[rows.main], f"scorecard-{paper}-main", "Its main claims. Each links to its evidence.")
-    show(rows[~rows.main], f"scorecard-{paper}", "Its other claims.")
+    show(rows[rows.main], f"scorecard-{paper}-main", "The paper's main claims.")
+    show(rows[~rows.main], f"scorecard-{paper}", "The paper's other claims.")
 
 # %% [markdown]
-# ## In all
+# ## Both papers together
 
 # %% tags=["hide-input"]
 WORDS = {REPRODUCED: GREEN, PARTLY: ORANGE, DEPENDS: PURPLE, INCONCLUSIVE: GREY, NOT_REPRODUCED: VERMILION}
@@ -84,16 +87,16 @@ figure.legend(loc="outside upper center", ncols=3, columnspacing=1)
 page.figure(
     figure,
     "scorecard",
-    "The verdicts, by paper. Claims differ in importance, so this is no grade.",
+    "How many claims got each verdict. Some claims matter far more than others, so these counts are not a grade for either paper.",
     alt="A stacked bar for each paper, which counts its verdicts.",
     data=counts.reset_index(),
 )
 claims.to_csv(Path(page.settings.draft, "artifacts", "scorecard.csv"), index=False)
 total = counts.sum()
 summary = (
-    f"Of {total.sum()} checkable claims, {total[REPRODUCED]} are reproduced, {total[PARTLY]} partly and "
-    f"{total[NOT_REPRODUCED]} not. For {total[DEPENDS]}, the answer depends on a choice that the paper leaves open, and "
-    f"for {total[INCONCLUSIVE]} our runs cannot tell."
+    f"The papers make {total.sum()} claims that we can check. We reproduce {total[REPRODUCED]} of them fully and {total[PARTLY]} "
+    f"in part, and our runs contradict {total[NOT_REPRODUCED]}. For another {total[DEPENDS]}, the answer depends on a choice "
+    f"that the paper leaves open. For the remaining {total[INCONCLUSIVE]}, our runs cannot tell."
 )
 page.answer(summary)
 
@@ -109,38 +112,54 @@ baselines, others = (
 page.quote(verdicts=summary, baselines_agree=baselines, others_agree=others)
 if "viloss" in papers:
     page.say(f"""
-        The VILoss paper also prints numbers. Of those for its baselines, by which we chose our readings, {baselines} agree with
-        ours. Of the rest, which played no part in that choice, {others} do.
+        The VILoss paper also prints tables of results, which we can compare with ours number by number. Of its results without
+        VILoss, {baselines} agree with ours. That is no independent test, because we chose our settings to match those results.
+        Its other results played no part in that choice, and {others} of them agree with ours.
     """)
 
 # %% [markdown]
 # ## How verdicts are reached
 #
-# **Is there an effect?** Each effect gets a 95% [interval](../../book/glossary.md#interval). Rivals share their seeds and
-# test rows, so the interval is that of their difference. The smallest effect that counts is 2% of the
-# [baseline](../../book/glossary.md#baseline)'s error; for a classifier's score, it is 2% of the score's distance from 1. A
-# claim is reproduced if the interval lies beyond zero and the estimate beyond that effect. It is not reproduced if the
-# interval rules such an effect out. A claim with another kind of rule states it.
+# **Is there an effect?** Many claims say that a method does better than a [baseline](../../book/glossary.md#baseline). We run
+# both with the same seeds and test rows, and put a 95% interval on the improvement.
 #
-# **Several cases.** A claim holds partly only if one case clearly holds and another clearly fails. Otherwise it takes the
-# verdict of more than half of its cases, or is inconclusive. A claim that says "in every case" is as weak as its
-# weakest one. A case that could not have failed counts for nothing.
+# - A tiny improvement does not count. An error must fall by at least 2% of the baseline's error. A classifier's score must close
+#   at least 2% of its distance from a perfect 1: from 0.900, it must reach 0.902.
+# - The claim is *reproduced* if the whole interval lies above zero, and our estimate of the improvement is above that 2%.
+# - It is *not reproduced* if the whole interval lies below that 2%.
+# - Otherwise it is *inconclusive*.
 #
-# **Several readings.** A [reading](../../book/glossary.md#reading) *fits* if it gives the results that the paper prints for
-# its baseline. The verdict is that of the nearest fitting reading, unless fitting readings contradict each other. If none
-# fits, the five nearest stand in, and a failure counts only as inconclusive, since it may be ours. The branches paper prints
-# no numbers, so every reading that keeps to its text fits. See the readings of [the VILoss paper](../viloss/readings.ipynb)
-# and of [the branches paper](choices.ipynb).
+# Claims of other kinds have rules of their own, which are given with their evidence.
 #
-# **Does a number agree?** A printed error agrees if ours is within 10% of it. A classifier's score must be within 0.015.
-# CalIt2 has so few events that one of them moves precision, recall and F1 by 0.03, so those may differ by 0.06.
+# **What if a claim covers several cases?** The cases might be several data sets, for example. We judge each one.
 #
-# A slip of the pen is no claim, and goes to [the errata](errata.ipynb).
+# - If one case clearly holds and another clearly fails, the verdict is *partly*.
+# - Otherwise, the claim gets the verdict that more than half of its cases have. If there is none, it is *inconclusive*.
+# - A claim that says "in every case" gets the verdict of its worst case.
+# - We leave out any case that could not have failed.
+#
+# **What if the paper leaves choices open?** We try several [readings](../../book/glossary.md#reading). We say that a reading
+# *fits* if it gives the results that the paper prints for its baseline.
+#
+# - The verdict comes from the primary reading, which is the fitting one nearest to those results.
+# - If the claim holds under one fitting reading and fails under another, the verdict is *depends on the reading*.
+# - If no reading fits, we use the five that come nearest. A claim that fails is then only *inconclusive*, since the fault may
+#   lie in our settings.
+# - The branches paper prints no numerical results, so every reading fits unless it contradicts the paper's text.
+#
+# Two chapters show all the readings, one for [the VILoss paper](../viloss/readings.ipynb) and one for
+# [the branches paper](choices.ipynb).
+#
+# **Does a printed number agree with ours?** An error agrees if ours is within 10% of it. A classifier's score agrees if ours is
+# within 0.015 of it. The exception is the CalIt2 data, whose test rows hold very few events. A single event moves precision,
+# recall and F1 by 0.03, so we allow those three to differ by 0.06.
+#
+# We do not count a paper's slips of the pen as claims. They are listed in [the errata](errata.ipynb).
 #
 # ## Rerun it
 #
 # `lossbook build` reruns every chapter and writes the whole scorecard, with rules, evidence and causes, to
-# `artifacts/scorecard.csv`. A chapter that has not been built enters with its recorded verdicts.
+# `artifacts/scorecard.csv`. If you build only some chapters, the verdicts of the others come from our recorded run.
 
 # %% tags=["remove-cell"]
 page.finish()

@@ -19,8 +19,9 @@ page = Page("beyond/your_table")
 # %% [markdown]
 # ## Your data
 #
-# This chapter is a template. It races losses and weightings as the rest of the book does, on any table that you give it.
-# Without a file, it predicts the body mass of the Palmer penguins (Horst, Hill and Gorman; CC0) from their other measurements.
+# This chapter is a template. It compares models, losses and ways of weighting the rows, on any table that you give it. If you give
+# it no file, it predicts the body mass of penguins, in grams, from their other measurements. That table is the Palmer penguins
+# data of Horst, Hill and Gorman (licence CC0).
 
 # %% tags=["parameters"]
 file = ""  # a CSV, Excel or Parquet file
@@ -32,8 +33,8 @@ divisions = 3  # VILoss's lambda
 hidden = [16]  # units in each hidden layer of the network
 optimizer = "adam-cosine"
 batch = 32
-rates = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
-epochs = [100]  # the checkpoints; smoke: [1]
+rates = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]  # the learning rates to choose from
+epochs = [100]  # the lengths of training to choose from; smoke: [1]
 seeds = 10  # smoke: 2
 
 # %% tags=["remove-cell"]
@@ -51,15 +52,19 @@ else:
 
 # %% tags=["remove-input"]
 page.say(f"""
-    {len(data.y):,} rows train and {len(data.y_test):,} test, with {data.X.shape[1]} features each. Rows with gaps are left
-    out. A file is read as [`lossbook analyze`](../../book/manual/analyze.md) reads it.
+    We train on {len(data.y):,} rows and test on {len(data.y_test):,}. Each row has {data.X.shape[1]} features. Rows with missing
+    values are left out. Your own file is read by the same rules as in [`lossbook analyze`](../../book/manual/analyze.md).
 """)
 
 # %% [markdown]
-# ## The race
+# ## The comparison
 #
-# A loss is any function that gives one value for each prediction. We add Cauchy's, which is in neither paper, to show how.
-# A weighting is any function that gives one weight for each training row.
+# A loss can be any function that gives one value for each prediction. To show how to add your own, we add the Cauchy loss, which
+# is in neither paper. It grows only like the logarithm of the error, so rows that are far off pull only weakly. A *weighting* can
+# be any function that gives one weight for each training row.
+#
+# We call each combination of a model, a loss and a weighting a *rival*. Whatever loss a rival is trained with, we score it by its
+# mean absolute error ([MAE](../../book/glossary.md#mae)) on the test rows.
 
 
 # %%
@@ -85,16 +90,16 @@ summary = results.summary("mae")
 page.figure(
     results.plot("mae").figure,
     "your-table",
-    "How much higher or lower each rival's mean absolute error (MAE) is than the first one's, with 95% intervals. "
-    "The error itself is in brackets.",
+    "Each rival's test error compared with that of the first rival, with 95% intervals. A dot to the left of zero means a lower "
+    "error. The number after a rival's name is its test error (MAE).",
     alt="A dot with an interval for each combination of model, loss and weighting.",
     data=summary,
 )
 names = summary[["model", "loss", "weighting"]].agg(", ".join, axis=1)
 shown = {
     "Rival": names,
-    "Rate": summary.rate,
-    "MAE": summary.mae.map("{:.4g}".format),
+    "Learning rate": summary.rate,
+    "Test MAE": summary.mae.map("{:.4g}".format),
     "Change in MAE": [
         f"{row.change:+.1%}\n[{row.change_low:+.1%}, {row.change_high:+.1%}]".replace("-", "−")
         for row in summary.itertuples()
@@ -103,15 +108,15 @@ shown = {
 page.table(
     pd.DataFrame(shown),
     "your-table",
-    "Each rival against the first, with 95% intervals. "
-    "The rate is the one that validation rows chose most often.",
+    "The same results as numbers. A negative change means a lower error. Each seed picks its own learning rate on validation "
+    "rows, and the table shows the most frequent pick.",
     data=summary,
 )
 better, worse = summary.change_high < 0, summary.change_low > 0
 page.answer(f"""
-    On {plain(Path(file).name or "the penguins")}, the first rival ({plain(names[0])}) misses {plain(target)} by
-    {summary.mae[0]:.4g} on average, in that column's units. Of {len(summary) - 1} other choices of model, loss and weighting, {better.sum()} are clearly better
-    and {worse.sum()} clearly worse.
+    On {plain(Path(file).name or "the penguins")}, we start from one choice of model, loss and row weights: {plain(names[0])}.
+    That model misses {plain(target)} by {summary.mae[0]:.4g} on average, in that column's units. Of the
+    {len(summary) - 1} other choices that we try, {better.sum()} are clearly better and {worse.sum()} are clearly worse.
 """)
 page.track(
     "error of the first rival",
@@ -119,13 +124,14 @@ page.track(
 )
 
 # %% [markdown]
-# With many rivals, about one in twenty looks clearly different by chance alone. Trust a pattern, such as a loss that wins
-# with both models, more than a single row.
+# A rival is *clearly* better or worse if its interval does not include zero. But even among rivals that are equally good, about one
+# in twenty will look clearly different by chance. So trust a pattern, such as a loss that wins with both models, more than a single
+# result.
 #
-# ## Take the winner home
+# ## Use the best model
 #
-# `results.model()` gives the fit that did best on validation rows, as a torch module from raw features to the target's own
-# units. Name a `model`, `loss` or `weighting` to get another:
+# `results.model()` returns the trained model that did best on validation rows. It is a PyTorch module that takes unscaled features
+# and predicts in the target's own units. To get another rival's model, name its `model`, `loss` or `weighting`:
 #
 # ```python
 # model = results.model(loss="Cauchy", seed=0)
@@ -136,7 +142,7 @@ page.track(
 #
 # ## Rerun it
 #
-# Give it your own file, and look for changes whose interval excludes zero:
+# Give it your own file, and look for rivals that are clearly better than the first:
 #
 # ```
 # lossbook build beyond/your_table -p file houses.csv -p target price

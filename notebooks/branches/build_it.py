@@ -8,17 +8,17 @@ page = Page("branches/build_it")
 
 # %% [markdown]
 # [The tug of war](losses.ipynb) says that the [loss](../../book/glossary.md#loss) decides what a network learns from two
-# mixed [laws](../../book/glossary.md#law). Here you test that with plain PyTorch, in a few seconds. Nothing is hidden, so
+# mixed [laws](../../book/glossary.md#law). Here you test that with plain PyTorch, in a few seconds. All the code is shown, so
 # change whatever you like.
 #
 # ## The data
 #
-# We take the paper's first example. One law has an arch in the middle, and the other is flat there. A coin decides which
+# We take the paper's first example. One law has an arch in the middle, and the other is flat there. A biased coin decides which
 # law each row obeys. That coin is the [hidden feature](../../book/glossary.md#hidden-feature): the network never sees it.
 
 # %% tags=["parameters"]
 rows = 1000
-share = 0.7  # the chance that a row obeys the arch
+share = 0.7  # the chance that a row obeys the law with the arch
 noise = 5.0
 hidden = 32  # units in each of two hidden layers
 rate = 0.005
@@ -43,8 +43,8 @@ y = torch.where(torch.rand(rows, 1) < share, arch, flat) + noise * torch.randn(r
 # %% [markdown]
 # ## The model
 #
-# Layers learn best on numbers of size about 1. So the model shrinks $x$ on the way in, and stretches its answer on the way
-# out. The loss then sees $y$ in its own units.
+# Layers learn best on numbers of size about 1. So the model divides $x$ by 3 on the way in, and multiplies its output by 100
+# on the way out. That way the targets $y$ need no rescaling, and the loss measures errors in their original units.
 
 
 # %%
@@ -66,8 +66,9 @@ class Network(nn.Module):
 # %% [markdown]
 # ## The loop
 #
-# Each step predicts all rows, averages their losses, and moves the weights downhill. The
-# [learning rate](../../book/glossary.md#learning-rate) falls to zero over the run, so that the fit comes to rest.
+# Each step makes a prediction for every row, averages the losses, and changes the network's weights so as to lower that
+# average. The [learning rate](../../book/glossary.md#learning-rate) falls to zero over the run, so that training comes to rest.
+# We call the curve that the network has then learnt its *fit*.
 
 
 # %%
@@ -109,8 +110,11 @@ show(averaging, "squared", "With squared error, the fit runs between the laws.")
 # %% [markdown]
 # ## Change one thing: the loss
 #
-# Squared error has learnt the average of the two laws, weighted by their shares. Now swap in log-cosh, and keep all else the
-# same. Since $\cosh r = (e^r + e^{-r})/2$ overflows for large errors $r$, we let `logaddexp` take the logarithm of the sum.
+# With squared error, the network has learnt an average of the two laws, in which each law counts by its share of the rows. Now
+# swap in log-cosh, and keep all else the same.
+#
+# The formula needs some care. For a large error $r$, $\cosh r = (e^r + e^{-r})/2$ is too big for the computer to store. So we
+# use `logaddexp`, which finds $\log(e^r + e^{-r})$ without computing the sum, and then subtract $\log 2$.
 
 
 # %%
@@ -123,24 +127,28 @@ choosing = train(log_cosh)
 show(choosing, "log-cosh", "With log-cosh, the fit follows the law that has more rows.")
 
 # %% [markdown]
-# ## Change one more: the units
+# ## Change one more thing: the units
 #
-# Suppose that $y$ was in metres, and we now measure it in kilometres. Squared error would learn the same curve. Does log-cosh?
+# Suppose that $y$ was in metres, and we now measure it in kilometres. Squared error would still learn the same
+# curve as before. Does log-cosh still follow the arch?
 
 # %%
 in_kilometres = train(lambda prediction, target: log_cosh(prediction / 1000, target / 1000))
-show(in_kilometres, "units", "With the same loss on y / 1000, the fit is back between the laws.")
+show(in_kilometres, "units", "With log-cosh and y divided by 1000, the fit is back between the laws.")
 
 # %% tags=["remove-input"]
 mean, chosen, shrunk = (model(torch.zeros(1, 1)).item() for model in (averaging, choosing, in_kilometres))
 page.say(f"""
-    It does not. At $x = 0$ the laws give 256 and 0. Squared error predicts {mean:.0f} there, log-cosh {chosen:z.0f}, and
-    log-cosh in kilometres {shrunk:.0f}. All errors are now well below 1, where log-cosh is a parabola. This decides
-    [the paper's second experiment](two_dimensions.ipynb).
+    It does not. At $x = 0$, one law gives 256 and the other 0. The squared-error network predicts {mean:.0f} there, and the first
+    log-cosh network {chosen:z.0f}. The one that was trained in kilometres predicts {shrunk:.0f}, converted back to metres.
+
+    In kilometres, all errors are well below 1, and for such small errors log-cosh acts like squared error. The same thing will
+    happen in [the paper's second experiment](two_dimensions.ipynb).
 """)
 page.answer(f"""
-    Two laws give 256 and 0 at the same input. Trained with squared error, a small network predicts {mean:.0f} there. Change
-    only the loss, to log-cosh, and it predicts {chosen:z.0f}. This chapter builds that experiment from nothing.
+    At one input, some rows have a target near 256 and the others a target near 0. Trained with squared error, a small network
+    predicts {mean:.0f} there. Change only the loss, to log-cosh, and it predicts {chosen:z.0f}. This chapter builds that
+    experiment from scratch.
 """)
 page.expect(abs(chosen - 256 * (share > 0.5)) < 25, "log-cosh follows the majority")
 page.expect(
@@ -151,9 +159,9 @@ page.track("log-cosh at x = 0", chosen, 5)
 # %% [markdown]
 # ## The same fit from the library
 #
-# One run can be luck. The next chapters repeat each experiment for many seeds with
-# [`lb.compare`](../../book/manual/compare.md), which runs this loop for all of them at once. Given our model and our settings,
-# it should return our fits.
+# The result of one run can be luck. So the next chapters repeat each experiment with many random
+# [seeds](../../book/glossary.md#seed). They use [`lb.compare`](../../book/manual/compare.md), which runs the training loop for
+# all seeds at once. Given our model and our settings, it should return the same fits as our own loop.
 
 # %%
 import lossbook as lb
@@ -177,9 +185,9 @@ apart = {name: abs(curves[name] - model(grid)[:, 0].numpy()).max() for name, mod
 
 # %% tags=["remove-input"]
 page.say(f"""
-    On targets that reach {y.max():.0f}, the library's curve differs from ours by at most {apart["MSE"]:.4f} for squared error
-    and {apart["log-cosh"]:.2f} for log-cosh. That is rounding: the library adds the same numbers in another order, and many
-    steps of training can magnify the tiny differences.
+    The library's curve differs from ours by at most {apart["MSE"]:.4f} for squared error and {apart["log-cosh"]:.2f} for log-cosh.
+    That is very little, since the targets go up to {y.max():.0f}. The cause is rounding: the library adds the same numbers in
+    another order, and many steps of training can magnify the tiny differences.
 """)
 page.expect(apart["MSE"] < 1 and apart["log-cosh"] < 5, "the library gives the same fits")
 
@@ -191,7 +199,7 @@ page.expect(apart["MSE"] < 1 and apart["log-cosh"] < 5, "the library gives the s
 # %% tags=["hide-cell", "solution"]
 absolute = train(lambda prediction, target: (prediction - target).abs())
 page.say(f"""
-    It predicts {absolute(torch.zeros(1, 1)).item():z.0f} at $x = 0$, like log-cosh in the original units. When most errors are
+    It predicts {absolute(torch.zeros(1, 1)).item():z.0f} at $x = 0$, so it resembles the first log-cosh fit. When most errors are
     far above 1, the two losses pull alike.
 """)
 
@@ -201,7 +209,7 @@ page.say(f"""
 # %% tags=["hide-cell", "solution"]
 left = (y - choosing(x)).abs() > 4 * noise
 page.say(f"""
-    {left.sum()} of the {rows} rows are left, with a median $y$ of {y[left].median():z.0f}. Nearly all belong to the smaller law, and
+    {left.sum()} of the {rows} rows are left, with a median $y$ of {y[left].median():z.0f}. Nearly all belong to the law with fewer rows, and
     a second network trained on them would learn it. That is the paper's whole method, which
     [a later chapter](../beyond/laws_peeling.ipynb) tests.
 """)

@@ -17,9 +17,9 @@ from lossbook.report.verdicts import exact
 
 page = Page("branches/losses")
 page.answer("""
-    When the same input comes with two different outputs, a network can give only one answer, and its loss decides which.
-    Squared error answers with the average, which no row of the data is near. A loss that grows only linearly answers with
-    the majority.
+    When the same input comes with two different targets, a network can give only one prediction, and its loss decides which.
+    With squared error it predicts the average, which is far from both targets. With a loss that grows only in proportion
+    to the error, it predicts the target that most rows have.
 """)
 PRINTED = {name: lb.losses.named(name) for name in ("MSE", "MAE", "Huber", "log-cosh")}
 
@@ -54,16 +54,19 @@ for name, loss in PRINTED.items():
         page.track(f"{name} at {error:g}", value(loss, [error])[0], 1e-9)
 
 # %% [markdown]
-# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427) propose to separate rows that obey different laws,
-# simply by choosing the right [loss](../../book/glossary.md#loss). This chapter explains their idea and redraws their
-# Figures 1 to 5.
+# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427) study tables in which some rows follow one
+# formula and the rest another. We call each such formula a [law](../../book/glossary.md#law). Their paper, which we call *the
+# branches paper*, proposes to separate the laws simply by choosing the right [loss](../../book/glossary.md#loss). This chapter
+# explains the idea and redraws the paper's Figures 1 to 5.
 #
 # ## A tug of war
 #
 # Suppose that you record how far a car rolls after braking, but not whether the road was wet. At one speed you then have two
-# clusters of distances. They come from two [laws](../../book/glossary.md#law), kept apart by a
-# [hidden feature](../../book/glossary.md#hidden-feature). Take ten rows in two such clusters, and look for the one prediction
-# with the least mean loss.
+# clusters of distances, one from the law for dry roads and one from the law for wet roads. The wetness is a
+# [hidden feature](../../book/glossary.md#hidden-feature): it affects the target, but it is not in your table.
+#
+# Take ten rows in two such clusters, and look for the single prediction that has the lowest mean loss. We try squared error
+# (MSE), absolute error (MAE), and the paper's choice, *log-cosh*, which is a smoothed form of absolute error.
 
 # %% tags=["parameters"]
 majority = 0.6  # the larger cluster's share of the ten rows
@@ -103,27 +106,30 @@ for axes, (name, curve) in zip(panels.flat, mean_loss.items(), strict=True):
 panels[0, 0].set_ylabel("mean loss")
 mean = targets.mean().item()
 sides = {
-    "nearer to the larger cluster": [name for name in best if best[name] < mean / 2],
-    "nearer to the mean of all rows": [name for name in best if best[name] >= mean / 2],
+    "nearer to the larger cluster than to the mean": [name for name in best if best[name] < mean / 2],
+    "nearer to the mean than to the larger cluster": [name for name in best if best[name] >= mean / 2],
 }
 page.figure(
     figure,
     "tug-of-war",
-    f"The stacked dots are the rows: {larger} at 0 and {10 - larger} at {gap:g}. The best prediction is "
-    + ", and ".join(f"{side} for {' and '.join(names)}" for side, names in sides.items() if names)
-    + ". MSE is squared error, and MAE is absolute error.",
+    f"The stacked dots are the rows: {larger} at 0 and {10 - larger} at {gap:g}. The large dot on each curve marks "
+    "the best prediction. "
+    + " ".join(f"For {' and '.join(names)} it is {side}." for side, names in sides.items() if names),
     alt="A loss curve for each loss, over two stacks of dots. The MSE minimum lies between the stacks, and the MAE minimum at the taller stack.",
     data=pd.DataFrame({"prediction": guesses} | mean_loss),
 )
 
 # %% [markdown]
-# Each row pulls the prediction towards itself, with a force equal to the *slope* of its loss, and training stops
-# where the forces cancel. Under squared error a row pulls harder the farther away it is, so a distant minority can
-# balance a near majority. Under absolute error every row pulls equally hard, so the larger group wins outright.
+# Think of training as a tug of war. Each row pulls the prediction towards its own target, with a force equal to the *slope*
+# of its loss. Training stops where the forces cancel. Under squared error, a row pulls harder the farther away it is, so a
+# few distant rows can balance many near ones. Under absolute error, every row pulls equally hard, so the larger group wins
+# outright.
 #
-# That makes the slope the thing to watch, and we draw it beside each of the paper's curves. Below, $r$ is a row's
-# error: prediction minus target. The equations are the paper's, written for one row. We had the paper's text and
-# captions but not its images, so our figures follow the words, here and in the next chapters.
+# The slope therefore decides what is learnt, and we draw it beside each loss. Below, $r$ is a row's error: its prediction
+# minus its target. $L(r)$ is the row's loss, and $L'(r)$ is the slope. The equations and their numbers are the paper's.
+#
+# We had the paper's text and captions, but not its images. So our figures, here and in the next chapters, are drawn from
+# its descriptions.
 #
 # ## Squared error learns the mean
 
@@ -132,17 +138,17 @@ figure, data = loss_and_slope({"MSE": PRINTED["MSE"]}, 100)
 page.figure(
     figure,
     1,
-    "Squared error. Its slope grows without limit, so far rows pull hardest.",
+    "Squared error. Its slope grows without limit, so the rows with the largest errors pull hardest.",
     alt="A parabola, and beside it a straight rising line.",
     data=data,
 )
 
 # %% [markdown]
-# Equation 6 is [`squared`](#lossbook.losses.squared):
+# Squared error is the paper's equation 6, and [`squared`](#lossbook.losses.squared) in our library:
 #
 # $$L(r) = r^2, \qquad L'(r) = 2r.$$
 #
-# The forces cancel when the errors sum to zero, which is at the mean.
+# The forces cancel when the errors sum to zero. That happens when the prediction is the mean of the targets.
 
 # %% tags=["remove-input"]
 page.source(lb.losses.squared)
@@ -161,12 +167,14 @@ page.figure(
 )
 
 # %% [markdown]
-# Equation 7 is [`absolute`](#lossbook.losses.absolute):
+# Absolute error is equation 7, and [`absolute`](#lossbook.losses.absolute) in the library:
 #
 # $$L(r) = |r|, \qquad L'(r) = \operatorname{sign} r.$$
 #
-# The forces cancel when as many rows lie above the prediction as below it, which is at the median. The price is the
-# corner: the pull does not fade near the target, so steps of a fixed size overshoot it again and again.
+# The forces cancel when as many rows lie above the prediction as below it. That happens at the median of the targets.
+#
+# The drawback is the sharp *corner* at the bottom of the V. The pull does not fade as the prediction nears the target, so
+# training steps of a fixed size overshoot the target again and again.
 
 # %% tags=["remove-input"]
 page.source(lb.losses.absolute)
@@ -181,13 +189,14 @@ figure, data = loss_and_slope(hubers, 10, shades)
 page.figure(
     figure,
     3,
-    "Huber's loss. The pull grows with the error up to δ and then stays level. The values of δ are ours.",
+    "Huber's loss. The pull grows until the error reaches a threshold δ, and then stays level. We chose these values of δ.",
     alt="Bowls that steepen as delta grows, and their slopes, which rise and then level off at delta.",
     data=data,
 )
 
 # %% [markdown]
-# Equation 8 is [`huber`](#lossbook.losses.huber), a parabola with straight arms:
+# Huber's loss is equation 8, and [`huber`](#lossbook.losses.huber) in the library. It is a parabola for errors up to
+# $\delta$, and a straight line beyond:
 #
 # $$L(r) = \begin{cases} r^2/2 & \text{if } |r| \le \delta, \\ \delta |r| - \delta^2/2 & \text{otherwise.} \end{cases}$$
 
@@ -195,9 +204,9 @@ page.figure(
 page.source(lb.losses.huber)
 
 # %% [markdown]
-# With a large $\delta$ every error falls on the parabola, and the loss acts like squared error. With a small $\delta$ it acts
-# like absolute error. The paper's text has these two limits the wrong way round, a slip that is listed in
-# [the errata](../beyond/errata.ipynb). Its equation is right.
+# With a large $\delta$ all errors are below the threshold, and the loss acts like squared error. With a small $\delta$ it
+# acts like absolute error. The paper's equation is right, but its text has these two cases the wrong way round. We list such
+# slips in [the errata](../beyond/errata.ipynb).
 #
 # ## Log-cosh does the same, smoothly
 
@@ -212,13 +221,17 @@ page.figure(
 )
 
 # %% [markdown]
-# Equation 9, the paper's choice, is [`log_cosh`](#lossbook.losses.log_cosh) with $s = 1$:
+# Log-cosh is the logarithm of the hyperbolic cosine, $\cosh r = (e^r + e^{-r})/2$. Its graph is a V with a *rounded tip*. Our
+# [`log_cosh`](#lossbook.losses.log_cosh) adds a number $s$, the *scale*, which sets the width of that tip:
 #
 # $$L(r) = s \log\cosh\frac{r}{s}, \qquad L'(r) = \tanh\frac{r}{s}.$$
 #
-# The *scale* $s$ is our addition. It plays the part of Huber's $\delta$: errors well below $s$ count as under squared
-# error, and errors well above it as under absolute error. Leaving it out does not remove the choice. It sets $s$ to
-# one unit of whatever $y$ is measured in, which decides the outcome [in two dimensions](two_dimensions.ipynb).
+# The scale plays the part of Huber's $\delta$. For errors well below $s$, log-cosh acts like squared error. For errors well
+# above $s$, it acts like absolute error.
+#
+# The paper's equation 9 has no $s$, which is the same as choosing $s = 1$. We call that the loss *as printed*. Its tip is
+# about a metre wide if the target $y$ is measured in metres, and about a kilometre wide if $y$ is in kilometres. So the units of
+# $y$ matter. They will decide the outcome of [the paper's second experiment](two_dimensions.ipynb).
 #
 # The paper makes two claims about these formulas. Click on a claim to see how we judged it.
 
@@ -234,8 +247,8 @@ page.claim(
     exact(abs(near - 1) < 1e-3 and abs(far - 1) < 1e-3),
     paper="branches",
     place="section 3.1.4",
-    rule="The loss is within 0.1% of the first form at r = 0.01, and of the second at r = 10.",
-    evidence=f"The ratios are {near:.5f} and {far:.5f}.",
+    rule="The loss must be within 0.1% of r²/2 at r = 0.01, and within 0.1% of |r| − log 2 at r = 10.",
+    evidence=f"The loss divided by its approximation is {near:.5f} at r = 0.01, and {far:.5f} at r = 10.",
 )
 
 fine, step = np.linspace(-3, 3, 6000, retstep=True)
@@ -243,27 +256,27 @@ slope_jump = {name: np.abs(np.diff(slope(loss, fine))).max() for name, loss in P
 bend_jump = {name: np.abs(np.diff(slope(loss, fine), 2)).max() / step for name, loss in PRINTED.items()}
 page.claim(
     "branches-smoothness",
-    "MAE's slope jumps, Huber's does not, and of the three only log-cosh is twice differentiable everywhere.",
+    "MAE's slope jumps. Huber's slope does not, but its second derivative does. For log-cosh, neither jumps.",
     exact(slope_jump["MAE"] > 0.1 > slope_jump["Huber"] and bend_jump["Huber"] > 0.1 > bend_jump["log-cosh"]),
     paper="branches",
     place="sections 3.1.2 to 3.1.4",
-    rule="A derivative jumps if it changes by more than 0.1 between errors 0.001 apart, somewhere in [−3, 3].",
-    evidence=f"The slope changes by up to {slope_jump['MAE']:.3f} for MAE and {slope_jump['Huber']:.3f} for Huber; "
-    f"the second derivative by up to {bend_jump['Huber']:.3f} for Huber and {bend_jump['log-cosh']:.3f} for log-cosh.",
+    rule="We step through the errors from −3 to 3, in steps of 0.001. A derivative jumps if it changes by more than 0.1 in one step.",
+    evidence=f"In one step, the slope changes by up to {slope_jump['MAE']:.3f} for MAE and {slope_jump['Huber']:.3f} for Huber's loss. "
+    f"The second derivative changes by up to {bend_jump['Huber']:.3f} for Huber's loss and {bend_jump['log-cosh']:.3f} for log-cosh.",
 )
 
 # %% [markdown]
 # ## Side by side
 #
-# Log-cosh promises the best of both: the level pull of absolute error, which lets the majority win, and the soft landing of
-# squared error.
+# Log-cosh promises the best of both losses. Like absolute error, it makes all distant rows pull equally hard, so the majority
+# wins. Like squared error, it lets the pull fade near the target, so training can come to rest.
 
 # %% tags=["hide-input"]
 figure, data = loss_and_slope(rivals, 3)
 page.figure(
     figure,
     5,
-    "Near the target, log-cosh is a parabola like MSE. Far from it, it runs parallel to MAE and pulls just as hard.",
+    "Near the target, log-cosh is a parabola like MSE. Far from the target, log-cosh has the same slope as MAE.",
     alt="The three losses and their slopes. MSE rises fastest; the log-cosh slope merges into the MAE slope.",
     data=data,
 )
@@ -274,15 +287,15 @@ place = {
 }
 page.claim(
     "branches-minimiser",
-    "A loss that grows linearly is least inside a cluster; a quadratic loss is least between the clusters.",
+    "A loss that grows linearly has its minimum inside a cluster; squared error has it between the clusters.",
     exact(max(place["MAE"], place["Huber"], place["log-cosh"]) < 0.1 < place["MSE"] < 0.9),
     paper="branches",
     place="section 3.1",
-    rule=f"For clusters of 60% and 40% that are {WIDEST:g} apart, as in the paper's 1-D example, "
-    "inside means within a tenth of the gap.",
-    evidence="The minimum lies this share of the gap from the larger cluster: "
-    + ", ".join(f"{name} {share:.3f}" for name, share in place.items())
-    + ". For Huber's loss and log-cosh this needs a gap well above their scale, as [a later chapter](optimum.html) shows.",
+    rule=f"We put 60% of the rows in one cluster and 40% in another, {WIDEST:g} apart as in the paper's first example. "
+    "A minimum counts as inside a cluster if it is less than a tenth of that gap from the cluster.",
+    evidence="The distance from the larger cluster to the minimum, divided by the gap, is "
+    + ", ".join(f"{share:.3f} for {name}" for name, share in place.items())
+    + ". Huber's loss and log-cosh come this close only if the gap is much wider than δ or s, as [a later chapter](optimum.html) shows.",
 )
 
 # %% [markdown]
@@ -291,12 +304,12 @@ page.claim(
 # A network plays this tug of war at every input at once. The paper's method follows from that:
 #
 # 1. Train a network with log-cosh. It should settle on the law that most rows obey.
-# 2. Assign the rows near its curve to that law.
+# 2. Take the rows that lie near the network's curve, and assign them to that law.
 # 3. Train a new network on the remaining rows, and repeat until few are left.
 #
 # The paper's experiments run only the first step. You can [build it yourself](build_it.ipynb), and then see it tested
 # [in one dimension](one_dimension.ipynb) and [in two](two_dimensions.ipynb). [A later chapter](../beyond/laws_peeling.ipynb)
-# runs the whole loop.
+# runs all three steps.
 #
 # ## Exercises
 #
@@ -308,8 +321,8 @@ near, far = (
     for place in (10.0, 1000.0)
 )
 page.say(f"""
-    Under MSE it moves from {near["MSE"]:.0f} to {far["MSE"]:.0f}. Under MAE it stays at {far["MAE"]:.0f}, and under log-cosh at
-    {far["log-cosh"]:.1f}. The four rows were already pulling as hard as they can, so more distance gains them nothing.
+    Under MSE it moves from {near["MSE"]:.0f} to {far["MSE"]:.0f}. Under MAE it stays at {far["MAE"]:.0f}, and under log-cosh it stays at
+    {far["log-cosh"]:.1f}. Under these two losses the four rows were already pulling as hard as they can, so moving them changes nothing.
 """)
 
 # %% [markdown]
@@ -318,19 +331,20 @@ page.say(f"""
 # %% tags=["hide-cell", "solution"]
 tied = [value(PRINTED["MAE"], [guess, guess - 10]).mean() for guess in (0, 3, 10)]
 page.say(f"""
-    All from 0 to 10 are equally good: the mean loss is {tied[0]:g} at 0, {tied[1]:g} at 3 and {tied[2]:g} at 10. The pulls
-    cancel everywhere between the clusters. At a tie, then, nothing draws a network to either law.
+    All predictions from 0 to 10 are equally good. The mean loss is {tied[0]:g} if you predict 0, {tied[1]:g} if you predict 3, and
+    {tied[2]:g} if you predict 10. The pulls cancel everywhere between the clusters. So when two laws have equally many rows,
+    which we call a *tie*, nothing draws a network to either of them.
 """)
 
 # %% [markdown]
-# **3.** Six rows lie at 0 and four at 10, and the loss is Huber's with $\delta = 1$. Balance the pulls by hand. Why does the
-# prediction not reach 0?
+# **3.** Six rows lie at 0 and four at 10, and the loss is Huber's with $\delta = 1$. Work out by hand where the pulls cancel.
+# Why does the prediction not reach 0?
 
 # %% tags=["hide-cell", "solution"]
 page.say(f"""
-    Each far row pulls with the full force of 1. Each near row pulls with a force equal to its error, which is the prediction
-    $c$. So $6c = 4$, and $c$ is {near["Huber"]:.3f}. At 0 the near rows would not pull at all. That small offset is the price
-    of a rounded corner.
+    Call the prediction $c$. Each of the four far rows pulls with the full force of 1. Each of the six near rows pulls with a
+    force equal to its error, which is $c$. The pulls cancel when $6c = 4$, so $c$ is {near["Huber"]:.3f}. The prediction cannot
+    reach 0, because there the near rows would not pull at all. This small offset comes from rounding the corner.
 """)
 
 # %% [markdown]

@@ -25,27 +25,30 @@ page = Page("branches/one_dimension")
 
 # %% [markdown]
 # [The tug of war](losses.ipynb) was played at a single input. A network has to play it at every input at once, with noisy
-# rows and a limited number of steps. If the idea survives that, a network trained with log-cosh should trace the
-# [law](../../book/glossary.md#law) that most rows obey, and ignore the other. This is the first experiment of
-# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427).
+# rows and a limited number of steps. If the idea still works under those conditions, a network trained with log-cosh should trace the
+# [law](../../book/glossary.md#law) that most rows obey, and ignore the other. The first experiment of
+# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427) tests this in *one dimension* (1-D), that is, with a
+# single feature $x$.
 #
-# ## Two laws that share their ends
+# ## Two laws that differ only in the middle
 #
-# The paper's laws live on $[-6, 6]$. The first, [`bump`](#lossbook.data.branch_sets.bump), has an arch in the middle. The
-# second, [`trough`](#lossbook.data.branch_sets.trough), is the same with the arch cut off:
+# The feature $x$ runs from $-6$ to $6$. The first law, $\Phi_1$, is shaped like a W, with an arch in the middle. The second,
+# $\Phi_2$, is the same with the arch cut off. The library calls them [`bump`](#lossbook.data.branch_sets.bump) and
+# [`trough`](#lossbook.data.branch_sets.trough):
 #
 # $$\Phi_1(x) = (x^2 - 16)^2,$$
 #
 # $$\Phi_2(x) = \begin{cases} 0 & \text{if } |x| \le 4, \\ \Phi_1(x) & \text{otherwise.} \end{cases}$$
 #
 # The paper also says that noise was added, and that a fifth of the rows was kept for testing. It does not describe its
-# network or its training, so the other settings below are our [reading](../../book/glossary.md#reading) of it.
+# network or its training, so we chose the other settings below. We call such a set of choices a
+# [reading](../../book/glossary.md#reading) of the paper, and this one is our *primary* reading.
 
 # %% tags=["parameters"]
 seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
 rows = 2000  # training and test rows together; smoke: 200
 noise = 5.0  # standard deviation, in units of y
-shares = [0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9]  # of the first law
+shares = [0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9]  # of rows from the first law
 losses = ["MSE", "MAE", "log-cosh"]
 scale = 1.0  # the error at which log-cosh (or Huber's loss) turns linear, in units of y
 hidden = [32, 32]  # units in each hidden layer
@@ -166,7 +169,7 @@ page.figure(
     figure,
     7,
     f"A 60/40 mixture: 60% of the rows obey Φ₁ and 40% obey Φ₂. The noise has standard deviation {data.noise:g}. "
-    "Where the laws part, each x has two answers. The network will see x and y, but not the colours.",
+    "In the middle, where the laws differ, each x has two possible targets. The network will see x and y, but not the colours.",
     alt="Points on a W-shaped curve, with a second flat band of points under its middle arch.",
     data=pd.DataFrame({"x": example.x[:, 0], "y": example.y, "law": example.law + 1}),
 )
@@ -175,8 +178,9 @@ page.figure(
 # ## The experiment
 #
 # Networks learn best from numbers of size about 1, so we *standardise* $x$ and $y$: we subtract the mean and divide by the
-# standard deviation. The paper's [loss](../../book/glossary.md#loss), however, is written in the original units of $y$. To
-# keep it so, we will divide its scale by the same number as $y$.
+# standard deviation. That makes every error smaller, and log-cosh treats small errors differently from large ones. But we want
+# the paper's [loss](../../book/glossary.md#loss), which is written in the original units of $y$. So we also divide the loss's
+# [scale](../../book/glossary.md#scale) $s$ by the standard deviation of $y$, which undoes the change.
 
 
 # %% tags=["shared"]
@@ -200,10 +204,12 @@ class Units:
 
 # %% [markdown]
 # A test error would not tell us *which* law a network has learnt, so we take two other measures on the test rows. Both
-# count in units of the *gap* between the laws.
+# are relative to the *gap*, which is the vertical distance between the two laws.
 #
-# - A fit's **position** is 0 if it lies on the first law, 1 if it lies on the second, and 0.5 if it runs halfway.
-# - Its **distance** from a curve is their root-mean-square difference. Up to 0.1 we call the fit *accurate*.
+# - A fit's **position** is 0 if it lies on the first law, 1 if it lies on the second, and 0.5 if it runs halfway between them.
+# - A fit's **distance** from a curve says how far apart the two typically are, as a share of the gap. (We take the root mean
+#   square of their difference, and divide it by that of the gap.) We call a fit *accurate* if its distance from a law is at
+#   most 0.1.
 
 
 # %% tags=["shared"]
@@ -225,7 +231,7 @@ def measures(data, units):
 
 # %% [markdown]
 # [`lb.compare`](../../book/manual/compare.md) trains one network for each mixture, loss and
-# [seed](../../book/glossary.md#seed). The next chapters use this same function.
+# [seed](../../book/glossary.md#seed). We wrap it in a function, `train`, which the next chapters use too.
 
 
 # %% tags=["shared"]
@@ -251,13 +257,13 @@ def train(data, units, mixtures, losses, seeds, *, model, optimizer, rate, batch
 
 
 # %% [markdown]
-# Now we run it. `two` turns each share into a mixture of two laws, `slim` keeps the stored curves small, and `tidy` makes a
-# table with a row for each network.
+# Now we run it, with three small helpers. `two` turns the first law's share, such as 0.6, into the shares of both laws. `slim`
+# keeps the saved results small. `tidy` makes a table with one row for each trained network.
 
 # %%
 units = Units.of(data)
 rivals = {name: lb.losses.named(name, scale / units.y) for name in losses}
-# To race a loss of your own, add it here. It sees standardised targets. For example:
+# To try a loss of your own, add it here. It sees standardised targets. For example:
 # rivals["Cauchy"] = lambda prediction, target: (1 + ((prediction - target) / 0.1) ** 2).log()
 
 cache = slim(page.cache("branches 1-D"), drawn=10)
@@ -386,7 +392,7 @@ label_panels(figure)
 page.figure(
     figure,
     "front",
-    "The same rows, the same network, two losses. The network sees x and y, but not the colours.",
+    "The same network, trained on the same rows with two different losses. The network sees x and y, but not the colours.",
     alt="Two panels of the same points, which split into an arch and a flat line. The squared-error fit runs through the empty space between them; the log-cosh fit follows the arch.",
     data=plotted(figure),
 )
@@ -395,20 +401,26 @@ for loss in ("MSE", "MAE", "log-cosh"):
     page.track(f"position of {loss} at 60/40", at_sixty[loss], 0.01)
 page.quote(position_log_cosh=f"{at_sixty['log-cosh'].value:.2f}", position_mse=f"{at_sixty['MSE'].value:.2f}")
 page.answer(f"""
-    Yes, with the loss as the paper prints it. When two laws are mixed 60/40, a log-cosh network ends only
-    {at_sixty["log-cosh"].value:.0%} of the way from the majority's law to the minority's. A squared-error network ends
-    {at_sixty["MSE"].value:.0%} of the way, where no row lies. But the result depends on the units of $y$: it is lost if
-    the loss is taken on standardised targets. And the fit changes sides near 50%, not at the paper's 60%.
+    Yes, with the loss as the paper prints it. Let 60% of the rows follow one law and 40% another. A log-cosh network then ends
+    almost on the majority's law, only {at_sixty["log-cosh"].value:.0%} of the way to the minority's. A squared-error network ends
+    {at_sixty["MSE"].value:.0%} of the way there, in the empty space between the laws.
+
+    There are two caveats. First, the units of the target $y$ matter: if the loss measures errors in standard deviations of $y$,
+    log-cosh no longer follows the majority. Second, a law needs only a little over 50% of the rows to win, not the paper's 60%.
 """)
 page.say(f"""
-    That is the paper's idea in one picture. Over {seeds} seeds, squared error ends at position {at_sixty["MSE"]:.3f} and
-    log-cosh at {at_sixty["log-cosh"]:.3f}. The brackets hold 95% [intervals](../../book/glossary.md#interval).
+    That is the paper's idea in one picture. Averaged over {seeds} seeds, the squared-error fit has the position {at_sixty["MSE"]:.3f},
+    and the log-cosh fit {at_sixty["log-cosh"]:.3f}. The brackets hold 95% [intervals](../../book/glossary.md#interval).
 
-    Now we go through the paper's claims one by one. Click on a claim to see its rule and evidence.
+    Squared error should learn the *weighted mean* of the laws, in which each law counts by its share of the rows. At 60/40 that
+    is $0.6\\,\\Phi_1 + 0.4\\,\\Phi_2$, whose position is 0.4.
+
+    Now we go through the paper's claims one by one. Click on a claim to see the rule by which we judge it, and the evidence.
+    There, "seeds on the claim's side" is the share of single runs that agree with the claim.
 """)
 page.say(
-    f"We also reran the experiment under [other readings](../beyond/choices.ipynb), of which {len(readings)} pass the "
-    "paper's own check. If one of those reverses a verdict, the claim is marked “depends on the reading”."
+    f"We also reran the experiment under {len(readings)} [other readings](../beyond/choices.ipynb) that agree with the paper's "
+    "text. If a claim holds under one reading and fails under another, its verdict is “depends on the reading”."
     if is_primary
     else "The settings were changed, so the verdicts below rest on this run alone, without our other readings."
 )
@@ -416,8 +428,8 @@ page.say(
 # %% [markdown]
 # ## First, each law alone
 #
-# If a network misses a law in a mixture, it might simply be too small for that law. The paper rules this out first, by
-# training on one law at a time, without noise.
+# If a network fails to learn a law from a mixture, the network might simply be too small to represent that law. The paper rules
+# this out first, by training on one law at a time, without noise.
 
 # %%
 clean, log_cosh = replace(data, noise=0.0), {"log-cosh": rivals["log-cosh"]}
@@ -435,8 +447,8 @@ legend(figure)
 page.figure(
     figure,
     6,
-    "Trained on one law without noise, the network passes through the test rows. Here and below, the first seed's fit "
-    "is bold and the next few are thin.",
+    "Trained on one law without noise, the network passes through the test rows. Here and below, the bold line is "
+    "the fit from the first seed, and the thin lines are the fits from a few more seeds.",
     alt="A W-shaped curve and a flat-bottomed curve, each with a fit that covers its points.",
     data=plotted(figure),
 )
@@ -447,16 +459,17 @@ page.claim(
     learns_mean(alone),
     paper="branches",
     place="section 3.2.2, Figure 6",
-    rule=f"The distance from the law is at most {ACCURATE}.",
-    evidence=f"It is {first:.3f} for Φ₁ and {second:.3f} for Φ₂.",
+    rule=f"The fit's distance from the law must be at most {ACCURATE}.",
+    evidence=f"The distance is {first:.3f} for Φ₁ and {second:.3f} for Φ₂.",
 )
 
 # %% [markdown]
 # ## Log-cosh takes a side
 #
-# Here the laws lie far apart, compared with the scale of the loss. So nearly every row pulls with the same force, and the
-# larger group should win, however narrow its lead. The paper reports something slightly different: $\Phi_1$ wins with 60%
-# of the rows or more, and $\Phi_2$ wins "otherwise". The shares in between tell the two accounts apart.
+# The gap between these laws is up to 256, and the scale of the loss is only 1. So nearly every row pulls with the same force,
+# and the larger group should win, however narrow its lead. The paper reports something slightly different: $\Phi_1$ wins with
+# 60% of the rows or more, and $\Phi_2$ wins "otherwise". To see which is right, we also give $\Phi_1$ 55% of the rows. The
+# tug of war then predicts $\Phi_1$, and the paper predicts $\Phi_2$.
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(2, 2, figsize=(WIDTH, 5.2), sharex=True, sharey=True)
@@ -468,8 +481,8 @@ legend(figure)
 page.figure(
     figure,
     8,
-    "Log-cosh follows whichever law has more rows. The paper's text expects Φ₂ in the first three panels, but "
-    "at 55% the fit is already on Φ₁, and at 50% it can end anywhere between the laws.",
+    "Log-cosh follows whichever law has more rows. By the paper's text, the fit should be on Φ₂ in the first three panels. "
+    "But at 55% it is already on Φ₁, and at 50% it can end anywhere between the laws.",
     alt="Four panels. At 40% the fits are flat in the middle, at 50% they fan out, and at 55% and 60% they follow the arch.",
     data=plotted(figure),
 )
@@ -477,8 +490,9 @@ page.say("""
     A lead of 55 to 45 is enough, as the tug of war predicts. At 50/50 the two pulls cancel at every height between the
     laws. Nothing then draws the fit to either of them, and each seed stops somewhere else.
 
-    The win needs a gap that is wide beside the scale of the loss. The paper does not say whether it rescaled $y$, and with
-    the loss taken on standardised $y$ the fit [ends near the mean](../beyond/choices.ipynb).
+    The majority wins only if the gap is much wider than the scale of the loss, and that depends on the units of $y$. The paper
+    does not say whether it rescaled $y$. If we standardise $y$ but leave the scale at 1, the fit
+    [ends near the weighted mean](../beyond/choices.ipynb).
 """)
 own = pick(fits, loss="log-cosh")
 page.expect(follows_majority(own).word == REPRODUCED, "log-cosh follows the majority")
@@ -492,11 +506,11 @@ page.claim(
     judged(follows_majority, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 8",
-    rule="At each share where one law has 60% or more, the fit is nearer to that law than to the weighted mean.",
-    evidence=f"At 60/40 the fit lies {at_sixty['log-cosh']:.3f} of the gap from the majority's law when Φ₁ leads, and "
-    f"{1 - position('log-cosh', 0.4):.3f} when Φ₂ does. The weighted mean lies at 0.4.",
-    cause="It holds with the loss in the units of y, as printed. The paper does not say whether y was rescaled before "
-    "training. If the loss sees standardised y, the gap is only about twice its scale, and "
+    rule="Whenever one law has 60% of the rows or more, the fit must be nearer to that law than to the weighted mean.",
+    evidence=f"When Φ₁ has 60% of the rows, the fit lies {at_sixty['log-cosh']:.3f} of the gap away from it. When Φ₂ has 60%, "
+    f"the fit lies {1 - position('log-cosh', 0.4):.3f} of the gap away from Φ₂. The weighted mean would be 0.4 of the gap away.",
+    cause="The claim holds if the loss measures errors in the original units of y, as printed. But the paper does not say "
+    "whether y was rescaled before training. If y is standardised, the gap is only about twice the scale of the loss, and "
     "[the fit ends near the mean](../beyond/choices.html#table-choices-branches-1d).",
     main=True,
 )
@@ -506,11 +520,13 @@ page.claim(
     judged(second_law_below_sixty, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3",
-    rule="At each share of Φ₁ below 60%, the fit is nearer to Φ₂ than to Φ₁.",
-    evidence=f"From Φ₁ (0) to Φ₂ (1), the fit lies at {position('log-cosh', 0.45):.2f} with 45% of Φ₁, at "
-    f"{position('log-cosh', 0.5):.2f} with 50%, and at {position('log-cosh', 0.55):.2f} with 55%. At 50% it is merely the nearer to Φ₂ on average.",
+    rule="In every mixture where Φ₁ has less than 60% of the rows, the fit must be nearer to Φ₂ than to Φ₁. So its position "
+    "must be above 0.5.",
+    evidence=f"The position is {position('log-cosh', 0.45):.2f} when Φ₁ has 45% of the rows, "
+    f"{position('log-cosh', 0.5):.2f} when it has 50%, and {position('log-cosh', 0.55):.2f} when it has 55%. "
+    "At 50% the fits are scattered between the laws, and only their average is nearer to Φ₂.",
     cause="The fit changes sides near 50%, as [the figure of all shares](one_dimension.html#figure-shares) shows. "
-    "The paper does not list its shares. In steps of 10%, 60% is indeed the first at which Φ₁ wins.",
+    "The paper does not list the shares that it tried. If it went in steps of 10%, then 60% is indeed the first at which Φ₁ wins.",
 )
 nearest = {share: estimate(off_nearest(case)) for share, case in own.groupby("share")}
 page.claim(
@@ -519,19 +535,21 @@ page.claim(
     judged(learns_one_law, "log-cosh", fits, readings),
     paper="branches",
     place="section 3.2.3",
-    rule=f"At each share, the distance from the nearer law is at most {ACCURATE}.",
-    evidence=f"It is {nearest[0.6]:.3f} at 60/40, {nearest[0.55]:.3f} at 55/45 and {nearest[0.5]:.2f} at 50/50.",
-    cause="At a tie the loss prefers neither law. [Longer training](steadiness.html#figure-ties) does not settle it.",
+    rule=f"In every mixture, the fit's distance from the nearer law must be at most {ACCURATE}.",
+    evidence=f"The distance is {nearest[0.6]:.3f} at 60/40, {nearest[0.55]:.3f} at 55/45 and {nearest[0.5]:.2f} at 50/50.",
+    cause="At 50/50 the loss prefers neither law. Even [longer training](steadiness.html#figure-ties) does not bring the fit "
+    "onto a single law.",
 )
 
 # %% [markdown]
 # ## Squared error averages; absolute error acts like log-cosh
 #
-# The paper tries two other losses. Squared error ([MSE](../../book/glossary.md#mse)) should learn the *weighted mean* of
-# the laws, in which each law counts by its share. Absolute error ([MAE](../../book/glossary.md#mae)) should follow the
-# majority, but "oscillate" between the laws when their shares are nearly equal.
+# The paper tries two other losses. Squared error ([MSE](../../book/glossary.md#mse)) should learn the weighted mean of
+# the laws. Absolute error ([MAE](../../book/glossary.md#mae)) should follow the majority. When the shares are nearly equal, the
+# paper says that the MAE fit "oscillates" between the laws. We call this *swinging*: the fit follows one law over some stretch
+# of $x$, and the other law over the next.
 #
-# At a tie hardly any force acts on the fit, so it moves slowly. To be fair to that last claim, we give it more time.
+# At a 50/50 tie the pulls nearly cancel, so the fit moves slowly. To give it time to swing, we also train it for much longer.
 
 # %%
 patient, absolute = training | {"steps": longer * steps}, {"MAE": rivals["MAE"]}
@@ -555,16 +573,16 @@ legend(figure, columns=3)
 page.figure(
     figure,
     9,
-    "(a) MSE learns the weighted mean of the laws. (b) MAE follows the majority. At a tie, and given time, "
-    "it swings from one law to the other along x.",
+    "(a) MSE learns the weighted mean of the laws. (b) MAE follows the majority. At 50/50, after long training, "
+    "the MAE fit swings from one law to the other as x changes.",
     alt="Six panels. MSE fits lie on the dotted weighted mean. MAE fits follow the arch at 60%, fan out at 50%, and zigzag between the laws after long training.",
     data=plotted(figure),
 )
 swinging = estimate(tie.swaps > 0)
 page.say(f"""
     The paper is right about both losses. After the longer training, {swinging.value:.0%} of the MAE fits swing between the laws. The
-    reason is chance: a tie overall is not a tie everywhere. Near one $x$ a few more rows happen to come from $\\Phi_1$, near
-    another from $\\Phi_2$, and the fit follows each local majority. Log-cosh has the same reason to swing, and
+    reason is chance: a 50/50 mixture is not exactly 50/50 at every $x$. In one place a few more rows happen to come from
+    $\\Phi_1$, and in another from $\\Phi_2$. The fit follows each local majority. Log-cosh has the same reason to swing, and
     [a later chapter](steadiness.ipynb) asks whether it does.
 """)
 page.expect(swinging.value > 0.5, "most MAE fits swing at a tie")
@@ -577,8 +595,9 @@ page.claim(
     judged(learns_mean, "MSE", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 9a",
-    rule=f"At each share, the distance from the weighted mean is at most {ACCURATE}.",
-    evidence=f"At its largest it is {worst:.3f}. At 60/40 the position is {at_sixty['MSE']:.3f}.",
+    rule=f"In every mixture, the fit's distance from the weighted mean must be at most {ACCURATE}.",
+    evidence=f"In the worst mixture the distance is {worst:.3f}. At 60/40 the fit's position is {at_sixty['MSE']:.3f}, "
+    "and that of the weighted mean is 0.4.",
     main=True,
 )
 page.claim(
@@ -587,8 +606,8 @@ page.claim(
     judged(follows_majority, "MAE", fits, readings),
     paper="branches",
     place="section 3.2.3, Figure 9b",
-    rule="At each share where one law has 60% or more, the fit is nearer to that law than to the weighted mean.",
-    evidence=f"At 60/40 the position is {at_sixty['MAE']:.3f}.",
+    rule="Whenever one law has 60% of the rows or more, the fit must be nearer to that law than to the weighted mean.",
+    evidence=f"At 60/40 the position is {at_sixty['MAE']:.3f}. The majority's law is at 0, and the weighted mean at 0.4.",
 )
 ties = choices.fitting(choices.tie_study(page.run)) if is_primary and longer == choices.one.longer else {}
 page.claim(
@@ -597,17 +616,18 @@ page.claim(
     judged(swings, "MAE", tie, ties),
     paper="branches",
     place="section 3.2.3, Figure 9b",
-    rule="At 50/50, most fits pass along x from within a quarter of the gap of one law to as near the other. "
-    "Our usual training is too short to show this, which is no fault of the paper's, so only the longer one counts.",
-    evidence=f"After {longer * steps:,} steps, the share of such fits is {swinging:.0%}. It varies widely between "
+    rule="At 50/50, most fits must swing. A fit swings if it is near Φ₁ at one x and near Φ₂ at another, where near means "
+    "within a quarter of the gap. We judge the longer training only. Our usual training is too short to show swings, and "
+    "that is no fault of the paper.",
+    evidence=f"After {longer * steps:,} steps, {swinging:.0%} of the fits swing. This share varies widely among "
     "[the other readings](../beyond/choices.html#table-choices-branches-tie).",
-    cause="The swings follow chance majorities among nearby rows, and not every network traces those.",
+    cause="A fit swings by following whichever law happens to have more rows nearby. Not every network follows such small details.",
 )
 
 # %% [markdown]
 # ## All shares at once
 #
-# Put the position of every fit on one chart, and the difference between the losses is a ramp against a step.
+# The next chart shows the position of the fit for every mixture and every loss.
 
 # %% tags=["hide-input"]
 summary = pd.DataFrame(
@@ -627,13 +647,14 @@ legend(figure)
 page.figure(
     figure,
     "shares",
-    "MSE moves in proportion to the shares. MAE and log-cosh coincide, and jump near 50%. Bars are 95% intervals.",
+    "As the share of Φ₁ grows, the MSE fit moves steadily from Φ₂ to Φ₁. The MAE and log-cosh fits jump from one law to the "
+    "other near 50%, and their two lines overlap. Bars are 95% intervals.",
     alt="A straight falling line for MSE, and a sharp step near 50% for both MAE and log-cosh.",
     data=summary,
 )
 
 # %% [markdown]
-# Move the slider through 50%, and watch one fit glide while the others jump.
+# Move the slider through 50%, and watch the MSE fit move gradually while the other two jump.
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(WIDTH, 3.6))
@@ -667,7 +688,8 @@ page.sliders(
 # method needs. But the gap here was huge, compared with the scale of log-cosh. In
 # [the paper's second experiment](two_dimensions.ipynb) it is not.
 #
-# To use one of these networks yourself, ask the results for it. It works in standardised units:
+# To use one of these networks yourself, get it from `results`. The network takes and returns standardised values, so the
+# second line converts them:
 #
 # ```python
 # network = results.model(data=0.6, loss="log-cosh", seed=0)
@@ -688,8 +710,8 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# **2.** The paper's next step is to give each row near the log-cosh fit to the first law. Try it on the 60/40 mixture, with
-# "near" meaning within three standard deviations of the noise. How many rows of each law do you catch?
+# **2.** The paper's next step is to assign every row near the log-cosh fit to the first law. Try it on the 60/40 mixture, with
+# "near" meaning within three standard deviations of the noise. What share of each law's rows do you catch?
 
 # %% tags=["hide-cell", "solution"]
 fit = np.interp(example.x[:, 0], x, curves(pick(fits, loss="log-cosh", share=0.6))[0])
@@ -697,8 +719,8 @@ near = np.abs(example.y - fit) < 3 * data.noise
 agree = np.ptp(data.values(example.x), axis=0) < 3 * data.noise
 page.say(f"""
     You catch {near[example.law == 0].mean():.0%} of the rows of $\\Phi_1$, but also {near[example.law == 1].mean():.0%} of
-    those of $\\Phi_2$. That is no fault of the fit: {agree.mean():.0%} of all rows lie where the laws are themselves that near
-    to each other, and no method can tell those rows apart.
+    those of $\\Phi_2$. That is no fault of the fit: {agree.mean():.0%} of all rows lie where the two laws are less than
+    three standard deviations apart. There, no method can tell which law a row came from.
 """)
 
 # %% [markdown]
@@ -713,23 +735,23 @@ errors = {
 }
 page.say(f"""
     You would pick {min(errors, key=errors.get)}. The mean squared errors are
-    {", ".join(f"{error:,.0f} for {loss}" for loss, error in errors.items())}. A squared test error rewards the mean, even where
-    no row lies near the mean. Choosing a test metric is the same decision as choosing a loss.
+    {", ".join(f"{error:,.0f} for {loss}" for loss, error in errors.items())}. Squared error favours the mean on the
+    test rows just as it does in training, even where no row lies near the mean. So choose your test metric as carefully as your loss.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
 # Add a loss, and look for its curve in the chart of all shares. Or raise the noise, and look at Figure 8: the fit still takes
-# the majority's side, but runs along the inner edge of its band of rows. Fewer seeds make the run quicker.
+# the majority's side, but it shifts to the edge of the majority's band of rows that faces the other law. Fewer seeds make the run quicker.
 #
 # ```
 # lossbook build branches/one_dimension -p losses "['MSE', 'MAE', 'log-cosh', 'Huber']"
 # lossbook build branches/one_dimension -p noise 20 -p seeds 10
 # ```
 #
-# Or download the notebook from the link under any figure, and run it in JupyterLab. There you can also give the line
-# `data = BranchSet(...)` two laws of your own, such as `(lambda x: 40 * x[0], lambda x: 100 * np.sin(x[0]))`.
+# Or download the notebook from the link under any figure, and run it in JupyterLab. There you can also edit the line
+# `data = BranchSet(...)` to use two laws of your own, such as `(lambda x: 40 * x[0], lambda x: 100 * np.sin(x[0]))`.
 
 # %% tags=["remove-cell"]
 page.finish()

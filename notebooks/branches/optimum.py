@@ -22,24 +22,28 @@ Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, o
 
 page = Page("branches/optimum")
 page.answer("""
-    When three things hold: the gap between the laws is several times the scale of the loss, the noise is well below that
-    gap, and one law has more than half of the rows. All three follow from one equation, which tells where a network will
-    end before it is trained.
+    It does so when three conditions hold. The gap between the laws must be several times the scale of the loss. The noise must
+    be well below that gap. And one law must have more than half of the rows. All three conditions follow from one equation,
+    which predicts a network's fit before the network is trained.
 """)
 
 # %% [markdown]
 # Log-cosh found the majority's [law](../../book/glossary.md#law) [in one dimension](one_dimension.ipynb), and missed it
-# [in two](two_dimensions.ipynb). The paper's abstract makes no such distinction: on clustered data, it says, the network
-# learns the bigger cluster. Here we work out when that is true. The paper has none of the experiments on this page.
+# [in two](two_dimensions.ipynb). The paper's abstract states no conditions: on clustered data, it says, the network
+# learns the bigger cluster. Here we work out when that is true. The experiments on this page are ours, not the paper's.
 #
 # ## Where the forces cancel
 #
-# Fix one input $x$. A share $p > 1/2$ of the rows lies at 0, and the rest, $q = 1 - p$, lies a gap $g$ away. A flexible
-# network is free to predict any value $c$ there, and the best one balances [the pulls](losses.ipynb) of both groups:
+# Fix one input $x$, and leave out the noise for now. The majority, a share $p > 1/2$ of the rows, has the target 0. The other
+# rows, a share $q = 1 - p$, have the target $g$. So $g$ is the gap between the laws.
+#
+# A flexible network can predict any value $c$ at this input. Its error is then $c$ on a majority row, and $c - g$ on a minority
+# row. Each row [pulls](losses.ipynb) with the slope $L'$ of its loss, and the best $c$ is where the pulls of the two groups cancel:
 #
 # $$p\,L'(c) + q\,L'(c - g) = 0.$$
 #
-# Put in each loss's slope and solve for $c$:
+# Put in each loss's slope, and solve for $c$. As before, $\delta$ is Huber's threshold and $s$ is the scale of log-cosh. The
+# function $\operatorname{artanh}$ is the inverse of $\tanh$.
 #
 # | Loss | Best prediction $c$ |
 # |---|---|
@@ -48,21 +52,22 @@ page.answer("""
 # | [`huber`](#lossbook.losses.huber) | the smaller of $qg$ and $\delta q/p$ |
 # | [`log_cosh`](#lossbook.losses.log_cosh) | near $qg$ if $g \ll s$; near $s \operatorname{artanh}(q/p)$ if $g \gg s$ |
 #
-# For log-cosh, write $t = \tanh(c/s)$ and $T = \tanh(g/s)$. The subtraction rule for $\tanh$ turns the balance into
-# $pTt^2 - t + qT = 0$, so at any gap
+# For log-cosh there is also an exact solution, which holds at any gap. Write $t = \tanh(c/s)$ and $T = \tanh(g/s)$. The identity
+# $\tanh(a - b) = (\tanh a - \tanh b)/(1 - \tanh a \tanh b)$ turns the equation above into $pTt^2 - t + qT = 0$. Solving this
+# quadratic for $t$ gives
 #
 # $$c = s \operatorname{artanh} \frac{2qT}{1 + \sqrt{1 - 4pqT^2}}.$$
 #
-# The fit never quite reaches the majority: it stays up to $s \operatorname{artanh}(q/p)$ away, however far off the
-# minority is. That offset is negligible only if the gap is much wider.
+# So the log-cosh fit never quite reaches the majority's law. As the gap grows, the fit settles at an *offset* of
+# $s \operatorname{artanh}(q/p)$ from that law. We can ignore this offset only if the gap is many times larger.
 #
-# With noise or more laws, [`optimum`](#lossbook.experiments.branches_optimum.optimum) solves the same balance
-# numerically. Do trained networks really end there? We try it on the paper's 1-D set. `train` is the call of `lb.compare`
-# from [the 1-D chapter](one_dimension.ipynb).
+# We call the best prediction the *optimum*. With noise, or with more than two laws, our function
+# [`optimum`](#lossbook.experiments.branches_optimum.optimum) finds it numerically. Do trained networks really end there? We test
+# that on the data of [the 1-D chapter](one_dimension.ipynb), with that chapter's function `train`.
 
 # %% tags=["parameters"]
 seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
-losses = [["MSE", 1.0], ["MAE", 1.0], ["log-cosh", 1.0], ["log-cosh", 100.0], ["Huber", 50.0]]
+losses = [["MSE", 1.0], ["MAE", 1.0], ["log-cosh", 1.0], ["log-cosh", 100.0], ["Huber", 50.0]]  # name, scale
 scales = [1.0, 30.0, 100.0, 300.0, 1000.0]  # of log-cosh, on the slider
 ratios = [0.25, 1.0, 4.0, 20.0, 100.0]  # gap ÷ scale, on the map
 noises = [0.05, 0.1, 0.2, 0.4]  # as shares of the gap
@@ -114,20 +119,21 @@ panels.flat[-1].legend(handles.values(), handles, loc="center")
 page.figure(
     figure,
     "optimum",
-    "At 60/40, networks end where the balance of forces says they should. For each loss, their mean distance from the "
-    f"optimum is at most {max(misses):.3f} of the gap.",
+    "At 60/40, the trained networks (solid lines) end on the computed optimum (dashed). Under every loss, their average "
+    f"distance from it is at most {max(misses):.3f} of the gap.",
     alt="A panel for each loss, in which the trained curves lie on a dashed theoretical curve between the two laws.",
     data=one.plotted(figure),
 )
 page.expect(max(misses) < one.ACCURATE, "networks end near the optimum of their loss")
 
 # %% [markdown]
-# They do. So we can predict a network's fit without training it, and a surprising fit is no accident of training.
+# The networks do end at the optimum. So we can predict a network's fit without training it. And when a fit misses the majority's
+# law, as it did in two dimensions, the cause is the loss and not a failure of training.
 #
 # ## Try it: the share and the scale
 #
-# Each position of the sliders is a trained network. Move the share through 50%, and the fit jumps. Then raise the scale $s$,
-# which is 1 in the paper, and the jump melts into the weighted mean.
+# Each setting of the sliders shows a trained network. Move the share through 50%, and the fit jumps from one law to the other.
+# Then raise the scale $s$, which is 1 in the paper. The jump gets smaller, until the fit simply follows the weighted mean.
 
 # %%
 slider_shares = [0.2, 0.4, 0.45, 0.55, 0.6, 0.8]
@@ -170,7 +176,7 @@ legend(figure)
 page.figure(
     figure,
     "scale",
-    "As the scale of log-cosh grows towards the gap between the laws, the fit leaves the majority for the weighted mean.",
+    "As the scale of log-cosh grows towards the gap between the laws, the fit moves from the majority's law to the weighted mean.",
     alt="Three panels in which fits of growing scale move from the majority's law to the dotted mean.",
     data=one.plotted(figure),
 )
@@ -180,9 +186,11 @@ page.expect(narrow < wide, "a larger scale moves the fit towards the mean")
 # %% [markdown]
 # ## The gap must be wider than the scale
 #
-# Only two numbers enter that formula: the majority's share, and the gap measured in scales, $g/s$. So one map covers
-# every data set without noise. To test it, we train networks on two [`parallel`](#lossbook.data.branch_sets.parallel) waves,
-# whose gap is 1 at every $x$. As before, a fit's *position* runs from 0 on the majority's law to 1 on the minority's.
+# As before, a fit's [position](../../book/glossary.md#position) is 0 on the majority's law and 1 on the minority's, so it is
+# $c/g$. By the exact solution above, the position depends on only two numbers: the majority's share $p$, and the gap divided by
+# the scale, $g/s$. So one map, with these two numbers as its axes, covers every mixture of two laws without noise.
+#
+# To test the map, we train networks on two [`parallel`](#lossbook.data.branch_sets.parallel) waves, whose gap is 1 at every $x$.
 
 # %%
 by_ratio = {f"gap ÷ scale = {ratio:g}": ("log-cosh", 1 / ratio) for ratio in ratios}
@@ -237,13 +245,17 @@ top = axes.secondary_xaxis("top")
 top.set_xticks([1, 256], ["paper, 2-D", "paper, 1-D"])
 top.minorticks_off()
 axes.minorticks_off()
-figure.colorbar(field, label="0 = majority's law, 1 = weighted mean", ticks=[0, 0.5, 1])
+figure.colorbar(field, label="where the fit ends").set_ticks(
+    [0, 0.5, 1], labels=["majority's\nlaw", "halfway", "weighted\nmean"]
+)
 phase_miss = (phase.position - phase.optimum).abs().max()
 page.figure(
     figure,
     "phase",
-    "Log-cosh has two regimes, split by the dashed line, and the paper's examples (marked at their widest gaps) fall on opposite sides. The "
-    f"background is the formula, and each ring is filled with the result of trained networks. They differ by at most {phase_miss:.3f} of the gap.",
+    "To the left of the dashed line, the fit is nearer to the weighted mean. To the right, it is nearer to the majority's law. "
+    "The background colour comes from the formula, and the colour inside each ring from trained networks. Formula and "
+    f"networks differ by at most {phase_miss:.3f} of the gap. The marks at the top show the widest gap in each of the paper's "
+    "two examples.",
     alt="A map that is yellow for small gaps and dark blue for large ones, with rings of matching colour on it.",
     data=phase,
 )
@@ -251,8 +263,8 @@ page.expect(phase_miss < 0.03, "the networks match the formula")
 for ratio in ratios:
     page.track(f"position at 60/40 and a gap of {ratio:g} scales", estimate(cells[0.6, ratio].position), 0.01)
 page.say("""
-    So the paper's general claim holds on the right of the map, and fails on the left. A narrow majority needs a wider gap
-    than a large one.
+    So the claim in the paper's abstract holds on the right of the map, and fails on the left. The dashed line bends to the right
+    at the bottom: the smaller the majority's lead, the wider the gap that it needs.
 """)
 page.claim(
     "branches-any-clusters",
@@ -260,28 +272,34 @@ page.claim(
     overall({name: one.at_each_share(pick(mapped, loss=name), one.pull, 0.5) for name in by_ratio}),
     paper="branches",
     place="abstract and section 4",
-    rule="At each ring of the map, the fit is nearer to the majority's law than to the weighted mean.",
-    evidence="At 60/40, where the weighted mean is at 0.4, the position is "
-    + ", ".join(
-        f"{estimate(cells[0.6, ratio].position):.3f} when gap ÷ scale is {ratio:g}" for ratio in ratios
-    )
-    + ".",
-    cause="Log-cosh is quadratic for errors below its scale, so it averages over narrow gaps. "
-    "[The map](optimum.html#figure-phase) tests that against the formula.",
+    rule="At each ring of the map, the fit must be nearer to the majority's law than to the weighted mean.",
+    evidence="At 60/40, the majority's law has the position 0 and the weighted mean 0.4. "
+    + " ".join(
+        f"When gap ÷ scale is {ratio:g}, the fit is at {estimate(cells[0.6, ratio].position):.3f}."
+        for ratio in ratios
+    ),
+    cause="Log-cosh acts like squared error for errors below its scale, so it averages two laws that are close together. "
+    "[The map](optimum.html#figure-phase) shows that the networks do what the formula predicts.",
     main=True,
 )
 
 # %% [markdown]
 # ## Noise drags the fit towards the minority
 #
-# With a small scale, log-cosh learns the median of all rows. If the whole minority lies above the fit, then the half of
-# the rows below it must all come from the majority. That is a share $1/(2p)$ of the majority, which is more than half.
-# For Gaussian noise of standard deviation $\sigma$, the fit is therefore off by
+# Now add noise, so that the rows of each law form a band. With a small scale, log-cosh learns the median: half of all rows lie
+# below the fit, and half above.
+#
+# Suppose that the minority's band lies wholly above the fit. Then the rows below the fit must all come from the majority. Out of
+# 100 rows mixed 60/40, that is 50 of the majority's 60. So the fit runs through the upper part of the majority's band, and not
+# through its middle.
+#
+# In general, a share $1/(2p)$ of the majority's rows lies below the fit. If the noise is Gaussian with standard deviation
+# $\sigma$, the fit's offset from the majority's law is therefore
 #
 # $$c = \sigma\, z\!\left(\frac{1}{2p}\right),$$
 #
-# where $z(u)$ is the value below which a share $u$ of a standard normal distribution lies. More rows or more training do not
-# remove this offset, because it is the optimum itself that has moved.
+# where $z(u)$ is the value below which a share $u$ of a standard normal distribution lies. For example, $z(0.5) = 0$.
+# More rows or more training do not remove this offset, because the optimum itself has moved.
 
 # %%
 sharp = {"log-cosh": ("log-cosh", small_scale)}
@@ -311,8 +329,8 @@ legend(figure)
 page.figure(
     figure,
     "noise",
-    f"The offset grows in proportion to the noise until the clusters overlap. At 60/40 it is {norm.ppf(1 / 1.2):.2f} standard "
-    "deviations. The 95% intervals are mostly smaller than the dots.",
+    "The fit's offset from the majority's law grows in proportion to the noise, until the two bands overlap. At 60/40, the offset "
+    f"is {norm.ppf(1 / 1.2):.2f} times the standard deviation of the noise. The 95% intervals are mostly smaller than the dots.",
     alt="Two rising lines, steeper for 60/40 than for 80/20, with trained networks on them.",
     data=pd.DataFrame(numbers, columns=["series", "share", "noise", "position", "low", "high"]),
 )
@@ -323,10 +341,10 @@ for noise in noises:
     )
 
 # %% [markdown]
-# ## Three laws: the median is not the biggest
+# ## With three laws, the median need not be on the biggest
 #
-# With two laws, the median always lies in the bigger one. With three it lies in whichever law holds the middle row, and
-# that can be the smallest.
+# By the *biggest* law we mean the one with the most rows. With two laws, the median always lies on the bigger one. With three,
+# sort the rows by their targets: the median lies on whichever law the middle row belongs to. That can even be the smallest law.
 
 # %%
 three = parallel(3, noise=0.02)
@@ -348,7 +366,8 @@ legend(figure)
 page.figure(
     figure,
     "three-laws",
-    "The fit follows the median law. In the bottom row the lowest law is the biggest, yet the middle one is learnt.",
+    "The fit follows the law on which the median lies. Each title gives the shares of the three laws. In the two lower panels, "
+    "the bottom law has the most rows, yet the network learns the middle one.",
     alt="Four panels of three parallel waves. The fit follows the lowest wave in the first panel and the middle wave in the other three.",
     data=one.plotted(figure),
 )
@@ -359,17 +378,19 @@ page.claim(
     overall({mixture: within(off, -np.inf, one.ACCURATE) for mixture, off in from_biggest.items()}),
     paper="branches",
     place="sections 1 and 2.2",
-    rule=f"In four mixtures of three laws, the fit lies within {one.ACCURATE} of the biggest, in units of the outer laws' gap.",
-    evidence="It is off by "
+    rule=f"In each of four mixtures of three laws, the fit must lie within {one.ACCURATE} of the biggest law. The bottom and "
+    "top laws are 1 apart.",
+    evidence="The fit misses the biggest law by "
     + ", ".join(f"{off:.3f} at {mixture}" for mixture, off in from_biggest.items())
     + ".",
-    cause="A linear loss finds the median, which is certain to be the biggest law only if that has over half of the rows. "
-    "In [all four mixtures](optimum.html#figure-three-laws) the fit is on the median law.",
+    cause="A loss that grows linearly finds the median. The median is sure to lie on the biggest law only if that law has over "
+    "half of the rows. In [all four mixtures](optimum.html#figure-three-laws), the fit is where the median is.",
 )
 
 # %% [markdown]
-# For the paper's method this is less harmful than it looks: the middle law is still a law, although
-# [peeling it off](../beyond/laws_peeling.ipynb) can fail. Worse is a tie, such as two equal laws, where the median falls into the empty space between them.
+# This harms the paper's method less than you might think. The middle law is still one of the true laws, so the method can remove
+# its rows and go on, although [that can fail too](../beyond/laws_peeling.ipynb). A tie is worse. If two laws each have half of
+# the rows, the median falls into the empty space between them.
 #
 # ## Exercises
 #
@@ -394,15 +415,15 @@ ends = [
     for shares in ((0.45, 0.1, 0.45), (0.55, 0.1, 0.35))
 ]
 page.say(f"""
-    It ends at {ends[0]:.0f} in the first case, on the smallest law, and at {ends[1]:.0f} in the second. An outer law wins only with more than
-    half of the rows, because the other two pull against it together.
+    In the first case it learns the law at {ends[0]:.0f}, which has the fewest rows. In the second it learns the law at {ends[1]:.0f}.
+    The bottom or top law wins only if it has more than half of the rows, because the other two pull against it together.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
 # Try other losses and scales, and look at the first figure: each network should again end on its dashed optimum. To see how
-# soon they get there, lower `steps`.
+# soon the networks get there, lower `steps`.
 #
 # ```
 # lossbook build branches/optimum -p losses "[['Huber', 10.0], ['Huber', 200.0]]"

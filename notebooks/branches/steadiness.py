@@ -24,8 +24,8 @@ page = Page("branches/steadiness")
 
 # %% [markdown]
 # Absolute error ([MAE](../../book/glossary.md#mae)) [follows the majority](one_dimension.ipynb) just as well as log-cosh does.
-# So why does the paper prefer log-cosh? Its reason is the corner in MAE, which should make the fit "oscillate", while the
-# rounded tip of log-cosh gives "a stable solution".
+# So why does the paper prefer log-cosh? The graph of MAE is [a V with a sharp corner](losses.ipynb), and the paper says that this
+# corner makes the fit "oscillate". The graph of log-cosh has a rounded tip instead, which is said to give "a stable solution".
 #
 # To oscillate can mean two things. A finished fit can *swing* between the [laws](../../book/glossary.md#law) as $x$
 # changes. And a fit can *shake* from one step of training to the next. We test both, on the data of
@@ -50,8 +50,8 @@ if not {"MSE", "MAE", "log-cosh"} <= set(losses):
 # %% [markdown]
 # ## Swinging between the laws
 #
-# The paper's Figure 9b shows MAE swinging when the shares are nearly equal. We give both losses the same 50/50 rows, and a
-# long time to train.
+# The paper's Figure 9b shows the MAE fit swinging when the two laws have nearly equal shares. Does a log-cosh fit swing too? We
+# train with both losses on the same 50/50 mixture, and for a long time.
 
 # %%
 data, model = one.data, lb.models.MLP(hidden)
@@ -79,7 +79,8 @@ legend(figure)
 page.figure(
     figure,
     "ties",
-    "Long runs at 50/50, for the first seeds. On the same rows, log-cosh swings much as MAE does.",
+    "Fits after long training at 50/50. Each column is one seed, so its two fits were trained on the same rows. The log-cosh fit "
+    "swings much as the MAE fit does.",
     alt="Two rows of panels, for MAE and log-cosh. In each column both fits zigzag between the arch and the flat line in a similar way.",
     data=one.plotted(figure),
 )
@@ -87,8 +88,8 @@ swinging = {loss: estimate(pick(tie, loss=loss).swaps > 0) for loss in linear}
 staying = estimate(one.stays(pick(tie, loss="log-cosh")))
 page.say(f"""
     Of the {seeds} MAE fits, {swinging["MAE"].value:.0%} swing. Of the log-cosh fits, {swinging["log-cosh"].value:.0%} do. So
-    the corner is not the cause. Between the laws, nearly every error is far larger than the rounded tip, and the two losses
-    pull alike. Both follow whichever law happens to have more rows nearby.
+    the corner of MAE is not the cause of the swings. While a fit is between the laws, nearly all its errors are far outside the
+    rounded tip of log-cosh. For such errors the two losses pull alike. Both follow whichever law happens to have more rows nearby.
 """)
 page.expect(min(swinging["MAE"].value, swinging["log-cosh"].value) >= 0.5, "both losses swing at a tie")
 
@@ -103,21 +104,24 @@ page.claim(
     }),
     paper="branches",
     place="sections 3.1.4 and 3.2.3, Figures 8 and 9b",
-    rule=f"At nearly equal shares, most log-cosh fits lie within {one.ACCURATE} of the gap from one law. One of "
-    "[the other readings](../beyond/choices.html#table-choices-branches-tie) counts only if MAE swings in it.",
-    evidence=f"The share of such fits is {staying:.0%}. The share that swing is {swinging['log-cosh']:.0%} for log-cosh, and "
-    f"{swinging['MAE']:.0%} for MAE.",
-    cause="Log-cosh differs from MAE only for errors below its scale, and the errors that decide a tie are far larger. "
-    "A much wider scale puts the fit near the mean, which is neither law.",
+    rule="At nearly equal shares, most log-cosh fits must stay on one law. A fit does so if its distance from that law is at most "
+    f"{one.ACCURATE} of the gap. Of [the other readings](../beyond/choices.html#table-choices-branches-tie), we count only "
+    "those in which MAE swings.",
+    evidence=f"Of the log-cosh fits, {staying:.0%} stay on one law, and {swinging['log-cosh']:.0%} swing. Of the MAE fits, "
+    f"{swinging['MAE']:.0%} swing.",
+    cause="Log-cosh differs from MAE only for errors below its scale, and a fit between the laws has far larger errors. "
+    "A much larger scale would not help: it puts the fit near the mean, which is on neither law.",
 )  # fmt: skip
 
 # %% [markdown]
 # ## Shaking during training
 #
 # Under MAE a row pulls with full force however small its error is, so steps of a fixed size must overshoot. Under log-cosh
-# and squared error ([MSE](../../book/glossary.md#mse)), the pull fades near the target. To see the effect, we hold the
-# [learning rate](../../book/glossary.md#learning-rate) constant and record the fit after each of the last steps. Its *jitter*
-# is how far it moves in one step, where the laws differ.
+# and squared error ([MSE](../../book/glossary.md#mse)), the pull fades near the target. To see whether that matters, we hold the
+# [learning rate](../../book/glossary.md#learning-rate) constant, and record the fit after each of the last steps of training.
+#
+# We measure the shaking by the *jitter*: how far the fit typically moves up or down in one step. We take it only over the
+# range of $x$ where the two laws differ.
 
 
 # %% tags=["shared"]
@@ -141,12 +145,16 @@ def paths(data, share, loss, seeds, *, model, optimizer, rate, batch, steps):
 
 
 # %% [markdown]
-# The paper does not say how it trained, so we try several [readings](../../book/glossary.md#reading). Adam and plain
-# stochastic gradient descent (SGD) take a random [batch](../../book/glossary.md#batch) at each step. With a *full batch*, the
-# training set is no larger than one batch, so nothing is random and all jitter comes from overshooting.
+# The paper does not say how its networks were trained, so we try several [readings](../../book/glossary.md#reading). We use two
+# optimisers, Adam and plain stochastic gradient descent (SGD). Normally each step sees a random
+# [batch](../../book/glossary.md#batch) of the rows, and that alone makes the fit shake. So we also try a *full batch*: a training
+# set so small that every step sees all of it. Then nothing is random, and all jitter comes from overshooting.
 #
-# Each method runs at 50/50, and in a *gentle* set-up that should favour the paper: a clear majority, little noise and a lower
-# rate. We also add log-cosh on standardised $y$, whose rounded tip is about as wide as the errors.
+# That makes four ways of training, and we run each in two set-ups. The first is the 50/50 mixture. The second is a *gentle*
+# set-up that should favour the paper's claim: a 60/40 mixture, with little noise and a lower learning rate.
+#
+# We also add a fourth loss, log-cosh on standardised $y$. Its scale is one standard deviation of $y$, so its rounded tip is much
+# wider, and typical errors reach only about to the edge of it.
 
 # %%
 few = replace(data, rows=round(batch / 0.8))
@@ -196,12 +204,12 @@ for row, method in zip(panels, DRAWN, strict=True):
                 {"method": method, "loss": loss, "step": range(len(trace)), "y": trace - trace.mean()}
             )
         )
-figure.supylabel("fit in the middle, minus its mean (units of y)", fontsize=11)
+figure.supylabel("prediction near x = 0, minus its average (units of y)", fontsize=11)
 page.figure(
     figure,
     "jitter",
-    "The last steps of the first seed, at 50/50. Log-cosh as printed shakes as much as MAE. With a wide tip and a full "
-    "batch, it comes to rest.",
+    "How one prediction moves during the last steps of training, for the first seed at 50/50. Log-cosh as printed "
+    "shakes as much as MAE. On standardised y, log-cosh comes to rest under full-batch SGD.",
     alt="A grid of traces over training steps. The MAE and log-cosh columns look alike; full-batch log-cosh on standardised y is a flat line.",
     data=pd.concat(traces),
 )
@@ -222,8 +230,8 @@ for loss in [name for name in motion if name != "MAE"]:
 page.table(
     pd.DataFrame(table),
     "jitter",
-    "The jitter of MAE in units of y, and that of each other loss as a multiple of it, with 95% intervals. Below 1×, a loss "
-    "is steadier than MAE.",
+    "The first column of numbers is the jitter of MAE, in units of y. The other columns give each loss's jitter divided by that "
+    "of MAE, with 95% intervals. A value below 1× means that the loss is steadier than MAE.",
     data=pd.DataFrame(
         [
             (name, loss, value.value, *ratio[loss][name].spread())
@@ -244,10 +252,12 @@ on_batches = [
 ]
 calmest = ratio["log-cosh"]["full-batch SGD, gentle"].value
 page.say(f"""
-    On random batches, log-cosh as printed shakes {min(on_batches):.2f} to {max(on_batches):.2f} times as much as MAE. The
-    shaking comes from the luck of each batch, and a rounded tip cannot remove that. The paper's argument does work once the
-    luck is gone and the steps are small: under gentle full-batch SGD the ratio is {calmest:.2f}. A wider tip calms SGD too,
-    but so wide a tip [no longer picks a law](optimum.ipynb).
+    On random batches, log-cosh as printed shakes {min(on_batches):.2f} to {max(on_batches):.2f} times as much as MAE, so
+    about equally. This shaking comes from the random choice of each batch, and a rounded tip cannot remove it.
+
+    The paper's argument does work if nothing is random and the steps are small. Under full-batch SGD in the gentle set-up,
+    log-cosh shakes only {calmest:.2f} times as much as MAE. The wider tip on standardised $y$ also makes SGD steadier. But with so
+    wide a tip, the fit [moves towards the mean](optimum.ipynb) and no longer follows a law.
 """)
 page.expect(
     all(abs(value - 1) < 0.15 for value in on_batches), "on random batches log-cosh shakes as much as MAE"
@@ -262,10 +272,11 @@ page.claim(
     across(verdicts.pop("Adam"), verdicts),
     paper="branches",
     place="section 3.1.4",
-    rule="Log-cosh jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
-    evidence=f"Its jitter is {ratio['log-cosh']['Adam']:.2f} times that of MAE.",
-    cause="The choices that matter are the batch and the units of y. As printed, log-cosh is steadier only on a full batch. "
-    "On standardised y it is steadier under SGD, but not under Adam. [The table](steadiness.html#table-jitter) has them all.",
+    rule="The jitter of log-cosh must be at least 2% below that of MAE. Our primary reading is Adam on random batches, at 50/50.",
+    evidence=f"In that reading, the jitter of log-cosh is {ratio['log-cosh']['Adam']:.2f} times that of MAE.",
+    cause="Two choices matter: whether the batches are random, and the units of y. Log-cosh as printed is steadier only on a "
+    "full batch. On standardised y it is steadier under SGD, but not under Adam. "
+    "[The table](steadiness.html#table-jitter) shows every reading.",
 )
 verdicts = steadier("MSE")
 page.claim(
@@ -274,23 +285,25 @@ page.claim(
     across(verdicts.pop("Adam"), verdicts),
     paper="branches",
     place="section 3.1.2",
-    rule="MSE jitters at least 2% less than MAE. The primary reading is Adam at 50/50.",
-    evidence=f"Its jitter is {ratio['MSE']['Adam']:.2f} times that of MAE, and {ratio['MSE']['full-batch SGD']:.2f} times "
-    "under full-batch SGD.",
-    cause="The choices that matter are the batch, the optimiser and its rate. Among our readings it holds for plain gradient "
-    "descent on a full batch, which is the textbook case. On a random batch, far rows of either law pull MSE about.",
+    rule="The jitter of MSE must be at least 2% below that of MAE. Our primary reading is Adam on random batches, at 50/50.",
+    evidence=f"In that reading, the jitter of MSE is {ratio['MSE']['Adam']:.2f} times that of MAE. Under full-batch SGD, it is "
+    f"{ratio['MSE']['full-batch SGD']:.2f} times that of MAE.",
+    cause="Three choices matter: whether the batches are random, the optimiser, and its learning rate. Among our readings, the "
+    "claim holds for plain gradient descent on a full batch, which is the case that textbooks describe. On random batches, "
+    "the rows that are far from the MSE fit pull it hard, now towards one law and now towards the other.",
 )
 page.answer(f"""
-    Hardly, with the loss as the paper prints it. When two laws have equal shares, {swinging["log-cosh"].value:.0%} of our
-    log-cosh fits swing between them, against {swinging["MAE"].value:.0%} with absolute error. Trained on random batches, the
-    two also shake about equally. The rounded tip of log-cosh is too narrow to matter here.
+    Hardly, with the loss as the paper prints it. When two laws have equal shares of the rows, a fit often follows one law for some
+    inputs and the other law for the rest. That happens to {swinging["log-cosh"].value:.0%} of our log-cosh fits, and to
+    {swinging["MAE"].value:.0%} of our absolute-error fits. In ordinary training, the two also shake about equally from one step to the
+    next. They are so alike because the losses differ only for small errors, and most errors here are large.
 """)
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Take one number $c$, and one row at 0. Start at $c = 1.1$, and take 50 steps of gradient descent at the rate 0.5, once
-# with MAE and once with log-cosh. Where does each end?
+# **1.** Take a model that predicts a single number $c$, and one row whose target is 0. Start at $c = 1.1$, and take 50 steps of
+# gradient descent with the learning rate 0.5. Do that once with MAE and once with log-cosh. Where does $c$ end?
 
 
 # %% tags=["hide-cell", "solution"]
@@ -302,8 +315,9 @@ def descend(slope):
 
 
 page.say(f"""
-    The last two values are {descend(np.sign)} with MAE, which jumps across the target for ever. With log-cosh they are
-    {descend(np.tanh)}. This is the paper's argument, and here it is right: the steps are small beside the rounded tip.
+    With MAE, the last two values of $c$ are {descend(np.sign)}: it jumps back and forth across the target for ever. With log-cosh
+    they are {descend(np.tanh)}, so $c$ has come to rest. This is the paper's argument. It works here because each step is shorter
+    than the rounded tip is wide.
 """)
 
 # %% [markdown]
@@ -311,15 +325,15 @@ page.say(f"""
 
 # %% tags=["hide-cell", "solution"]
 page.say(f"""
-    Log-cosh now ends with {descend(lambda c: np.tanh(c / 0.01))}, like MAE. Each step is much longer than the rounded tip is
-    wide, so it jumps right over it.
+    The last two values are now {descend(lambda c: np.tanh(c / 0.01))}, as with MAE. The rounded tip is now much narrower than one
+    step, so $c$ jumps right over it.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
-# Lower Adam's rate, and look at its rows in the table: every loss shakes less, and on random batches log-cosh still matches
-# MAE. This takes about a minute.
+# Lower Adam's learning rate, and look at Adam's rows in the table. Every loss shakes less, and on random batches log-cosh still
+# shakes as much as MAE. This takes about a minute.
 #
 # ```
 # lossbook build branches/steadiness -p adam_rate 0.0003

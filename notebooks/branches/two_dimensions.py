@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Does it still work in two dimensions?
+# # Does log-cosh follow the majority in two dimensions?
 
 # %% tags=["hide-input", "shared"]
 from dataclasses import replace
@@ -31,7 +31,8 @@ page = Page("branches/two_dimensions")
 #
 # ## Two surfaces between 0 and 1
 #
-# The paper passes two polynomials through the sigmoid $\sigma(t) = 1/(1 + e^{-t})$. Its equations 13 to 16 are
+# The paper's second experiment has two features, $x_1$ and $x_2$, so each law is a surface. Each is a polynomial passed through
+# the sigmoid $\sigma(t) = 1/(1 + e^{-t})$, whose values lie between 0 and 1 (equations 13 to 16). The library calls the laws
 # [`cubic_sigmoid`](#lossbook.data.branch_sets.cubic_sigmoid) and
 # [`quartic_sigmoid`](#lossbook.data.branch_sets.quartic_sigmoid):
 #
@@ -39,20 +40,22 @@ page = Page("branches/two_dimensions")
 #
 # $$\Phi_2 = \sigma\big(x_1 x_2 (x_1^2 + x_2^2)\big).$$
 #
-# Because of the sigmoid, these laws are never more than 1 apart. In one dimension they were up to 256 apart. Keep that in
-# mind. The paper gives none of the settings below, apart from the scale of 1, so they are our
-# [reading](../../book/glossary.md#reading).
+# Because of the sigmoid, these laws are never more than 1 apart. The laws in one dimension were up to 256 apart. This
+# difference will turn out to matter.
+#
+# Of the settings below, only the loss's [scale](../../book/glossary.md#scale) of 1 comes from the paper. The others are our
+# primary [reading](../../book/glossary.md#reading).
 
 # %% tags=["parameters"]
 seeds = 30  # repetitions, each with its own data and initial weights; smoke: 2
 rows = 20000  # training and test rows together; smoke: 200
 noise = 0.1  # standard deviation, in units of y
-other_noises = [0.2, 0.3]
+other_noises = [0.2, 0.3]  # tried near the end of the chapter
 reach = 2.0  # both features lie between -reach and reach
-shares = [0.1, 0.25, 0.4, 0.6, 0.75, 0.9]  # of the first law
+shares = [0.1, 0.25, 0.4, 0.6, 0.75, 0.9]  # of rows from the first law
 scale = 1.0  # the error at which log-cosh turns linear, in units of y
 small_scale = 0.01  # the same, for the rescaled loss
-scales_between = [0.3, 0.1, 0.03]
+scales_between = [0.3, 0.1, 0.03]  # more scales, between those two
 losses = ["MSE", "MAE"]  # other losses, tried at 60/40
 hidden = [32, 32]  # units in each hidden layer
 optimizer = "adam-cosine"  # Adam, with a rate that falls to 0; or "adam", or "sgd"
@@ -102,7 +105,7 @@ legend(figure)
 page.figure(
     figure,
     10,
-    "An even mixture without noise. The laws nearly agree at the back right, and lie at opposite ends of the range on the left.",
+    "A 50/50 mixture without noise. At the back right, the two laws nearly agree. On the left, one is near 0 and the other near 1.",
     alt="Red and orange points on two folded surfaces that cross each other between heights 0 and 1.",
     data=points(np.take(one.LAW_NAMES, even.law), even.x, even.y),
 )
@@ -110,11 +113,12 @@ page.figure(
 # %% [markdown]
 # ## The experiment
 #
-# We race two versions of [`log_cosh`](#lossbook.losses.log_cosh). One is the paper's equation 9, *as printed*. The other is
-# *rescaled*: its scale $s$ is smaller, which is the same as multiplying $y$ by a large number before training.
+# We compare two versions of [`log_cosh`](#lossbook.losses.log_cosh). One is the loss *as printed* in the paper, with the scale
+# $s = 1$. The other is *rescaled*: it has a much smaller $s$. Making $s$ 100 times smaller has the same effect as multiplying $y$
+# by 100 before training.
 #
-# `train` is the call of `lb.compare` from [the 1-D chapter](one_dimension.ipynb). As there, the network sees standardised
-# data, so each scale is divided by the same number as $y$.
+# We reuse the function `train` from [the 1-D chapter](one_dimension.ipynb). As in that chapter, the network sees standardised
+# data, so we divide each scale by the standard deviation of $y$.
 
 # %%
 units = Units.of(data)
@@ -174,8 +178,9 @@ legend(figure)
 page.figure(
     figure,
     11,
-    "As printed (top), the blue fit floats between the surfaces. Rescaled (bottom), it stays close to the majority's, "
-    "as the paper describes. Compare them along the bold front edge. Small red and orange dots are noisy test rows.",
+    "With the loss as printed (top), the blue fit lies between the two surfaces. With the rescaled loss (bottom), it stays close "
+    "to the majority's surface, as the paper describes. This is easiest to see along the front edge, which is drawn bold. "
+    "The small red and orange dots are noisy test rows.",
     alt="Four 3-D panels with a red and an orange surface. Blue predictions lie between the surfaces in the top row and near one surface in the bottom row.",
     data=pd.concat(shown),
 )
@@ -185,7 +190,7 @@ page.track("position rescaled at 60/40", rescaled, 0.01)
 page.expect(abs(printed.value - 0.4) < 0.05, "the loss as printed learns about the weighted mean")
 
 # %% [markdown]
-# Surfaces are hard to read from one side. Turn them, and switch between the four fits.
+# Surfaces are hard to read from one side. Use the sliders to turn them, and to switch between the four fits.
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(WIDTH, 4.4), subplot_kw=IN_SPACE)
@@ -211,7 +216,7 @@ page.sliders(
 )
 
 # %% [markdown]
-# A flat cut through the surfaces makes the difference plain.
+# The difference is plainer if we cut through the surfaces: we hold $x_2$ fixed, and plot $y$ against $x_1$ alone.
 
 # %% tags=["hide-input"]
 CUT = 4
@@ -227,15 +232,18 @@ page.figure(
     figure,
     "cut",
     f"The fits of Figure 11 along x₂ = {x2[0, CUT]:g}".replace("-", "−")
-    + ", with more seeds in thin lines. As printed, they lie on the weighted mean.",
+    + ". Thin lines are further seeds. With the loss as printed (top), the fits lie on the weighted mean.",
     alt="Four line plots. In the top row the fit covers the dotted mean; in the bottom row it runs close to the majority's law.",
     data=one.plotted(figure),
 )
 page.say(f"""
-    This is not what the paper describes. Measure a fit's *position* from 0 on the majority's law to 1 on the minority's. At
-    60/40 the weighted mean of the laws lies at 0.4, and the loss as printed ends at {printed:.3f}, with the 95%
-    [interval](../../book/glossary.md#interval) in brackets. It has learnt the mean, just what log-cosh was meant to avoid.
-    The other shares tell the same story.
+    The top row is not what the paper describes. To put a number on it, we use the fit's
+    [position](../../book/glossary.md#position) again. From here on we count it from whichever law has more rows: 0 is on the
+    majority's law, and 1 on the minority's. At 60/40, the weighted mean of the laws has the position 0.4.
+
+    With the loss as printed, the fit has the position {printed:.3f}; the brackets hold the 95%
+    [interval](../../book/glossary.md#interval). So the network has learnt the mean, which is just what log-cosh was meant to
+    avoid. The table shows the same for the other mixtures.
 """)
 table = {"Φ₁/Φ₂": [f"{100 * share:g}/{100 * (1 - share):.3g}" for share in shares]}
 table["Weighted mean"] = [f"{min(share, 1 - share):.2f}" for share in shares]
@@ -261,20 +269,23 @@ columns = [
 page.table(
     pd.DataFrame(table),
     "positions",
-    f"The position of the fit, over {seeds} seeds. Under it stands its distance from the nearer law, as a share of the gap "
-    f"between the laws; up to {one.ACCURATE} we call a fit accurate.",
+    f"The position of the weighted mean and of the two fits, averaged over {seeds} seeds. The second line in a cell is the fit's "
+    f"distance from the nearer law, as a share of the gap between the laws. A fit is accurate if that is at most {one.ACCURATE}.",
     data=pd.DataFrame(numbers, columns=columns),
 )
 
 # %% [markdown]
 # ## The cause: every error is small
 #
-# Log-cosh is a parabola for errors below about $s$. With $y$ between 0 and 1 and $s = 1$, hardly any error leaves the
-# parabola, so the loss acts like squared error ([MSE](../../book/glossary.md#mse)).
+# Log-cosh is a parabola for errors below about $s$. Here $y$ lies between 0 and 1, and $s = 1$. Hardly any error is larger
+# than $s$, so the loss acts like squared error ([MSE](../../book/glossary.md#mse)).
 #
-# We can test this explanation. If it is right, lowering $s$ must carry the fit from where MSE puts it to where absolute error
-# ([MAE](../../book/glossary.md#mae)) does. And the fits must follow the *exact optimum*: the prediction of least loss, which
-# [can be computed](optimum.ipynb) without any network.
+# If this explanation is right, two things follow, and we can test both.
+#
+# 1. As we lower $s$, the log-cosh fit should move from the position of an MSE fit to that of a fit with absolute error
+#    ([MAE](../../book/glossary.md#mae)).
+# 2. At every $s$, the fit should be close to the *exact optimum*. That is the prediction with the lowest possible mean loss, and
+#    it [can be computed](optimum.ipynb) without training any network.
 
 # %%
 others = {name: lb.losses.named(name, scale / units.y) for name in losses}  # add yours here
@@ -311,7 +322,8 @@ numbers += [("exact optimum", s, value, None, None) for s, value in zip(fine, ex
 page.figure(
     figure,
     "units",
-    "At 60/40 the scale alone moves log-cosh between MAE and MSE, and the networks keep close to the exact optimum.",
+    "At 60/40, a small scale puts the log-cosh fit where the MAE fit is, and a scale of 1 puts it where the MSE fit is. At every scale, the "
+    "networks are close to the exact optimum.",
     alt="An S-shaped curve rises from the MAE level at the smallest scale to the MSE level at scale 1, with the trained networks on it.",
     data=pd.DataFrame(numbers, columns=["series", "scale", "position", "low", "high"]),
 )
@@ -322,14 +334,17 @@ page.expect(
 )
 
 # %% [markdown]
-# Both hold. So the second dimension is not to blame, and neither is our network: any other would be aiming at
-# the same optimum. The cause is the size of $y$.
+# The figure confirms both. So the second dimension is not to blame. Nor is our choice of network, since any other network would be
+# trained towards the same optimum. The cause is that the values of $y$ are so small.
 #
 # ## Would a rescaling explain the paper's figure?
 #
-# Perhaps the authors magnified $y$ without saying so. But even the rescaled fit stops short of the majority's law, because
-# the minority pulls it to the inner edge of the majority's noise. And the paper's data may be much noisier than ours: its two
-# groups "cannot be easily distinguished" by eye. So we vary the noise.
+# Perhaps the authors multiplied $y$ by a large number without saying so. But even the rescaled fit does not quite reach the
+# majority's law. Noise spreads the majority's rows into a band, and the minority pulls the fit from the middle of that band
+# towards its edge. More noise makes the band wider.
+#
+# The paper's data may be much noisier than ours: it says that the two groups of rows "cannot be easily distinguished" by eye. So
+# we try several levels of noise.
 
 # %%
 by_noise = {data.noise: pick(fits, share=0.6)}
@@ -349,7 +364,7 @@ label_panels(figure, x="x₁")
 page.figure(
     figure,
     "noise-levels",
-    "The rows near the same cut, without their colours. The more noise, the harder it is to see that there are two laws.",
+    "The rows that lie near the cut shown earlier, all in one colour, as the network sees them. The more noise, the harder it is to see that there are two laws.",
     alt="Scatter plots in which two thin curves blur into one wide cloud as the noise grows.",
     data=one.plotted(figure),
 )
@@ -379,16 +394,19 @@ page.table(
 loudest = noises[-1]
 page.say(f"""
     Without noise, the rescaled fit is at {moved[0].value:.2f}, almost on the majority's law. With noise {loudest:g} it is at
-    {moved[loudest].value:.2f}, nearer to the mean again. A rescaling therefore explains the paper's figure only if its noise
-    was moderate, which is hard to square with its words. When two groups of rows merge into one cloud, the middle of that cloud is all that such a loss can find.
+    {moved[loudest].value:.2f}, which is nearer to the weighted mean than to that law. Once the two groups of rows have merged into
+    one cloud, log-cosh can only find the middle of the cloud.
+
+    So a rescaling explains the paper's figure only if the paper's noise was moderate. That seems unlikely: with moderate
+    noise we can tell the two groups apart by eye, and the authors say that they could not easily do so.
 """)
 page.expect(moved[0].value < 0.1, "without noise the rescaled fit is almost on the majority's law")
 page.expect(moved[loudest].value > 0.2, "with much noise the rescaled fit is nearer to the mean")
 page.answer(f"""
-    Not with the loss as printed. At 60/40 the log-cosh fit ends {printed.value:.0%} of the way from the majority's law to
-    the minority's, which is about where the mean is. The cause is the small size of $y$, not the second dimension. With $y$
-    magnified {scale / small_scale:g} times the fit moves to {rescaled.value:.0%}, but heavy noise pushes it back to
-    {moved[loudest].value:.0%}.
+    Not with the loss as the paper prints it. When the laws are mixed 60/40, the log-cosh fit ends {printed.value:.0%} of the way
+    from the majority's law to the minority's. That is about where their weighted mean lies. The cause is not the second
+    feature, but the small values of the target $y$. If we multiply $y$ by {scale / small_scale:g}, the fit ends only
+    {rescaled.value:.0%} of the way to the minority's law. With heavy noise, even that fit ends {moved[loudest].value:.0%} of the way there.
 """)
 
 choices = borrow("beyond/choices")
@@ -401,7 +419,8 @@ is_primary = (data, training, scales) == (
 study = choices.plane_study(page.run) if is_primary else None
 readings = choices.fitting(study) if is_primary else {}
 page.say(
-    f"The verdicts take in [{len(readings)} readings](../beyond/choices.ipynb) of this experiment."
+    f"We ran this experiment under [{len(readings)} readings](../beyond/choices.ipynb), and the verdicts below take account of them "
+    "all. In their names, “loss on 100 y” means that $y$ was multiplied by 100, as for our rescaled loss."
     if is_primary
     else "The settings were changed, so the verdicts rest on this run alone, without our other readings."
 )
@@ -414,10 +433,11 @@ page.claim(
     ),
     paper="branches",
     place="section 3.3.3, Figure 11",
-    rule="At each share where one law has 60% or more, the fit is nearer to that law than to the weighted mean.",
-    evidence=f"At 60/40 the position is {printed:.3f} as printed, and {rescaled:.3f} rescaled. The weighted mean is at 0.4.",
-    cause="It fails with the loss in the units of y, as printed: targets between 0 and 1 keep log-cosh in its quadratic range. "
-    "It holds if y was magnified before training, which the paper does not mention, and then "
+    rule="Whenever one law has 60% of the rows or more, the fit must be nearer to that law than to the weighted mean.",
+    evidence=f"At 60/40 the position is {printed:.3f} with the loss as printed, and {rescaled:.3f} with the rescaled loss. "
+    "The majority's law is at 0, and the weighted mean at 0.4.",
+    cause="The claim fails with the loss as printed. The targets lie between 0 and 1, so the errors are small, and log-cosh acts "
+    "like squared error. The claim can hold if y was multiplied by a large number, which the paper does not mention. Even then it holds "
     "[only with moderate noise](two_dimensions.html#table-noise-2d).",
     main=True,
 )
@@ -438,35 +458,38 @@ page.claim(
     across(unmoved(pick(fits, loss="rescaled"), pick(by_noise[0], loss="rescaled")), shifts),
     paper="branches",
     place="section 3.3.3",
-    rule="At 60/40, adding noise moves the position by at most 0.02. We try only heavy noise, as the paper does. Only the rescaled loss counts: the printed one learns "
-    "the mean, which is neither law, and which symmetric noise could not have moved.",
-    evidence=f"Noise of {data.noise:g} moves the rescaled fit by {rescaled - moved[0]:.3f}, from {moved[0]:.3f}. It moves the "
-    f"printed one by {printed - position(by_noise[0], loss='as printed'):.3f}.",
-    cause="The median of a mixture is not the centre of its larger cluster. The offset grows with the noise, as "
-    "[the noise experiment](optimum.html#figure-noise) shows.",
+    rule="At 60/40, adding noise must move the position by at most 0.02. We do not try faint noise, because the paper's noise is "
+    "not faint. We judge the rescaled loss only. The loss as printed learns the mean and not a law, and symmetric noise "
+    "cannot move a mean.",
+    evidence=f"Without noise, the position of the rescaled fit is {moved[0]:.3f}. Noise of {data.noise:g} moves it by "
+    f"{rescaled - moved[0]:.3f}. With the loss as printed, the same noise moves the fit by "
+    f"{printed - position(by_noise[0], loss='as printed'):.3f}.",
+    cause="The rescaled loss learns the median of all rows. With noise, that median lies off the centre of the larger cluster, "
+    "towards the smaller one. This offset grows with the noise, as [the next chapter](optimum.html#figure-noise) shows.",
 )
 
 # %% [markdown]
 # The lesson for your own data: log-cosh has a scale even when its formula shows none. Set it well below the gap that you
-# expect between the laws. [What each loss learns](optimum.ipynb) works out how far below.
+# expect between the laws. [The next chapter](optimum.ipynb) works out how far below.
 #
 # ## Exercises
 #
-# **1.** Under log-cosh, a row with error $r$ pulls with the force $\tanh(r/s)$. Take a fit that lies on the weighted mean of
-# two laws, at 0 and at 1, mixed 60/40. How hard does a row of each law pull, as printed and rescaled? Do the pulls cancel?
+# **1.** Under log-cosh, a row with error $r$ pulls with the force $\tanh(r/s)$. Two laws lie at 0 and at 1, mixed 60/40,
+# and the fit lies on their weighted mean. How hard does a row of each law pull under the loss as printed, and how hard under
+# the rescaled loss? Do the pulls cancel?
 
 # %% tags=["hide-cell", "solution"]
 lines = []
 for name, s in scales.items():
     near, far = np.tanh(0.4 / s), np.tanh(0.6 / s)
     lines.append(
-        f"- {name.capitalize()}, a majority row pulls with {near:.2f} and a minority row with {far:.2f}. Weighted by the "
-        f"shares, that is {0.6 * near:.3f} against {0.4 * far:.3f}."
+        f"- {name.capitalize()}: a majority row pulls with the force {near:.2f}, and a minority row with {far:.2f}. Multiply "
+        f"each force by its group's share of the rows, and the majority pulls with {0.6 * near:.3f} in all, and the minority with {0.4 * far:.3f}."
     )
 page.say(
-    "The errors are 0.4 and 0.6.\n\n"
+    "The fit is at 0.4, so it misses a majority row by 0.4 and a minority row by 0.6.\n\n"
     + "\n".join(lines)
-    + "\n\nWhere the pulls nearly cancel, the fit stays near the mean."
+    + "\n\nIf the two totals are nearly equal, the fit stays near the mean. If not, it moves towards the majority."
 )
 
 # %% [markdown]
@@ -475,16 +498,16 @@ page.say(
 
 # %% tags=["hide-cell", "solution"]
 page.say(f"""
-    Its optimum lies at {ideal(("Huber", 1.0), data.noise):.3f}, against {ideal(("log-cosh", 1.0), data.noise):.3f} for log-cosh
-    and 0.4 for the mean. Up to $\\delta$, Huber's loss *is* half the squared error, so it cannot help while the errors stay
-    below that.
+    No. Its optimum has the position {ideal(("Huber", 1.0), data.noise):.3f}, against {ideal(("log-cosh", 1.0), data.noise):.3f} for
+    log-cosh and 0.4 for the mean. For errors up to $\\delta$, Huber's loss is exactly half the squared error. So it learns the mean
+    as long as the errors stay below $\\delta$.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
-# Lower the noise, and look at the cut through the surfaces: the rescaled fit closes in on the majority's law, and the printed
-# one stays where it is. Fewer seeds make the run quicker.
+# Lower the noise, and look at the cut through the surfaces: the rescaled fit moves closer to the majority's law, while the fit
+# with the loss as printed stays where it is. Fewer seeds make the run quicker.
 #
 # ```
 # lossbook build branches/two_dimensions -p noise 0.02 -p seeds 10
