@@ -13,21 +13,23 @@ from lossbook.report.style import WIDTH, legend
 page = Page("viloss/classification")
 
 # %% [markdown]
-# ## Why it might
+# ## Why VILoss might help
 #
 # With labels of 0 and 1, a row is abnormal when its label is the rarer one in its [cell](../../book/glossary.md#cell). So
-# VILoss discounts the local minority. If those rows are mistakes, the classifier should improve. If they are the rare
-# events that we are looking for, it will raise fewer alarms.
+# in each cell, VILoss gives less weight to the rarer class. If those rows are mislabelled, the classifier should improve.
+# If they are the rare events that we are looking for, the classifier will predict 1, or *raise an alarm*, less often.
 #
-# The paper tries two tasks. On KDD Cup 99, logistic regression tells attacks from normal network connections. On CalIt2, a
-# small recurrent network tells from the people going in and out whether a building is hosting an event. *Precision* is the
-# share of alarms that are right, *recall* the share of true cases that raise an alarm, and
-# [F1](../../book/glossary.md#f1) combines the two.
+# The paper tries two tasks. On KDD Cup 99, logistic regression tells attacks from normal network connections. On CalIt2,
+# a small recurrent network sees how many people enter and leave a building, and predicts whether an event is taking place
+# there.
+#
+# *Precision* is the share of alarms that are right. *Recall* is the share of real attacks or events that the model
+# catches. [F1](../../book/glossary.md#f1) is the harmonic mean of the two. For all three, 1 is best.
 #
 # ## The experiment
 #
-# These settings are our primary [reading](../../book/glossary.md#reading): of [all that we tried](readings.ipynb), they
-# bring the results without weights nearest to the printed ones.
+# These settings are our primary [reading](../../book/glossary.md#reading). Of
+# [all the readings that we tried](readings.ipynb), this one's baseline is nearest to the paper's.
 
 # %% tags=["parameters"]
 seeds = 10  # repetitions on KDD, where they hardly differ; smoke: 2
@@ -35,7 +37,7 @@ calit2_seeds = 200  # smoke: 2
 losses = ["BCE"]
 
 kdd_divisions = 10  # lambda
-kdd_grid = ["src_bytes", "dst_bytes", "dst_host_count"]  # the features that span the cells, as printed
+kdd_grid = ["src_bytes", "dst_bytes", "dst_host_count"]  # the gridded features, as printed
 kdd_inputs = "gridded"  # what the model sees: the "gridded" features, or "all"
 kdd_optimizer = "sgd"
 kdd_batch = 256
@@ -44,7 +46,7 @@ kdd_epochs = 1.0  # smoke: 0.1
 
 calit2_divisions = 5
 calit2_window = 2  # hours that the model sees
-calit2_hours = 0.9  # the share of the series that is used
+calit2_hours = 0.9  # the share of the recorded hours that is used, from the start
 calit2_hidden = 10  # units
 calit2_optimizer = "adam"
 calit2_batch = 16
@@ -96,7 +98,7 @@ def calit2(reading):
         "rates": calit2_rates,
         "epochs": paper.checkpoints(reading["epochs"]),
         "scale": reading["scale"],
-        "blocks": 28,  # of about a day each, for the intervals
+        "blocks": 28,  # the intervals resample the test rows in blocks of about a day
     }
 
 
@@ -116,8 +118,8 @@ DIVISIONS = {"kdd": kdd_divisions, "calit2": calit2_divisions}
 LOSSES = {name: lb.losses.named(name) for name in losses}  # add a function of your own here
 
 # %% [markdown]
-# Each set is trained without weights, and with both forms of VILoss. For KDD we also run the paper as it is written, with
-# all 41 features.
+# Each set is trained without weights, and with both forms of VILoss. Our main KDD model sees only three features. We also
+# train one on all 41, as the paper describes.
 
 
 # %%
@@ -167,17 +169,17 @@ legend(figure)
 page.figure(
     figure,
     7,
-    "On KDD our bars meet the printed values. On CalIt2, VILoss lowers recall, and seems to raise precision. Lines are 95% intervals.",
+    "On KDD, our results (bars) match the paper's (crosses). On CalIt2, VILoss lowers recall, and seems to raise precision. Lines are 95% intervals. Those of CalIt2's precision are very wide, because the model raises only a few alarms.",
     alt="Two bar charts of accuracy, precision, recall and F1 for cross-entropy and the two forms of VILoss.",
     data=paper.numbers(printed),
 )
-caption = "Test scores on KDD and CalIt2, with an alarm above a probability of one half."
+caption = f"Test scores on KDD (λ = {kdd_divisions}) and CalIt2 (λ = {calit2_divisions}). A model raises an alarm when its predicted probability exceeds 0.5."
 paper.show_table(page, 4, table, caption, "{metric}", "{label}\n{set}")
 
 # %% [markdown]
 # ## KDD: a model with three features
 #
-# The paper's Table I says that the model sees 41 features, and its text says that three of them span the grid. But with 41
+# According to the paper, the model sees 41 features, and the grid is built from three of them. But with 41
 # features, plain logistic regression is nearly perfect, far better than the printed baseline. There is nothing left to gain.
 
 # %% tags=["hide-input"]
@@ -202,14 +204,16 @@ rule = page.run("KDD by one rule", one_rule, lb.datasets.kdd, KDD_FEATURES["dst_
 ours = paper.pick(printed, set="kdd")
 furthest, best = (ours.ours - ours.paper).abs().max(), ours.groupby("metric").paper.max()
 page.say(f"""
-    Give the model only the three gridded features, and all {len(ours)} printed numbers come out to within {furthest:.3f}, those
-    with weights too. The baseline row alone picks this reading out of all that we tried, and the rest follows. Table I is probably
-    [an erratum](../beyond/errata.ipynb).
+    Our Table IV, further up, gives the model only the three gridded features. There, all {len(ours)} KDD scores are
+    within {furthest:.3f} of the paper's, with and without VILoss. We ranked the readings by their baselines only. This
+    one came first, and its VILoss scores match as well. So the 41 in the paper's Table I is probably
+    [a mistake](../beyond/errata.ipynb).
 
-    On this task VILoss does help: its L2 form makes F1 {paper.words(l2["kdd", "f1"].gain, "f1")}. But the task is a small one.
-    The bare rule "attack if `dst_host_count` is at its maximum" needs no training, and has an accuracy of {rule.accuracy:.3f}
-    and an F1 of {rule.f1:.3f}. The paper's best row has {best.accuracy:.3f} and {best.f1:.3f}. In effect, the weights move the
-    model towards that rule.
+    On this task VILoss does help: its L2 form makes F1 {paper.words(l2["kdd", "f1"].gain, "f1")}. But with three features
+    there is little to learn. One of them, `dst_host_count`, counts the recent connections to the same host. Take the
+    simple rule "it is an attack if that count is at its maximum". It needs no training, and has an accuracy of
+    {rule.accuracy:.3f} and an F1 of {rule.f1:.3f}. The paper's best result is no better, with {best.accuracy:.3f} and
+    {best.f1:.3f}. In effect, the weights move the model towards that rule.
 """)
 page.expect(ours.matches.all() or kdd_inputs == "all", "all printed KDD numbers agree")
 page.expect(paper.pick(written, metric="f1").ours.min() > 0.99, "41 features leave nothing to gain")
@@ -226,11 +230,8 @@ def claim(key, words, name, metrics, cause="", main=False):
         readings.judge(page, name, rule, gains[name].assign(divisions=DIVISIONS[name])),
         paper="viloss",
         place="section VI-B, Table IV",
-        rule=f"{paper.SCORE_RULE} Cases: both forms.",
-        evidence=" ".join(
-            f"With the L2 form, {paper.METRIC_TITLES.get(m, m)} is {paper.told(l2[name, m])}."
-            for m in metrics
-        ),
+        rule=f"{paper.SCORE_RULE} Each form of VILoss is a case, for each score.",
+        evidence=paper.both_forms(paper.pick(gains[name], metric=metrics)),
         size=paper.size_of(paper.pick(table, set=name, metric=metrics, weighting=["L1", "L2"])),
         cause=cause,
         main=main,
@@ -250,7 +251,7 @@ page.claim(
     verdicts.overall({row.rival: verdicts.within(row.on_test, 0.95, np.inf) for row in recalls.itertuples()}),
     paper="viloss",
     place="section VI-B, Table IV",
-    rule="Each 95% interval lies above 0.95.",
+    rule="With and without weights, the 95% interval of recall must lie above 0.95.",
     evidence=f"The lowest interval starts at {recalls.low.min():.3f}.",
     size=paper.size_of(recalls),
 )
@@ -258,34 +259,43 @@ page.claim(
 # %% [markdown]
 # ## CalIt2: fewer alarms
 #
-# Events are rare here, so in nearly every cell they are the minority, and VILoss discounts them. The network then raises
-# an alarm only when it is sure. More of its alarms are right, and more events are missed.
+# Events are rare here, so in nearly every cell they are the minority, and VILoss discounts them. The network then
+# predicts lower probabilities for events, and fewer of them pass 0.5. More of its alarms are right, but more events are
+# missed.
 
 # %% tags=["hide-input"]
-THRESHOLD = (
-    "VILoss discounts events, which acts like a higher threshold for the alarm. [The controls](controls.html#figure-class-weights) "
-    "get the same trade from one weight per class. With only about 30 events among the test rows, small changes cannot be told from chance."
+THRESHOLD = "VILoss discounts events, which acts like a higher threshold for the alarm. [In the next chapter](controls.html#figure-class-weights) we get the same rise in precision and fall in recall by giving all events one low weight."
+FEW = " All seeds share the same 30 or so test events, so other events could give another result."
+FLAT = " The paper's text claims a rise, but its own Table IV shows none."
+claim(
+    "viloss-calit2-precision", "VILoss raises precision on CalIt2.", "calit2", ["precision"], THRESHOLD + FEW
 )
-claim("viloss-calit2-precision", "VILoss raises precision on CalIt2.", "calit2", ["precision"], THRESHOLD)
-claim("viloss-calit2-recall", "VILoss marginally raises recall on CalIt2.", "calit2", ["recall"], THRESHOLD)
-claim("viloss-calit2-f1", "VILoss raises F1 on CalIt2, by about 3 points.", "calit2", ["f1"], THRESHOLD)
+claim(
+    "viloss-calit2-recall",
+    "VILoss marginally raises recall on CalIt2.",
+    "calit2",
+    ["recall"],
+    THRESHOLD + FLAT,
+)
+claim("viloss-calit2-f1", "VILoss raises F1 on CalIt2, by about 0.03.", "calit2", ["f1"], THRESHOLD + FEW)
 precision, recall = (l2["calit2", metric].gain for metric in ("precision", "recall"))
 page.answer(f"""
-    A little on one of the two sets. On KDD we get all of the paper's numbers, and VILoss makes F1
-    {paper.words(l2["kdd", "f1"].gain, "f1")}, but only with a model far smaller than the paper lists. On CalIt2, whose test set is too small to be sure of much, it looks like a trade:
-    precision is {paper.words(precision, "f1")}, and recall {paper.words(recall, "f1")}.
+    A little, on one of the two sets. On KDD, VILoss makes F1, a score from 0 to 1,
+    {paper.words(l2["kdd", "f1"].gain, "f1")}. There we match all of the paper's numbers, but only if the model sees 3
+    features and not the 41 that the paper lists. On CalIt2, VILoss seems to give fewer false alarms, but it misses more
+    events. That test set is small, so its results are uncertain.
 """)
 page.quote(kdd_within=f"{furthest:.3f}")
 page.expect(precision > 0 > recall, "VILoss trades recall for precision on CalIt2")
 page.say(f"""
-    ## What the paper leaves open
+    ## What the paper leaves open, and what we chose
 
     | Choice | Ours |
     |---|---|
-    | KDD's rows | All TCP rows of the 10% file, split in file order |
-    | KDD's training | {paper.training(kdd(READINGS["kdd"]))}, starting from zero |
-    | CalIt2's rows | The first {calit2_hours:.0%} of the hours, split in order. An hour is an event if either of its two time stamps lies in one. |
-    | CalIt2's model | {calit2_hidden} units that see {calit2_window} hours; VILoss grids the last of them |
+    | KDD's rows | KDD's standard 10% sample, keeping the connections that use the TCP protocol. The first 70% are for training. |
+    | KDD's training | {paper.training(kdd(READINGS["kdd"]))} All coefficients start at 0. |
+    | CalIt2's rows | The first {calit2_hours:.0%} of the hours, of which the first 70% are for training. Counts are recorded every half hour. We label an hour as an event if either of its two records falls during one. |
+    | CalIt2's model | A recurrent network with {calit2_hidden} hidden units, which sees the last {calit2_window} hours. The grid is built from the latest hour's counts. |
     | CalIt2's training | {paper.training(calit2(READINGS["calit2"]))} |
     | Seeds | {seeds} on KDD, and {calit2_seeds} on CalIt2 |
 """)
@@ -293,13 +303,14 @@ page.say(f"""
 # %% [markdown]
 # ## Exercises
 #
-# **1.** A cell holds 95 quiet hours and 5 events. With the L2 form, how much does an event weigh beside a quiet hour?
+# **1.** A cell holds 95 hours without an event and 5 with one. With the L2 form, what is the ratio of their weights?
 
 # %% tags=["hide-cell", "solution"]
 weights = lb.vi_weights(np.arange(100), np.arange(100) < 5, divisions=1, as_published=True)
 page.say(f"""
-    About {weights[0] / weights[-1]:.2f} times as much. With a share $p$ of events, an event's weight $1/(1+\\gamma)$ is exactly
-    $p$, and a quiet hour's is $1 - p$. This is the opposite of the usual cure for imbalance, which gives the rare class *more* weight.
+    An event weighs {weights[0] / weights[-1]:.2f} times as much as another hour. All rows of the cell have the same
+    $\\mu$. If a share $p$ of them are events, an event has $\\gamma = (1 - p) / p$, and so $1/(1+\\gamma) = p$. The other
+    hours get $1 - p$. When one class is rare, the usual remedy is to give it *more* weight. VILoss does the opposite.
 """)
 
 # %% [markdown]
@@ -318,7 +329,7 @@ page.say(
 # %% [markdown]
 # ## Rerun it
 #
-# Try a finer grid on CalIt2, and see whether the trade of recall for precision gets milder:
+# Try a finer grid on CalIt2, and see whether precision rises less and recall falls less:
 #
 # ```
 # lossbook build viloss/classification -p calit2_divisions 20

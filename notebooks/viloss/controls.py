@@ -21,9 +21,16 @@ REGRESSION = ["synth_1d", "synth_2d", "boston", "parking"]
 # %% [markdown]
 # ## Taking the weight apart
 #
-# A weight can help for dull reasons. Its mean changes the size of each step, and its scatter adds noise to training. A
-# *control* is a rival that has the dull part without the idea, or one half of the idea without the other. The paper has
-# none, so we add them, on the same data and training as in the last three chapters. We score regression by
+# Weights can change a result for reasons that have nothing to do with VILoss's idea. Their average acts like a change of
+# the learning rate. Their differences make the steps more erratic. A *control* is a variant that tests one such
+# explanation. The paper has none, so we add these:
+#
+# - **Scaled to mean 1:** VILoss's weights, without the change in the size of the steps.
+# - **Shuffled weights:** the same weights, given to random rows.
+# - **Abnormality only** and **uniqueness only:** one of the weight's two factors alone.
+# - **MAE loss:** no weights, but the absolute error as the loss, which resists odd targets by itself.
+#
+# The data and the training are those of the last three chapters. We score regression by its test
 # [MAE](../../book/glossary.md#mae), which is much steadier than MAPE.
 
 # %% tags=["parameters"]
@@ -32,8 +39,8 @@ real_seeds = None  # default: as many as each set's own chapter has; smoke: 2
 length = 1.0  # share of each set's epochs to train for; smoke: 0.02
 losses = ["MAE"]  # rivals that resist outliers without any weights
 long_epochs = {"synth_1d": 100, "synth_2d": 100, "boston": 200, "parking": 45, "kdd": 10, "calit2": 80}
-spreads = [0.15, 0.25, 0.4, 0.7]  # the map's rows
-corrupted = [0.0, 0.02, 0.05, 0.1, 0.2, 0.4]  # the map's columns
+spreads = [0.15, 0.25, 0.4, 0.7]  # of the features, for the heat map near the end
+corrupted = [0.0, 0.02, 0.05, 0.1, 0.2, 0.4]  # shares of corrupted targets, for the same heat map
 map_epochs = 50.0
 
 # %% tags=["remove-cell"]
@@ -164,7 +171,7 @@ short = {name: against_plain(name, runs[name], unweighted.get(name)) for name in
 draw_controls(
     short,
     "controls",
-    "Each control against the base loss without weights. To the right of the line, it helps. Lines are 95% intervals.",
+    "Each dot compares one variant with plain training under MSE or BCE. To the right of the vertical line, the variant is better. Horizontal bars are 95% intervals. A panel's title names its test score, and each panel has its own scale.",
     "Six panels of dots with intervals, one for each data set.",
 )
 gains = {}
@@ -197,14 +204,16 @@ def said(effects, name, label):
 
 
 page.say(f"""
-    Where there is a gain, one half of the weight carries it, but not always the same half.
+    Each gain comes mainly from one of the two factors, but which one depends on the data set.
 
-    - **On Synth-2D it is abnormality.** Alone, it makes the error {said(short, "synth_2d", "abnormality only")}, as the whole weight does.
-      Uniqueness alone does nothing.
-    - **On KDD it is mostly uniqueness.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}. Most of KDD's rows are near copies of one
+    - **On Synth-2D, abnormality brings the gain.** Alone, it makes the error
+      {said(short, "synth_2d", "abnormality only")}, about as much as full VILoss. Uniqueness alone does nothing.
+    - **On KDD, uniqueness brings it.** Alone, it makes F1 {said(short, "kdd", "uniqueness only")}, about as much as
+      full VILoss. Most of KDD's rows are near copies of one
       another, just the kind of crowd that the paper has in mind.
-    - **On Synth-1D the harm comes from uneven weights,** whichever rows get them. The same weights dealt to the wrong rows make the error
-      {said(short, "synth_1d", "shuffled weights")} too. In so short a run, uneven weights only add noise.
+    - **On Synth-1D, unequal weights do harm, whichever rows get them.** VILoss makes the error
+      {said(short, "synth_1d", "VILoss as published")}, and shuffled weights make it
+      {said(short, "synth_1d", "shuffled weights")}. Training is too short for the erratic steps to average out.
 """)
 value = {(name, label): effect.value for name, effects in short.items() for label, effect in effects.items()}
 page.expect(
@@ -221,9 +230,9 @@ page.expect(value["synth_1d", "shuffled weights"] < -0.02, "shuffled weights hur
 # %% tags=["hide-input"]
 for key, factor, words, place, cause in [
     ("abnormality", "abnormality only", "Discounting abnormal rows improves the model.", "sections III-C and IV",
-     "It helps where targets are corrupted. Elsewhere, the rows that it discounts are true ones. [The map](controls.html#figure-gain-map) varies the corruption."),
+     "It helps where targets are corrupted. Without corruption, it takes weight from correct rows. [The heat map below](controls.html#figure-gain-map) shows its effect at several levels of corruption."),
     ("uniqueness", "uniqueness only", "Giving unique rows more weight improves the model.", "sections III-B and IV",
-     "Test rows crowd where the training rows do, so stressing other regions seldom lowers the average error. KDD is the exception."),
+     "Most test rows lie in the crowded regions too. So more weight on sparse regions seldom lowers the average test error. KDD is the exception."),
 ]:  # fmt: skip
     page.claim(
         f"viloss-{key}",
@@ -235,9 +244,9 @@ for key, factor, words, place, cause in [
         ),
         paper="viloss",
         place=place,
-        rule=f"{paper.GAIN_RULE} Cases: that factor alone, on each set, by MAE or F1.",
+        rule=f"{paper.GAIN_RULE} We weight by {key} alone, and each set is a case. The two classifiers are judged by a rise in F1 instead.",
         evidence=" ".join(
-            f"{TITLES[name]}: {paper.told(paper.one(base_rows(name, gains[name], weighting=factor)))}."
+            f"On {TITLES[name]}, {paper.METRIC_TITLES[metric_of(name)]} is {paper.told(paper.one(base_rows(name, gains[name], weighting=factor)))}."
             for name in runs
         ),
         cause=cause,
@@ -245,10 +254,11 @@ for key, factor, words, place, cause in [
     )
 
 # %% [markdown]
-# ## Trained to the end
+# ## With much longer training
 #
-# Most readings that match the paper's baselines stop training early. A weight might merely speed training up, or slow it
-# down. To tell that from a lasting effect, we let every rival train far longer.
+# Most readings that match the paper's baselines train so briefly that the model has not converged. There, a weight might
+# merely speed training up or slow it down. To see whether the effects last, we train every variant for many times as
+# long.
 
 # %%
 long = {
@@ -272,10 +282,16 @@ draw_controls(
 # %% tags=["remove-input"]
 if "MAE" in losses:
     page.say(f"""
-        On Synth-1D the differences vanish: there was never much to repair. The gains on Synth-2D and KDD last. But on Synth-2D, plain
-        absolute error with no weights has now caught up. It makes the error {said(ended, "synth_2d", "MAE loss, no weights")}, and VILoss
-        {said(ended, "synth_2d", "VILoss as published")}. On Boston, VILoss makes the error {said(ended, "boston", "VILoss as published")}
-        with our primary grid, and absolute error {said(ended, "boston", "MAE loss, no weights")}. On Parking even shuffled weights can seem to help, which shows how noisy that set is.
+        On Synth-1D the differences vanish, because the set has too little corruption for weights to matter. The gains on
+        Synth-2D and KDD remain.
+
+        Given this much time, the MAE loss without any weights does as well as VILoss on Synth-2D. With the MAE loss the
+        test error is {said(ended, "synth_2d", "MAE loss, no weights")}, and with VILoss it is
+        {said(ended, "synth_2d", "VILoss as published")}. On Boston, the error is
+        {said(ended, "boston", "MAE loss, no weights")} with the MAE loss, and
+        {said(ended, "boston", "VILoss as published")} with VILoss. On Parking, even shuffled weights make the error
+        {said(ended, "parking", "shuffled weights")}, although they carry no information. So changes of that size on
+        Parking cannot be trusted.
     """)
     page.expect(
         ended["synth_2d"]["MAE loss, no weights"].value
@@ -288,10 +304,11 @@ page.expect(ended["kdd"]["VILoss as published"].value > 0, "the gain on KDD last
 
 
 # %% [markdown]
-# ## Does LD find the best λ?
+# ## Does LD find the best λ on all six sets?
 #
-# The finer the grid, the more rows are alone in their cells and get weight 0. The coarser it is, the more a true trend
-# within a cell looks abnormal. [LD](../../book/glossary.md#ld) is meant to find the balance without any training. Here we
+# The finer the grid, the more rows are alone in their cells and get weight 0. On a coarse grid, the law itself varies
+# within a cell, so correct rows near the cell's edges look abnormal. [LD](../../book/glossary.md#ld) is meant to find the
+# balance without any training. Here we
 # score by MAPE, as the paper does.
 
 # %% tags=["hide-input"]
@@ -324,7 +341,7 @@ legend(figure)
 page.figure(
     figure,
     "lambdas",
-    "VILoss against no weights, at each λ. Higher is better. Dots and lines are cut off at 100%.",
+    "How VILoss (L2) changes the result at each λ. Dots above the horizontal line are better than training without weights. Vertical bars are 95% intervals, and anything beyond a change of 100% is cut off. On the finest grids, every row of CalIt2 is alone or among equal rows, so all its weights are 1.",
     alt="Six panels of gain against lambda, each with a dotted line at the peak of LD.",
     data=pd.concat(drawn),
 )
@@ -347,7 +364,7 @@ def is_best(column, name, rows):
 def strongest(name, column):
     best = gains[name][column].iloc[0]
     row = paper.one(rivals_of(name, gains[name], best).nlargest(1, "gain"))
-    return f"On {TITLES[name]}, against λ = {best}, the best other grid ({row.weighting}) makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
+    return f"On {TITLES[name]}, {'LD picks' if column == 'peak' else 'the paper uses'} λ = {best}. Compared with that, {row.weighting.removeprefix('L2, ')} makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
 
 
 # A set on which no lambda makes a difference could not have refuted the rule.
@@ -363,7 +380,7 @@ page.claim(
     verdicts.all_of(judged(telling, partial(is_best, "peak"))),
     paper="viloss",
     place="section V",
-    rule="On every set where λ matters, no other λ does clearly better than LD's peak, by MAPE or F1.",
+    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the best other λ. A set on which λ makes no difference is left out. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
     evidence=" ".join(strongest(name, "peak") for name in telling),
     cause="LD looks only at the features, and the gain depends on the targets too.",
     main=True,
@@ -374,15 +391,16 @@ page.claim(
     verdicts.overall(judged(real, partial(is_best, "divisions"))),
     paper="viloss",
     place="Tables III and IV",
-    rule="On each set, no other λ does clearly better than the printed one, by MAPE or F1.",
+    rule="On each set, no other λ may do clearly better than the printed one, by MAPE or F1. We show the best other λ.",
     evidence=" ".join(strongest(name, "divisions") for name in real),
-    cause="The test sets are small, and the best λ moves with the gridded features.",
+    cause="The test sets are small, and the best λ depends on which features the grid is built from.",
 )
 
 # %% [markdown]
-# ## On CalIt2, it is a class weight
+# ## On CalIt2, VILoss acts like one weight for each class
 #
-# Replace each row's weight by the average weight of its class, so that nothing local is left. Precision and recall move
+# Replace each row's weight by the average weight of its class, so that it no longer depends on the row's cell. Precision
+# and recall move
 # much as they do under VILoss.
 
 # %% tags=["hide-input"]
@@ -408,7 +426,7 @@ for axes, metric in zip(panels, ("precision", "recall", "f1"), strict=True):
 page.figure(
     figure,
     "class-weights",
-    "One weight per class gives VILoss's trade of recall for precision. Lines are 95% intervals.",
+    "Like VILoss, one weight per class raises precision and lowers recall. The vertical line is training without weights, and horizontal bars are 95% intervals.",
     alt="Three panels. Precision rises and recall falls for VILoss and for class weights.",
     data=trade[["weighting", "metric", "gain", "low", "high"]],
 )
@@ -418,9 +436,9 @@ page.expect(by_metric["precision"] > 0 > by_metric["recall"], "class weights tra
 # %% [markdown]
 # ## Where it helps and where it hurts
 #
-# The method is motivated by skew as much as by corruption. On generated data we can vary both. Here we leave the paper's
-# baseline behind: corrupted targets are replaced by random ones, test rows are clean, and training is long. A smaller
-# spread crowds the rows together.
+# The paper aims VILoss at two problems: crowded features and corrupted targets. On generated data we can vary both. The
+# smaller the features' standard deviation is, the more crowded are the rows. Here we no longer try to match the paper's
+# errors. Corrupted targets are replaced by random values, test rows are not corrupted, and training is long.
 
 
 # %%
@@ -464,7 +482,7 @@ for axes, (name, case) in zip(panels, maps.items(), strict=True):
         title=TITLES[name],
         yticks=range(len(values)),
         yticklabels=values.index,
-        ylabel="spread of the features",
+        ylabel="features' standard deviation",
     )
 axes.set(
     xticks=range(values.shape[1]),
@@ -475,8 +493,8 @@ both = pd.concat([case.assign(set=name) for name, case in maps.items()])
 page.figure(
     figure,
     "gain-map",
-    "MAE with VILoss (L2), against no weights. The gain is largest at moderate corruption, and fades when so many targets are wrong that the cells' means are too. On clean data there is hardly any, however skewed the features are.",
-    alt="Two heat maps. The column without corruption is white or red, and the others are blue.",
+    "How VILoss (L2) changes the test MAE. “Unclear” means that the interval includes no change. The gain is largest at moderate corruption. With more, the mean target of each grid cell is itself wrong, and the gain shrinks. Without corruption there is no gain to speak of, however crowded the rows are, and there can be harm.",
+    alt="Two heat maps. The column without corruption is white or red, and most other squares are blue.",
     data=both,
 )
 page.expect((both[both.corrupted == 0].gain < 0.04).all(), "there is hardly any gain on clean data")
@@ -484,9 +502,12 @@ page.expect((both[both.corrupted == 0].gain < 0.04).all(), "there is hardly any 
 # %% [markdown]
 # ## Does crowding slow training down?
 #
-# Uniqueness rests on one more claim: that a model learns slowly when most rows crowd together, since those rows soon have
-# nothing more to teach it. We try that on Synth-1D's law without any noise, so that all remaining error is unfinished
-# training. Nine in ten rows lie in a narrow cluster, or all are spread evenly.
+# The paper justifies uniqueness as follows. A model soon fits the crowded rows. After that, most training steps teach it
+# nothing, so it learns slowly.
+#
+# We test this on Synth-1D's law without any noise, so that any remaining error means that training has not finished. We
+# compare two training sets. In one, 90% of the rows lie in a narrow cluster. In the other, the rows are spread evenly.
+# Each model is tested on both kinds of rows.
 
 
 # %%
@@ -535,29 +556,30 @@ page.claim(
     verdicts.overall({case: verdicts.direction(effect) for case, effect in faster.items()}),
     paper="viloss",
     place="section III-B",
-    rule=f"{paper.GAIN_RULE} Evenly spread training rows are held against crowded ones, after equally many steps.",
-    evidence="With even rows, MAE is "
-    + "; ".join(f"{paper.words(effect.value, 'mae')} ({case})" for case, effect in faster.items())
-    + ".",
-    cause="Crowded rows teach the sparse regions slowly, but their own region quickly. Which counts depends on where the test rows lie.",
+    rule=f"{paper.GAIN_RULE} Here we compare evenly spread training rows with crowded ones, after equally many steps.",
+    evidence=" ".join(
+        f"When {case}, evenly spread rows give an MAE that is {paper.words(effect.value, 'mae')}."
+        for case, effect in faster.items()
+    ),
+    cause="With crowded rows, the model learns the crowded region quickly and the rest slowly. Whether that is good depends on where the test rows lie.",
 )
 page.say(f"""
-    So the paper's worry is real if you care about the whole range: with even rows, the error there is
-    {paper.words(faster["tested everywhere, after 1 epoch"].value, "mae")} after one epoch. But a test set usually crowds where the training
-    rows do, and there the crowded model is ahead.
+    So the paper's worry is real if you care about the whole range. There, evenly spread training rows make the error
+    {paper.words(faster["tested everywhere, after 1 epoch"].value, "mae")} after one epoch. But test rows usually crowd
+    where the training rows do. On such rows, the model that was trained on crowded rows does better.
 """)
 page.expect(
     faster["tested everywhere, after 1 epoch"].value > 0 > faster["tested in the crowd, after 1 epoch"].value,
     "crowding slows only the sparse regions",
 )
 page.answer(f"""
-    Mostly because it discounts corrupted targets. On generated data with a moderate share of them, the error is up to
-    {paper.words(both.gain.max(), "mae")}. Without corruption there is hardly any gain, however skewed the features are. Only on KDD does the
-    other half of the weight, uniqueness, do the work.
+    Mostly because it discounts corrupted targets. If we corrupt the generated sets far more than our readings do, it
+    makes the error up to {paper.words(both.gain.max(), "mae")}. That gain comes from abnormality. The weight's other
+    factor, uniqueness, helps only on KDD. Without corruption there is hardly any gain, however crowded the rows are.
 """)
 
 # %% [markdown]
-# For weights that keep the useful half of the idea, see [the comparison of weightings](../beyond/weights_compared.ipynb).
+# For other weights that discount odd targets, see [the comparison of weightings](../beyond/weights_compared.ipynb).
 #
 # ## Exercises
 #
@@ -576,20 +598,23 @@ def first_step(optimizer, weight):
 
 sgd, adam = (first_step(kind, 10) / first_step(kind, 1) for kind in (torch.optim.SGD, torch.optim.Adam))
 page.say(f"""
-    Plain descent's step is {sgd:.0f} times as long. Adam divides by the gradient's size, so its step changes by {abs(adam - 1):.0%}. With
-    a search over learning rates, neither matters much, which is what the control "scaled to mean 1" checks.
+    Plain descent's step is {sgd:.0f} times as long. Adam divides each step by the gradient's typical size, so its step is
+    {adam:.2f} times as long: the same. If we search over learning rates, the scale of the weights hardly matters for
+    either optimiser. The control "scaled to mean 1" confirms this.
 """)
 
 # %% [markdown]
-# **2.** Draw Synth-1D without any corruption, and weigh it with $\lambda = 2$. Which rows get the least weight?
+# **2.** Generate Synth-1D without any corruption, and compute its weights with $\lambda = 2$. Which rows get the least
+# weight?
 
 # %% tags=["hide-cell", "solution"]
 data = lb.datasets.synthetic(centre=0.5, corrupted=0)
 weights = lb.vi_weights(data.X, data.y, divisions=2, as_published=True)
 steep = np.argsort(data.X[:, 0])[-10:]
 page.say(f"""
-    The ten rows with the largest $x$ get {weights[steep].mean() / weights.mean():.0%} of the average weight. They are true, and they
-    are the only ones that show the law's steep end. But their targets are far from their cell's mean, so they look abnormal.
+    The ten rows with the largest $x$. Each gets about {weights[steep].mean() / weights.mean():.0%} of an average row's
+    weight. Their targets are correct, and they are the only rows that show the law's steep end. But their targets are far
+    from their cell's mean, so they look abnormal.
 """)
 
 # %% [markdown]

@@ -10,13 +10,15 @@ from lossbook.report.style import BLUE, GREY, INK, VERMILION, WIDTH, legend
 page = Page("viloss/readings")
 
 # %% [markdown]
-# A paper never fixes every detail, so a verdict might reflect our guesses and not its method. Here we try hundreds of
+# A paper never fixes every detail, so a verdict might depend on our guesses more than on VILoss itself. Here we try
+# hundreds of
 # [readings](../../book/glossary.md#reading). For each we ask two things. Does it give the results that the paper prints
-# *without* weights? And what do the weights then do? Only the first answer is used to choose among the readings.
+# *without* weights? And what do the weights then do? We choose among the readings by the first question only.
 #
-# We did not come to this search blind. Trial runs that showed VILoss's rows, made after this book's first results,
-# suggested several of the readings below, KDD's among them. We then narrowed the ranges, in several rounds, by the baselines
-# alone. That is why every reading is declared here, and why every one is drawn.
+# We had already seen some results with VILoss when we began. Those trial runs suggested several of the readings below,
+# including KDD's. We then refined the values to try in several rounds, looking only at results without weights. After the
+# first tables, we also gave them more seeds, because MAPE proved so unsteady. Since what we saw may have influenced us,
+# we list and plot every reading of the search.
 
 # %% tags=["parameters"]
 seeds = 200  # repetitions of each reading of a synthetic set; smoke: 2
@@ -58,8 +60,9 @@ def every(*groups, **choices):
 # ## The readings
 #
 # For the synthetic sets the paper gives the laws, and says that the features are Gaussian and that some targets are
-# corrupted. We vary the features' centre and spread, the noise, the corruption, the units of the errors, and the length
-# of training. A `shift` of `None` replaces a corrupted target by a random one. `every` forms all combinations.
+# corrupted. We vary the features' centre and spread, the noise, the corruption, the length of training, and whether
+# errors are measured on scaled targets. In the code, `shift` is the most by which a corrupted target moves, and `None`
+# means that it is replaced by a random value. The function `every` lists all combinations of its arguments.
 
 # %% tags=["shared"]
 features = every(centre=[0.35], spread=[0.15, 0.25]) + every(centre=[0.5], spread=[0.2, 0.25])
@@ -98,7 +101,8 @@ second = every(centre=[0.5], spread=[0.23, 0.24], noise=[0.012, 0.014], corrupte
 DECLARED["synth_1d"] += every(second, [scaled], shift=[0.1], corrupt_test=[True], epochs=[1, 1.25])
 
 # %% [markdown]
-# For the real sets we vary the split, the scaling, the model's inputs, what is scored, and the length of training.
+# For the real sets we vary the split, the scaling, the model's inputs, and the length of training. On Parking we also
+# vary which car park's error counts.
 
 # %% tags=["shared"]
 scaling = every(scale=["minmax"], clip=[False, True]) + every(scale=["minmax-all", "standard"], clip=[False])
@@ -117,7 +121,7 @@ DECLARED["parking"] = (
     + every([usual, *unusual], scored, optimizer=["adam"], epochs=[20], window=[6], ahead=[1])
     + every(unusual, scored, optimizer=["adam"], epochs=[2], window=[3], ahead=[1])
 )
-# A second round, after a quick scan of the baselines pointed to a window of 18 readings: one day's.
+# A second round, after a quick scan of the baselines pointed to a window of one day: 18 counts.
 DECLARED["parking"] += every(
     [usual], scored[1:3], optimizer=["adam"], epochs=[2, 3, 4], window=[9, 18], ahead=[1]
 )
@@ -132,7 +136,7 @@ DECLARED["calit2"] += every([shuffled], window=[3, 6, 12], hours=[0.9, 1.0], epo
 second = every(shuffle=[False], scale=["minmax", "standard"], window=[2, 6], hours=[0.9], epochs=[3, 5])
 DECLARED["calit2"] += [reading for reading in second if reading not in DECLARED["calit2"]]
 
-# The features that may span the cells: all of them, or any three. KDD's three are printed.
+# The features that the grid may be built from: all of them, or any three. KDD's three are printed.
 GRIDS = {
     "boston": [range(13), *combinations(range(13), 3)],
     "parking": [range(5), *combinations(range(5), 3)],
@@ -143,11 +147,13 @@ GRIDS |= {"kdd": [range(3)]}
 # %% [markdown]
 # ## The search
 #
-# A reading *fits* if every printed MSE or BCE number of its set agrees with ours: an error to within 10%, and a score by
-# [a similar rule](../beyond/scorecard.ipynb#how-verdicts-are-reached). Its *distance* is the typical ratio between our
-# numbers and the printed ones, so 0.1 means that they are about 10% apart. The baseline cannot tell which features span
-# the cells, since it has no cells. For that choice we keep the grids on which [LD](../../book/glossary.md#ld) peaks at the
-# printed $\lambda$, and the first of them is primary.
+# A reading *fits* if it matches all of the paper's results without weights, for the MSE or BCE loss. Errors must be
+# within 10%, and scores within 0.015 (0.06 on CalIt2). Its *distance* says how far off it typically is. We take the root
+# mean square of log(ours / printed), so 0 is a perfect match, 0.1 is about 10% off, and 0.7 is a factor of two.
+#
+# Training without weights uses no grid, so it cannot reveal which features are gridded. We keep every choice of features
+# whose [LD](../../book/glossary.md#ld) peaks at the printed $\lambda$. The first one, in the order of the columns, is our
+# primary choice.
 
 
 # %% tags=["shared"]
@@ -196,8 +202,9 @@ def search(name, make_task, readings, grids, base, printed, divisions, seeds):
 
 
 # %% [markdown]
-# Among so many readings, some come near by luck. So the twelve nearest have their baselines run again, on fresh seeds and
-# more of them, and only that second result counts. The fitting ones then face every claim, on a third set of seeds.
+# Some readings will match by luck. So for each set we confirm the twelve nearest: we rerun their baselines on a larger
+# number of new seeds, and use only those results. We then test the paper's claims under each reading that fits, with new
+# seeds again.
 
 
 # %% tags=["hide-input", "shared"]
@@ -302,36 +309,40 @@ def fitting_of(found):
 
 CHOICES = {
     "centre": "the features' centre", "spread": "the features' spread", "noise": "the noise",
-    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "which rows are corrupted",
-    "scaled_errors": "the units of the errors", "scale": "the scaling", "clip": "the test features",
+    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "the corrupted part",
+    "scaled_errors": "the targets on which errors are measured", "scale": "the scaling", "clip": "the treatment of test features",
     "shuffle": "the split", "epochs": "the length of training", "optimizer": "the optimiser", "grid": "the gridded features",
-    "inputs": "the model's inputs", "window": "the window", "ahead": "the steps ahead", "scored": "what is scored",
-    "vacancy": "the target", "max_bytes": "the largest byte count", "hours": "the share of the series",
+    "inputs": "the model's inputs", "window": "the number of past steps that the model sees", "ahead": "the number of steps that it predicts ahead", "scored": "the error that counts",
+    "vacancy": "the target", "max_bytes": "the limit on byte counts", "hours": "the share of the recorded hours that is used",
 }  # fmt: skip
 
 
 def in_words(name, choice, value):
     either = {
-        "scaled_errors": ("the target's own", "scaled"),
-        "shuffle": ("in file order", "at random"),
-        "corrupt_test": ("training rows only", "test rows too"),
-        "clip": ("left as they are", "cut to the training range"),
+        "scaled_errors": ("original", "scaled"),
+        "shuffle": ("first 70% for training", "at random"),
+        "corrupt_test": ("training rows only", "training and test rows"),
+        "clip": ("left as they are", "clipped to the training range"),
         "vacancy": ("occupied spaces", "free spaces"),
     }
     if choice in either:
         return either[choice][value]
+    if choice in ("corrupted", "hours"):
+        return f"{100 * value:g}%"
     if choice == "grid":
         return "/".join(BOSTON_FEATURES[each] if name == "boston" else f"no. {each + 1}" for each in value)
     if choice == "inputs" and name == "parking":
         return "the first five car parks" if tuple(value) == CAR_PARKS else "five other car parks"
     words = {
         None: "a random target",
-        10**10: "no limit",
+        10**10: "none",
+        "gridded": "the three gridded features",
+        "all": "all features",
         "standard": "standardised",
         "sgd": "SGD",
         "adam": "Adam",
     }
-    words |= {"minmax": "by the training rows", "minmax-all": "by all rows"}
+    words |= {"minmax": "to the training rows' range", "minmax-all": "to the range of all rows"}
     return (
         f"{value} {'epoch' if value == 1 else 'epochs'}"
         if choice == "epochs"
@@ -420,8 +431,7 @@ def show(name):
     page.figure(
         figure,
         f"readings-{name}",
-        f"{title}: {found.fits.sum()} of {len(found)} readings fit. The further left a dot is, the nearer it comes to the paper's "
-        f"baseline. The higher it is, the more VILoss (L2) helps{'' if model == 'best' or name != 'parking' else f' {model}'}.",
+        f"{title}: each dot is a reading, and {found.fits.sum()} of the {len(found)} fit. Dots further left come nearer to the paper's baseline. Dots nearer the top gain more from VILoss (L2){f' with {model}' * (name == 'parking')}. The dashed line is the paper's gain.",
         alt=f"A dot for each reading of {title}, with a dashed line at the paper's gain.",
         data=pd.concat(
             [
@@ -442,10 +452,15 @@ def show(name):
     loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(
         len(regridded)
     )
-    settled = "The baseline pins down" if found.fits.any() else "No reading fits. The nearest share"
+    settled = (
+        "The readings that fit have in common"
+        if found.fits.any()
+        else "No reading fits. The five nearest have in common"
+    )
     page.say(f"""
         - **{settled}:** {"; ".join(pinned) or "nothing"}.
-        - **It cannot tell:** {"; ".join(loose) or "nothing among these choices"}.
+        - **They differ in these choices, so the baseline cannot reveal them:**
+          {"; ".join(loose) or "nothing among these choices"}.
     """)
     own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))
     page.expect(
@@ -462,7 +477,8 @@ DEFAULTS = defaults.seeds, defaults.real_seeds, defaults.length
 # %% [markdown]
 # ## The synthetic sets
 #
-# If the paper's conclusion were safe, the dots on the left of each figure would lie near the dashed line.
+# In each figure, a dot is a reading, and the dashed line is the paper's gain. The readings that match the paper's
+# baseline are on the left. If they also matched its gain, they would lie near that line.
 
 # %% tags=["hide-input"]
 for name in ("synth_1d", "synth_2d"):
@@ -472,11 +488,10 @@ for name in ("synth_1d", "synth_2d"):
     )
 
 # %% [markdown]
-# The leftmost dots lie well below the dashed line. Single dots are unsteady, since MAPE is: the same reading can move by ten
-# points on other seeds. Some readings give gains like the paper's, but they have heavy corruption, and their baselines are far from the
-# printed ones. But the few printed baselines cannot tell us exactly how the paper's data was made.
-# "Pins down" means only that no other value *that we tried*
-# fits.
+# The leftmost dots lie well below the dashed line. Each dot is uncertain, because MAPE varies a lot between seeds. So a
+# primary reading's gain here is not exactly that of Table II, which has other seeds. Only readings with heavy corruption
+# give gains like the paper's, and their baselines are far off. Still, the paper may have used data of a kind that we did
+# not try. A choice that all fitting readings share is settled only among the values *that we tried*.
 #
 # ## Boston and Parking
 
@@ -485,8 +500,8 @@ _, boston = show("boston")
 page.expect(boston.gain.max() - boston.gain.min() > 0.15, "the gridded features move Boston's result widely")
 
 # %% [markdown]
-# The orange marks all have the same baseline, since only their grids differ. That one choice, which the baseline cannot see,
-# moves the result from a loss to nearly the paper's gain.
+# Each orange mark is the primary reading with other gridded features. That choice does not affect training without
+# weights, so the marks line up. It moves the result from slightly worse than no weights to nearly the paper's gain.
 
 # %% tags=["hide-input"]
 fitting, _ = show("parking")
@@ -508,9 +523,9 @@ page.expect(
 )
 
 # %% [markdown]
-# This is what a recovered experiment looks like. The readings that give the printed baseline also give about the printed gain,
-# which was not used to rank them, although we had seen it when we proposed them.
-# They all train on three features, [against the paper's Table I](classification.ipynb).
+# On KDD we seem to have found the paper's experiment. The readings that match the baseline also give about the paper's
+# gain. We did not rank them by their gain, but we had seen it in trial runs. They all use three features, although
+# [the paper's Table I lists 41](classification.ipynb).
 
 # %% tags=["hide-input"]
 show("calit2")
@@ -518,14 +533,16 @@ total, fits = (
     sum(count(found) for found, _ in studies.values()) for count in (len, lambda found: found.fits.sum())
 )
 page.answer(f"""
-    On KDD we can say, and there the paper's gain appears too. On the other five sets, the printed baselines narrow the
-    possibilities but do not settle them. Of {total} readings, {fits} fit the baseline of their set. This page shows them all,
-    so that you can see how much each verdict owes to our choices.
+    For KDD we can identify the experiment, and it also gives the paper's gain. On the other five sets, the printed
+    baselines narrow the possibilities but do not settle them. We tried {total} readings, or ways to fill in the missing
+    details, and {fits} of them match the paper's results without weights. This page shows all {total}, so that you can
+    see how far each verdict depends on our guesses.
 """)
 page.quote(readings=total)
 
 # %% [markdown]
-# CalIt2 has only about 30 events among its test rows, so many readings fit, and F1 is uncertain under each.
+# CalIt2 has only about 30 events among its test rows, so we allow it a wide tolerance. Several readings fit, and F1 is
+# uncertain under each.
 #
 # ## Exercises
 #
@@ -535,24 +552,26 @@ page.quote(readings=total)
 found = studies["synth_2d"][0]
 best, worst = (found.loc[row] for row in (found.gain.idxmax(), found.gain.idxmin()))
 page.say(f"""
-    Anything from a MAPE {paper.words(best.gain, "mape")} to one {paper.words(worst.gain, "mape")}, depending on which conclusion we
-    wanted. A choice made by the result cannot test the result.
+    We could report that VILoss makes MAPE {paper.words(best.gain, "mape")}, or that it makes it
+    {paper.words(worst.gain, "mape")}. If we pick a reading for its gain, that gain is no evidence about VILoss.
 """)
 
 # %% [markdown]
-# **2.** The search and the confirmation use different seeds. Why not confirm on the same ones?
+# **2.** We rerun the twelve nearest readings on new seeds. Why not reuse the old ones?
 
 # %% tags=["hide-cell", "solution"]
 errors = 0.15 + 0.05 * np.random.default_rng(0).normal(size=(2, 100))
 page.say(f"""
-    Take 100 readings that are all truly 15% off, each measured with 5% of noise. The luckiest seems {errors[0].min():.0%} off. On new
-    seeds, that same reading is {errors[1, errors[0].argmin()]:.0%} off. Its luck does not repeat.
+    Suppose that 100 readings all miss the paper's baseline by 15%, and that each measurement has a random error of about
+    5 percentage points. The luckiest reading seems to miss by only {errors[0].min():.0%}. On new seeds, it misses by
+    {errors[1, errors[0].argmin()]:.0%}. Its luck does not repeat.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
-# The search is a long study. This runs it again on few seeds. Expect the dots to scatter, and other readings to fit by luck:
+# The full search is slow. The command below repeats it with fewer seeds. Expect the dots to scatter, and other readings
+# to fit by luck:
 #
 # ```
 # lossbook build viloss/readings -p seeds 20 -p real_seeds 2

@@ -15,16 +15,18 @@ from lossbook.report.style import COLOURS, INK, WIDTH, legend
 page = Page("viloss/synthetic")
 
 # %% [markdown]
-# ## Why it should
+# ## Why VILoss should help
 #
-# These two sets are made for the method. Synth-1D has 300 rows of $y = x^6 + 0.3$, and Synth-2D has 1,000 of
+# These two sets are made for the method. Synth-1D has 300 rows that follow $y = x^6 + 0.3$. Synth-2D has 1,000 rows that
+# follow
 # $y = -x_1 + x_2^6 + x_2^3 + 0.3$. The features crowd around a centre, and some targets are
 # [corrupted](../../book/glossary.md#corruption). A polynomial is fitted by gradient descent. Under squared error each
 # corrupted row drags the curve towards itself, so a weight that finds those rows should help.
 #
-# How much it can help depends on how bad the corruption is, and the paper does not say. But it prints the errors of
-# plain training, and those tell us. The two [readings](../../book/glossary.md#reading) below are the ones that
-# [come nearest to those errors](readings.ipynb).
+# How much it can help depends on how bad the corruption is, and the paper does not say. But it prints the errors without
+# weights, and from those we can estimate the corruption. For each set we use the
+# [reading](../../book/glossary.md#reading) whose errors [come nearest to the printed ones](readings.ipynb). A table at
+# the end of this chapter lists its choices in words.
 #
 # ## The experiment
 
@@ -37,16 +39,16 @@ optimizer = "sgd"
 batches = [1, 5]  # on Synth-1D and Synth-2D, as printed
 rates = [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 reading_1d = {
-    "centre": 0.5, "spread": 0.22, "noise": 0.012, "corrupted": 0.02, "shift": 0.1, "corrupt_test": True,
-    "scale": "minmax", "scaled_errors": True, "epochs": 1,
+    "centre": 0.5, "spread": 0.22, "noise": 0.014, "corrupted": 0.02, "shift": 0.1, "corrupt_test": True,
+    "scale": "minmax", "scaled_errors": True, "epochs": 1.5,
 }  # fmt: skip
 reading_2d = {
-    "centre": 0.3, "spread": 0.25, "noise": 0.004, "corrupted": 0.035, "shift": 0.3, "corrupt_test": True,
+    "centre": 0.3, "spread": 0.23, "noise": 0.002, "corrupted": 0.04, "shift": 0.3, "corrupt_test": True,
     "scale": "minmax", "scaled_errors": False, "epochs": 20,
 }  # fmt: skip
-noise = None  # a value here replaces that of both readings
-corrupted = None  # likewise
-epochs = None  # likewise; smoke: 0.5
+noise = None  # set this to override the noise of both readings
+corrupted = None  # and this for the share of corrupted targets
+epochs = None  # and this for the length of training; smoke: 0.5
 
 # %% tags=["remove-cell"]
 page.parameters(globals())
@@ -86,7 +88,8 @@ TASKS = {"synth_1d": partial(polynomials, 1), "synth_2d": partial(polynomials, 2
 LOSSES = {name: lb.losses.named(name) for name in losses}  # add a function of your own here
 
 # %% [markdown]
-# First every base loss, without weights and with VILoss at the paper's $\lambda$. Then squared error alone, at every $\lambda$.
+# First we train with each base loss, with and without VILoss, at the paper's $\lambda$. Then we try every $\lambda$, with
+# squared error as the base loss.
 
 
 # %% tags=["shared"]
@@ -146,12 +149,11 @@ legend(figure, columns=3)
 page.figure(
     figure,
     "synthetic-gains",
-    "The test error with VILoss, against that of the same base loss without it. To the right of the line, VILoss helps. "
-    "Lines are 95% intervals, and crosses what the paper prints.",
+    paper.GAINS_CAPTION,
     alt="Four panels of dots with intervals, and crosses that lie mostly further right.",
     data=pd.concat(plotted),
 )
-caption = f"Test errors of the best polynomial on the synthetic sets, at λ = {PRINTED['synth_1d']} and {PRINTED['synth_2d']}."
+caption = f"Test errors of the best of the polynomials, with λ = {PRINTED['synth_1d']} on Synth-1D and λ = {PRINTED['synth_2d']} on Synth-2D."
 paper.show_table(page, 2, table, caption, "{set}\n{metric}")
 
 # %% [markdown]
@@ -167,28 +169,32 @@ for name, results in runs.items():
     theirs = paper.pick(table, set=name, loss="MSE", metric="mape").set_index("weighting").paper
     lucky[name] = 1 - ours / plain, 1 - theirs["L2"] / theirs["none"]
 ranges = {
-    name: " and ".join(paper.words(end, "mape") for end in np.quantile(each, [0.025, 0.975]))
+    name: " to ".join(paper.words(end, "mape") for end in np.quantile(each, [0.975, 0.025]))
     for name, (each, _) in lucky.items()
 }
 page.say(f"""
-    Our MSE rows are close to the printed ones, since we chose the readings that way. (MAPE is so unsteady that on these seeds
-    a few still miss by over 10%.) Our rows with weights are not close. On Synth-2D, the L2
-    form makes MAPE {paper.words(l2["synth_2d", "mape"].gain, "mape")}, where the paper has
-    {paper.words(lucky["synth_2d"][1], "mape")}. On Synth-1D, ours is {paper.words(l2["synth_1d", "mape"].gain, "mape")} and the paper's
-    {paper.words(lucky["synth_1d"][1], "mape")}.
+    Without weights, our errors under MSE are close to the paper's, because we chose the readings for that. With VILoss
+    they are not. On Synth-2D, the L2 form makes MAPE {paper.words(l2["synth_2d", "mape"].gain, "mape")} in our runs, and
+    {paper.words(lucky["synth_2d"][1], "mape")} in the paper. On Synth-1D, it makes MAPE
+    {paper.words(l2["synth_1d", "mape"].gain, "mape")} in our runs, and {paper.words(lucky["synth_1d"][1], "mape")} in the
+    paper.
 
-    We cannot match both the paper's baseline and its gain. A large gain needs corrupted targets that are far off, and those would have made the baseline far worse than
-    the paper prints. That leaves two possibilities. The paper's data may be of a kind that we did not try. Or its numbers, which
-    come with no intervals, may be single runs. In 95% of our single runs, MAPE with VILoss is between
-    {ranges["synth_1d"]} on Synth-1D, and between {ranges["synth_2d"]} on Synth-2D.
-    The paper's gain is reached in {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} of the runs on Synth-1D, and in
+    We cannot match both the paper's baseline and its gain. A large gain needs corrupted targets that lie far from the
+    law. With such targets, the error without weights would be far above the paper's. That leaves two possibilities. The
+    paper's data may be of a kind that we did not try. Or each of its numbers may come from one lucky run, since it gives
+    no intervals.
+
+    Single runs do vary widely. Leave out the most extreme 5% of ours, and VILoss's effect on MAPE still ranges from
+    {ranges["synth_1d"]} on Synth-1D. On Synth-2D it ranges from {ranges["synth_2d"]}. The paper's gain is reached in
+    {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} of our runs on Synth-1D, and in
     {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} on Synth-2D.
 """)
 page.answer(f"""
-    Clearly on one of the two, and by less than the paper prints. With data that gives the paper's own baseline, the L2 form makes the
-    [MAE](../../book/glossary.md#mae) {paper.words(l2["synth_2d", "mae"].gain, "mae")} on Synth-2D. On Synth-1D it makes it
-    {paper.words(l2["synth_1d", "mae"].gain, "mae")}. The paper's headline is about [MAPE](../../book/glossary.md#mape), and we reach
-    its size on neither set.
+    It helps on one of the two sets, but by less than the paper reports. We generate data on which training without
+    weights has the paper's errors. On Synth-2D, the L2 form then makes the mean absolute error
+    ([MAE](../../book/glossary.md#mae)) {paper.words(l2["synth_2d", "mae"].gain, "mae")}. On Synth-1D, the MAE is
+    {paper.words(l2["synth_1d", "mae"].gain, "mae")}. The paper's main result is a large fall in another error,
+    [MAPE](../../book/glossary.md#mape). We do not get so large a fall on either set.
 """)
 page.quote(**{f"mae_{name}": paper.words(l2[name, "mae"].gain, "mae") for name in runs})
 if not changes:
@@ -217,16 +223,16 @@ def claim(key, words, verdict, place="section VI-B, Table II", **parts):
 
 
 CAUSES = {
-    "synth_1d": "Data that gives the printed baseline has hardly any corruption to discount. And in so short a run, [uneven weights add noise](controls.html#figure-controls). With more corruption [VILoss does help](controls.html#figure-gain-map).",
-    "synth_2d": "MAPE is unsteady here, because some targets are near zero. MAE has no such division.",
+    "synth_1d": "Data that gives the printed baseline has hardly any corruption to discount. Training is also very short, with one row per step, and [unequal weights make those steps more erratic](controls.html#figure-controls). With more corruption, [VILoss does help](controls.html#figure-gain-map).",
+    "synth_2d": "MAPE varies a lot between runs here, because it divides by targets that are near zero. MAE is much steadier.",
 }
 for name, key in {"synth_1d": "synth-1d", "synth_2d": "synth-2d"}.items():
     claim(
         key,
-        f"VILoss lowers the error of squared loss on {paper.TITLES[name]}.",
+        f"On {paper.TITLES[name]}, VILoss lowers the test error of a model trained with squared error.",
         judged(name, lambda rows: paper.holds(weighted(rows, loss="MSE", metric=list(paper.ERRORS)))),
-        rule=f"{paper.GAIN_RULE} Cases: both forms, by MAPE and by MAE.",
-        evidence=f"With the L2 form, MAPE is {paper.told(l2[name, 'mape'])}, and MAE {paper.told(l2[name, 'mae'])}.",
+        rule=f"{paper.GAIN_RULE} There are four cases: the L1 and L2 forms, each scored by MAPE and by MAE.",
+        evidence=paper.both_forms(weighted(gains[name], loss="MSE", metric=list(paper.ERRORS))),
         size=paper.size_of(paper.pick(table, set=name, loss="MSE", weighting=["L1", "L2"])),
         cause=CAUSES[name],
     )
@@ -242,37 +248,33 @@ def reaches(name, rows):
 
 claim(
     "headline",
-    f"On the synthetic sets, VILoss takes {100 * drops['synth_1d']:.1f} and {100 * drops['synth_2d']:.1f} points off the MAPE.",
+    f"VILoss lowers MAPE by {drops['synth_1d']:.3f} on Synth-1D, and by {drops['synth_2d']:.3f} on Synth-2D.",
     verdicts.overall({paper.TITLES[name]: judged(name, partial(reaches, name)) for name in gains}),
     place="abstract and section VI-B",
-    rule="It holds if MAPE surely falls by at least nine tenths of the printed amount, and fails if it surely falls by less.",
+    rule="A set's case holds if its whole 95% interval shows a fall of at least nine tenths of that amount. It fails if the whole interval falls short. The paper gives these falls in percentage points, as 7.4% and 11.9%.",
     evidence=" ".join(
         f"On {paper.TITLES[name]}, the L2 form makes MAPE {paper.points(l2[name, 'mape'])}." for name in gains
     ),
-    cause="Data that gives the printed baseline has too little corruption for so large a gain. With far more of it, "
-    "[VILoss gains more](controls.html#figure-gain-map), but [the baseline is then not the paper's](readings.html). "
+    cause="Data that gives the printed baseline has too little corruption for so large a gain. With far more corruption [VILoss gains more](controls.html#figure-gain-map), but [the error without weights no longer matches the paper's](readings.html). "
     "The paper's numbers may also come from one lucky run.",
     main=True,
 )
 if {"Huber", "LQR"} <= set(LOSSES):
     claim(
         "other-bases",
-        "On both synthetic sets VILoss also improves the Huber and quartic losses.",
+        "On both synthetic sets, VILoss also helps if the base loss is Huber's or the fourth power (LQR).",
         verdicts.overall({
             f"{loss} on {paper.TITLES[name]}": judged(name, lambda rows, loss=loss: paper.holds(weighted(rows, loss=loss)))
             for name in gains
             for loss in ("Huber", "LQR")
             if loss != "LQR" or paper.rate_is_inside(runs[name], loss)  # else our rates are at fault
         }),
-        rule=f"{paper.GAIN_RULE} Cases: each loss on each set, with both forms, by MAPE. A loss whose best rate is at the end of our grid counts for nothing.",
+        rule=f"{paper.GAIN_RULE} We judge each base loss on each set, with both forms, by MAPE. If LQR does best at the largest learning rate that we tried, a better rate may lie beyond it, and we leave that case out.",
         evidence=" ".join(
-            f"{row.loss} on {paper.TITLES[name]}, L2 form: {paper.told(row)}."
-            for name, rows in gains.items()
-            for row in weighted(rows, loss=["Huber", "LQR"], weighting=paper.named("L2", PRINTED[name])).itertuples()
+            f"{loss} on {paper.TITLES[name]}. {paper.both_forms(weighted(rows, loss=loss))}" for name, rows in gains.items() for loss in ("Huber", "LQR")
         ),
         size=paper.size_of(paper.pick(table, loss=["Huber", "LQR"], weighting=["L1", "L2"])),
-        cause="On targets between 0 and 1, Huber's loss is half the squared error, so it differs from MSE only through the rates tried. The quartic "
-        "loss has tiny gradients there, and learns little in runs as short as ours.",
+        cause="For errors below 1, as here, Huber's loss is half the squared error. Training with it is the same as training with MSE at half the learning rate. The fourth power of such small errors has tiny gradients, so LQR learns little in runs as short as ours.",
     )  # fmt: skip
 
 
@@ -284,18 +286,19 @@ claim(
     "l2-form",
     "With squared error, the L2 form does better than the L1 form.",
     on_both(lambda rows: paper.holds(over_l1(rows))),
-    rule=f"{paper.GAIN_RULE} The L2 form is held against the L1 form, by MAPE, on each set.",
+    rule=f"{paper.GAIN_RULE} Here we compare the L2 form's MAPE with the L1 form's, on each set.",
     evidence=" ".join(
-        f"{paper.TITLES[name]}: {paper.told(paper.one(over_l1(rows)))}." for name, rows in gains.items()
+        f"On {paper.TITLES[name]}, the L2 form's MAPE is {paper.told(paper.one(over_l1(rows)))}."
+        for name, rows in gains.items()
     ),
-    cause="The L2 form is the harsher one. That pays only where there is corruption to discount.",
+    cause="The L2 form cuts the weight of odd targets more. That helps only if those targets are corrupted.",
 )
 
 # %% [markdown]
 # ## Does LD find the best λ?
 #
-# The paper's rule is to take the $\lambda$ at which [LD](../../book/glossary.md#ld) peaks. If the rule works, the highest
-# point of each left panel lies over the lowest point of its right panel.
+# The paper's rule is to take the $\lambda$ at which [LD](../../book/glossary.md#ld) peaks. If the rule works, LD (left)
+# is highest at the $\lambda$ where the error (right) is lowest.
 
 # %% tags=["hide-input"]
 for number, (name, results) in zip((3, 4), scans.items(), strict=True):
@@ -317,7 +320,7 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
     theirs = paper.pick(full[name], weighting="L2").groupby("divisions").paper.min().reindex(divisions)
     right.plot(places, theirs, "x", color=COLOURS["paper"], label="printed (L2)")
     left.set(title=f"(a) LD on {paper.TITLES[name]}", ylabel="LD", ylim=(0, None))
-    right.set(title="(b) Best test error", ylabel="MAPE", ylim=(0, None))
+    right.set(title="(b) Error of the best polynomial", ylabel="MAPE", ylim=(0, None))
     for axes in (left, right):
         axes.set(xlabel="λ", xticks=places, xticklabels=divisions)
     legend(figure)
@@ -331,7 +334,7 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
         figure,
         number,
         f"On {paper.TITLES[name]}, LD is largest at λ = {gains[name].peak.iloc[0]}, and the L2 form's error is lowest at λ = {lowest}. "
-        f"In the paper, both are at {PRINTED[name]}. Bars and the band are 95% intervals.",
+        f"In the paper, LD is largest and the error lowest at λ = {PRINTED[name]}. Vertical bars are 95% intervals, and the grey band is the interval without weights.",
         alt="LD and test error against lambda. The error is low over a range of lambda and rises for the finest grids.",
         data=pd.DataFrame(drawn, columns=["series", "divisions", "value", "low", "high", "paper"]),
     )
@@ -354,23 +357,22 @@ for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
-        rule="No other λ lowers the MAPE of the L2 form by 2% or more. If our LD does not peak where the paper's does, our "
-        "features are not the paper's, and a failure is only inconclusive. It still counts against [the rule in general](controls.html#claim-viloss-ld-rule).",
-        evidence=f"With the strongest rival ({strongest.weighting}), MAPE is {paper.told(strongest)}.",
-        cause="LD sees only the features, so its peak marks a good grid, but need not mark the best.",
+        rule="The claim holds if no other λ gives a clearly lower MAPE than the λ that LD picks. But if our LD peaks at another λ than the paper's, our data must differ from the paper's. A failure then says nothing about that data, and is inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
+        evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. The best other choice is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
+        cause="LD ignores the targets, so it can miss the λ with the lowest error.",
     )
 every = {"loss": "MSE", "weighting": list(paper.viloss([each for each in divisions if each > 1]))}
 found = weighted(gains["synth_1d"], **every)
 claim(
     "every-lambda",
-    "On Synth-1D, VILoss beats squared error at every λ from 2 to 100.",
+    "On Synth-1D, VILoss beats training without weights at every λ from 2 to 100.",
     judged("synth_1d", lambda rows: verdicts.all_of(paper.cases(weighted(rows, **every)))),
     place="section V, Figure 3",
-    rule=f"{paper.GAIN_RULE} It must hold for both forms at each λ, by MAPE.",
+    rule=f"{paper.GAIN_RULE} Each form at each λ is a case, scored by MAPE, and all must hold.",
     evidence=f"It holds in {(found.word == verdicts.REPRODUCED).sum()} of {len(found)} cases. "
-    f"At worst, MAPE is {paper.words(found.gain.min(), 'mape')}.",
+    f"In the worst case, MAPE is {paper.words(found.gain.min(), 'mape')} than without weights.",
     size=paper.size_of(full["synth_1d"]),
-    cause="With so little corruption there is little to gain at any λ. On the finest grids, rows that are alone in their cells are lost as well.",
+    cause="With so little corruption there is little to gain at any λ. The finest grids also do harm, because rows that are alone in their cells get weight 0. In so short a run, the weights also act on the size of the steps, which can help or hurt MAPE. [With longer training](controls.html#figure-controls-long) such effects fade.",
 )
 if {1, PRINTED["synth_2d"], 100} <= set(divisions) and (min(divisions), max(divisions)) == (1, 100):
     too_fine = {
@@ -384,18 +386,18 @@ if {1, PRINTED["synth_2d"], 100} <= set(divisions) and (min(divisions), max(divi
         "Too fine a grid loses information and raises the error.",
         judged("synth_2d", lambda rows: paper.holds(paper.pick(rows, **too_fine))),
         place="section V, Table VI",
-        rule=f"{paper.GAIN_RULE} On Synth-2D, λ = {PRINTED['synth_2d']} is held against λ = 100.",
-        evidence=f"MAPE is {paper.told(paper.one(gains['synth_2d'], **too_fine))} on the coarser grid.",
+        rule=f"{paper.GAIN_RULE} Here we compare λ = {PRINTED['synth_2d']} with the much finer λ = 100, on Synth-2D.",
+        evidence=f"Compared with the finer grid, the coarser one's MAPE is {paper.told(paper.one(gains['synth_2d'], **too_fine))}.",
     )
     one_cell = {"loss": "MSE", "metric": "mape", "weighting": "none", "against": paper.named("L2", 1)}
     claim(
         "one-cell",
-        "Without a grid (λ = 1), VILoss is worse than squared error on Synth-2D.",
+        "With a single cell (λ = 1), VILoss is worse than training without weights on Synth-2D.",
         judged("synth_2d", lambda rows: paper.holds(paper.pick(rows, **one_cell))),
         place="Table VI",
-        rule=f"{paper.GAIN_RULE} No weights are held against the L2 form, by MAPE.",
-        evidence=f"Without weights, MAPE is {paper.told(paper.one(gains['synth_2d'], **one_cell))}.",
-        cause="One cell discounts every extreme target, true or corrupted, and here the harm and the gain about cancel.",
+        rule="The claim holds if MAPE is clearly lower without weights than with the L2 form at λ = 1.",
+        evidence=f"Compared with VILoss, the MAPE without weights is {paper.told(paper.one(gains['synth_2d'], **one_cell))}.",
+        cause="With a single cell, every very high or low target gets less weight. That helps if the target is corrupted, and hurts if it is correct. Here the two effects roughly cancel.",
     )
 
 # %% [markdown]
@@ -410,28 +412,32 @@ for number, (name, results) in zip((5, 6), full.items(), strict=True):
 
 def described(name):
     reading = READINGS[name]
-    how = "replaced" if reading["shift"] is None else f"shifted by up to {reading['shift']:g}"
+    how = "replaced" if reading["shift"] is None else f"moved up or down by as much as {reading['shift']:g}"
     return [
-        f"Gaussian around {reading['centre']:g} with sd {reading['spread']:g}, cut to (0, 1)",
-        f"Gaussian with sd {reading['noise']:g}",
-        f"{100 * reading['corrupted']:g}% of the {'' if reading['corrupt_test'] else 'training '}targets are {how}",
-        "on the scaled targets" if reading["scaled_errors"] else "in the target's own units",
+        f"Gaussian with mean {reading['centre']:g} and standard deviation {reading['spread']:g}, limited to values from 0 to 1",
+        f"Gaussian with standard deviation {reading['noise']:g}",
+        f"{100 * reading['corrupted']:g}% of the {'training and test' if reading['corrupt_test'] else 'training'} targets are {how}",
+        "Measured after scaling the targets to run from 0 to 1"
+        if reading["scaled_errors"]
+        else "Measured on the original targets",
         paper.training(TASKS[name](reading)),
     ]
 
 
-rows = zip(["Features", "Noise", "Corruption", "Errors", "Training"], *map(described, READINGS), strict=True)
+rows = zip(
+    ["Features", "Noise", "Corruption", "Test errors", "Training"], *map(described, READINGS), strict=True
+)
 page.say(
-    "## What the paper leaves open\n\n| Choice | Synth-1D | Synth-2D |\n|---|---|---|\n"
+    "## What the paper leaves open, and what we chose\n\n| Choice | Synth-1D | Synth-2D |\n|---|---|---|\n"
     + "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    + f"\n\nThe polynomials have no cross terms, and start from zero. Each of the {seeds} seeds draws its own data."
+    + f"\n\nThe polynomials have no products of two features. All coefficients are 0 when training starts. Each of the {seeds} seeds draws its own data."
 )
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** How much harm is there to undo? Fit Synth-1D exactly by least squares, once with the corruption and once without,
-# and compare the errors on clean test rows.
+# **1.** How much does the corruption raise the error on Synth-1D? Fit a polynomial with the closed-form least-squares
+# solution, once with the corruption and once without. Compare the errors on uncorrupted test rows.
 
 # %% tags=["hide-cell", "solution"]
 from numpy.polynomial import Polynomial
@@ -447,8 +453,9 @@ spoilt, clean = (
     for changes in ({}, {"corrupted": 0})
 )
 page.say(f"""
-    Without the corruption, the error is {paper.words((1 - clean / spoilt).value, "mae", 1)}. No weighting can gain much more than
-    that by discounting corrupted rows.
+    Without the corruption, the error is {paper.words((1 - clean / spoilt).value, "mae", 1)}. Discounting corrupted rows
+    cannot gain much more than that. So any larger gain in Table V must come from the way that the weights change the
+    steps of a short run.
 """)
 
 # %% [markdown]
@@ -458,15 +465,17 @@ page.say(f"""
 errors = [0.01, 0.3, 1.0]
 ratio = lb.losses.huber(errors, [0, 0, 0]) / lb.losses.squared(errors, [0, 0, 0])
 page.say(f"""
-    The targets are scaled to the range from 0 to 1, so errors stay below Huber's $\\delta = 1$. There it is {ratio.mean():g} times
-    the squared error, which is the same as MSE at half the learning rate. So any gap between the two comes from the grid of
-    rates alone, and shows how unsteady MAPE is.
+    Huber's loss turns from squared to linear at an error of 1. The targets are scaled to run from 0 to 1, so the errors
+    stay below that, and the loss is {ratio.mean():g} times the squared error. Training with it is the same as training
+    with MSE at half the learning rate. So the two rows differ only because, in effect, they were tried at different
+    rates.
 """)
 
 # %% [markdown]
 # ## Rerun it
 #
-# Corrupt more targets. The baseline leaves the paper's, and the dots in the first figure move to the right:
+# Corrupt more targets. The error without weights rises above the paper's, and VILoss gains more. The dots in the first
+# figure move to the right:
 #
 # ```
 # lossbook build viloss/synthetic -p corrupted 0.2
