@@ -341,7 +341,7 @@ legend(figure)
 page.figure(
     figure,
     "lambdas",
-    "How VILoss (L2) changes the result at each λ. Dots above the horizontal line are better than training without weights. Vertical bars are 95% intervals, and anything beyond a change of 100% is cut off. On the finest grids, every row of CalIt2 is alone or among equal rows, so all its weights are 1.",
+    "How VILoss (L2) changes the result at each λ. Dots above the horizontal line are better than training without weights. Vertical bars are 95% intervals, and anything beyond a change of 100% is cut off. At λ = 100, no cell of CalIt2 has any spread, so nearly all its weights are 1.",
     alt="Six panels of gain against lambda, each with a dotted line at the peak of LD.",
     data=pd.concat(drawn),
 )

@@ -125,6 +125,8 @@ DECLARED["parking"] = (
 DECLARED["parking"] += every(
     [usual], scored[1:3], optimizer=["adam"], epochs=[2, 3, 4], window=[9, 18], ahead=[1]
 )
+# A third round, between two readings whose baselines lie on either side of the printed one.
+DECLARED["parking"] += every([usual], scored[2:3], optimizer=["sgd"], epochs=[12, 13], window=[12], ahead=[1])
 
 # %% tags=["shared"]
 plain = {"shuffle": False, "scale": "minmax"}
