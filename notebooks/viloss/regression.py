@@ -14,29 +14,33 @@ from lossbook.report.style import BLUE, GREY, INK, VERMILION, WIDTH, legend
 page = Page("viloss/regression")
 
 # %% [markdown]
-# ## Why it might
+# ## Why VILoss might help
 #
-# Real features are skewed, and real targets have their oddities, so both halves of the weight have something to work on.
+# Real features are skewed, and real targets have their oddities, so both factors of the weight, uniqueness and
+# abnormality, could help.
 # On Boston, a linear model predicts a district's median house value from 13 features. On Parking, a recurrent network
-# (an LSTM) predicts the free spaces in two car parks, Broad Street and Bull Ring, from the recent counts of five others.
+# (an LSTM) predicts the free spaces in two car parks, Broad Street and Bull Ring, from recent counts of the free spaces
+# in five other car parks.
 #
 # There is a catch. With 13 features, or even five, most rows are alone in their [cells](../../book/glossary.md#cell) and get
-# no weight at all. The paper allows building the grid from a few features, but does not say which it took. We know only that
-# [LD](../../book/glossary.md#ld) should peak at the printed $\lambda$, and we take the first three features for which it does.
+# no weight at all. The paper allows building the grid from a few features, but does not say which it took. We use three,
+# as the paper does on KDD. The paper also says that it picks $\lambda$ where [LD](../../book/glossary.md#ld) peaks, and
+# prints $\lambda = 4$ for Boston and 10 for Parking. So we list all choices of three features in the order of the
+# columns, and take the first one whose LD peaks there.
 #
 # ## The experiment
 #
-# These settings are our primary [reading](../../book/glossary.md#reading): of [all that we tried](readings.ipynb), they
-# bring the errors without weights nearest to the printed ones.
+# These settings are our primary [reading](../../book/glossary.md#reading). Of
+# [all the readings that we tried](readings.ipynb), this one's baseline is nearest to the paper's.
 
 # %% tags=["parameters"]
 seeds = 24  # repetitions on each set; smoke: 2
 losses = ["MSE", "Huber", "LQR"]
 
 boston_divisions = 4  # lambda
-boston_grid = ["CRIM", "ZN", "RAD"]  # the features that span the cells: crime, zoning and highways
-boston_scale = "minmax"  # by the training rows; "minmax-all" is by all rows
-boston_clip = True  # cut the test features to the training range
+boston_grid = ["CRIM", "ZN", "RAD"]  # the gridded features: crime, zoning and highways
+boston_scale = "minmax"  # scale so that the training rows run from 0 to 1; "minmax-all" uses all rows
+boston_clip = True  # clip test values that lie outside that range
 boston_shuffle = False
 boston_optimizer = "sgd"
 boston_batch = 5
@@ -46,8 +50,8 @@ boston_epochs = 10.0  # smoke: 1.0
 parking_divisions = 10
 parking_grid = [0, 1, 2]  # positions among the five car parks
 parking_scored = "Bull Ring"  # or "Broad Street", "both", or "vector norm" (the length of the pair of errors)
-parking_window = 12  # half-hourly readings that the model sees
-parking_ahead = 1  # how many readings later the target is
+parking_window = 12  # how many half-hourly counts the model sees
+parking_ahead = 1  # how many half hours later the target is
 parking_hidden = 10  # units in a layer
 parking_optimizer = "sgd"
 parking_batch = 16
@@ -84,7 +88,7 @@ def boston(reading):
         "scale": reading["scale"],
         "clip": reading["clip"],
         "metrics": paper.ERRORS,
-        "blocks": 38,  # of four neighbouring tracts, for the intervals
+        "blocks": 38,  # the intervals resample the test rows in blocks of four neighbouring districts
     }
 
 
@@ -126,7 +130,7 @@ def parking(reading):
         "epochs": paper.checkpoints(reading["epochs"]),
         "scale": reading["scale"],
         "metrics": two_target_errors(reading["scored"]),
-        "blocks": 16,  # of about a day each
+        "blocks": 16,  # blocks of about a day
     }
 
 
@@ -197,14 +201,11 @@ legend(figure, columns=3)
 page.figure(
     figure,
     "regression-gains",
-    "The test error with VILoss, against that of the same base loss without it. To the right of the line, VILoss helps. "
-    "Lines are 95% intervals, which are wide because the test sets are small.",
+    f"{paper.GAINS_CAPTION} The intervals are wide, because the test sets are small.",
     alt="Six panels of dots with intervals, and crosses for the printed gains, mostly right of zero.",
     data=pd.concat(plotted),
 )
-caption = (
-    "Test errors on Boston and Parking. MAE is in thousands of dollars on Boston and in spaces on Parking."
-)
+caption = f"Test errors on Boston (λ = {boston_divisions}) and Parking (λ = {parking_divisions}). Boston's MAE is in thousands of dollars. Parking's is in parking spaces, and is that of “{parking_scored}”."
 paper.show_table(page, 3, table, caption, "{set}\n{model}\n{metric}")
 
 
@@ -231,7 +232,7 @@ def size_claim(key, words, name, model, points, cause):
         key,
         words,
         judged(name, rule),
-        rule=f"It holds if MAPE surely falls by at least {0.9 * points:g} points, and fails if it surely falls by less.",
+        rule=f"The claim holds if the whole 95% interval shows a fall of at least {0.009 * points:g}, which is nine tenths of the claimed amount. It fails if the whole interval falls short. The paper gives the fall in percentage points.",
         evidence=f"The L2 form makes MAPE {paper.points(row)}.",
         cause=cause,
     )
@@ -240,10 +241,16 @@ def size_claim(key, words, name, model, points, cause):
 # %% [markdown]
 # ## Boston: it depends on the grid
 #
-# Many sets of three features put LD's peak at the printed $\lambda$, and nothing in the paper tells them apart. So we tried
-# them all. These runs have other seeds than the table above, which moves our primary grid's result by a few points.
+# Many choices of three features put LD's peak at the printed $\lambda$, and the paper could have used any of them. So we
+# tried them all. These runs use other seeds than Table III, so our primary choice has a slightly different result here.
+
 
 # %% tags=["hide-input"]
+def untrained_error(draw):
+    data = draw(0)
+    return pd.DataFrame({"mape": [np.mean(abs(data.y.min() / data.y_test - 1))]})
+
+
 found, retested = readings.study(page, "boston")
 grids = paper.pick(
     retested, weighting=paper.named("L2", paper.PRINTED_DIVISIONS["boston"]), against="none", metric="mape"
@@ -270,33 +277,43 @@ is_primary = (grids.reading == found.reading.iloc[0]).to_numpy()
 axes.scatter(ranks[is_primary], grids.gain[is_primary], 110, "none", edgecolors=INK, label="primary")
 axes.axhline(promised, color=INK, linestyle="--", linewidth=1, label="the paper")
 axes.axhline(0, color=INK, linewidth=0.6)
-axes.set(xlabel="sets of three gridded features, from worst to best", ylabel="MAPE with VILoss")
+axes.set(xlabel="choices of three gridded features, from worst to best", ylabel="MAPE with VILoss")
 paper.tick_words(axes.yaxis, "mape", bins=6)
 legend(figure, columns=5)
 page.figure(
     figure,
     "boston-grids",
     "On Boston, the choice of gridded features decides whether VILoss (L2) helps. Lines are 95% intervals.",
-    alt="A rising row of dots that runs from losses on the left to clear gains on the right.",
+    alt="A rising row of dots that runs from slight harm on the left to clear gains on the right.",
     data=grids[["features", "gain", "low", "high", "word"]],
 )
+untrained = page.run("Boston, untrained", untrained_error, lb.datasets.boston).mape.item()
+page.expect(
+    abs(untrained / runs["boston"].estimate("mape", "test", loss="MSE", weighting="none").value - 1) < 0.15,
+    "an untrained model nearly equals the baseline",
+)
 page.say(f"""
-    Of the {len(grids)} grids, {helps.sum()} give a clear gain with the L2 form. (The verdict below needs a clear gain with both L1 and L2.) On this figure's seeds, which are not those of Table III, the worst makes MAPE {paper.words(grids.gain.min(), "mape")}. With the best ({grids.features.iloc[-1]}),
-    MAPE is {paper.words(grids.gain.max(), "mape")}, where the paper has {paper.words(promised, "mape")}. So the printed result is
-    within reach, but LD does not tell you which features to take, and most choices bring no clear gain.
+    Of the {len(grids)} choices, {helps.sum()} give a clear gain with the L2 form. The best one makes MAPE
+    {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
+    close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
+
+    The worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that value. The reason
+    lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. An untrained model predicts the
+    lowest training price for every house, and that alone has a MAPE of {untrained:.3f}. If the weights do harm, a barely
+    trained model wins the choice of checkpoint. This hides how large the harm is.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
-GRID_CAUSE = "The paper does not say which features span the cells, and [that choice](regression.html#figure-boston-grids) decides the outcome."
+GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides the outcome."
 claim(
     "boston",
     "VILoss lowers a linear model's MAPE on Boston.",
     boston_verdict := judged("boston", lambda rows: paper.holds(weighted(rows))),
-    rule=f"{paper.GAIN_RULE} Cases: both forms, on squared error.",
-    evidence=f"On our primary grid, the L2 form makes MAPE {paper.told(l2['best', 'mape'])}.",
-    size=paper.size_of(paper.pick(table, set="boston", metric="mape", weighting=["L1", "L2"])),
+    rule=f"{paper.GAIN_RULE} Each form of VILoss is a case, with squared error as the base loss.",
+    evidence=f"These are the results of our primary reading. {paper.both_forms(weighted(gains['boston']))}",
+    size=paper.size_of(paper.pick(table, set="boston", loss="MSE", metric="mape", weighting=["L1", "L2"])),
     cause=GRID_CAUSE,
 )
-size_claim("boston-size", "On Boston, the gain is 4 to 5 points of MAPE.", "boston", "best", 4, GRID_CAUSE)
+size_claim("boston-size", "On Boston, VILoss lowers MAPE by 0.04 to 0.05.", "boston", "best", 4, GRID_CAUSE)
 
 # %% [markdown]
 # ## Parking: a hard one to recover
@@ -329,16 +346,19 @@ for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
         key,
         f"VILoss lowers both LSTMs' {metric.upper()} on Parking.",
         parking_verdicts[metric],
-        rule=f"{paper.GAIN_RULE} Cases: both models and both forms, on squared error.",
+        rule=f"{paper.GAIN_RULE} The cases are the two networks, each with both forms of VILoss. The base loss is squared error.",
         evidence=" ".join(
-            f"{model}, L2 form: {paper.told(l2[model, metric])}." for model in MODELS["parking"]
+            f"{model}. {paper.both_forms(weighted(gains['parking'], model=model, metric=metric))}"
+            for model in MODELS["parking"]
         ),
-        size=paper.size_of(paper.pick(table, set="parking", metric=metric, weighting=["L1", "L2"])),
+        size=paper.size_of(
+            paper.pick(table, set="parking", loss="MSE", metric=metric, weighting=["L1", "L2"])
+        ),
         cause=PARKING_CAUSE,
     )
 size_claim(
     "parking-size",
-    "On Parking, the two-layer LSTM gains about 10 points of MAPE.",
+    "On Parking, VILoss lowers the two-layer LSTM's MAPE by about 0.10.",
     "parking",
     "LSTM-2",
     10,
@@ -390,30 +410,30 @@ claim(
         "real data": verdicts.overall({each: by_set[each] for each in ("Boston", "Parking")}),
     }),
     place="abstract and section VI-B, Figure 6",
-    rule=f"{paper.GAIN_RULE} It must hold on the synthetic sets and on the real ones, each judged as in its own claim.",
+    rule="We combine the earlier verdicts on Synth-1D, Synth-2D, Boston and Parking. The claim must hold on the synthetic sets, and on the real ones too.",
     evidence=" ".join(f"{each}: {verdict.word}." for each, verdict in by_set.items())
-    + f" Of all {len(bars)} weighted bars in Figure 6, {(bars.word == verdicts.REPRODUCED).sum()} are clearly lower than their "
-    f"base loss's, and {(bars.high < 0).sum()} clearly higher.",
+    + f" Figure 6 has {len(bars)} results with VILoss. Compared seed by seed with the same loss without weights, {(bars.word == verdicts.REPRODUCED).sum()} of them are clearly better, and {(bars.high < 0).sum()} clearly worse.",
     size=paper.size_of(paper.pick(together, weighting=["L1", "L2"])),
-    cause="The gain needs corrupted targets or a lucky grid, as [the controls](controls.html) show.",
+    cause="VILoss helps if targets are corrupted, or with a fortunate choice of gridded features. [A later chapter](controls.html) looks into why.",
     main=True,
 )  # fmt: skip
 page.answer(f"""
-    It can, but not reliably. On Boston it depends on which features span the grid, which the paper does not say: of the
-    {len(grids)} choices that fit its description, {helps.sum()} give a clear gain. On Parking we find no clear gain, where the paper
+    It can, but not reliably. On Boston's house prices, it depends on which features the grid is built from. The paper
+    does not say. We found {len(grids)} choices that are consistent with the paper, and {helps.sum()} of them clearly
+    help. On Parking we find no clear gain, where the paper
     reports a large one, but there we could not fully recover its experiment.
 """)
 page.quote(boston_grids=f"{helps.sum()} of the {len(grids)}")
 page.expect(parking_verdicts["mape"].word != verdicts.REPRODUCED, "there is no clear gain on Parking")
 page.say(f"""
-    ## What the paper leaves open
+    ## What the paper leaves open, and what we chose
 
     | Choice | Boston | Parking |
     |---|---|---|
-    | Split | {"At random" if boston_shuffle else "The first 70% train"} | The first 70% train |
-    | Inputs | All 13 features, scaled {readings.in_words("boston", "scale", boston_scale)}{"; test features are cut to that range" * boston_clip} | The file's first five car parks. The model sees {parking_window} half-hourly readings, and predicts {parking_ahead} ahead. A window may span a night, when nothing is recorded. |
-    | Grid | {", ".join(boston_grid)} | {len(parking_grid)} of the car parks, at the window's last reading |
-    | Scored | The house value | {parking_scored}; a full car park is left out of MAPE |
+    | Training rows | {"A random 70%" if boston_shuffle else "The first 70%"} | The first 70% |
+    | Inputs | All 13 features, scaled {readings.in_words("boston", "scale", boston_scale)}.{" Test values outside that range are clipped." * boston_clip} | The file's first five car parks. The model sees their last {parking_window} half-hourly counts, and predicts {30 * parking_ahead} minutes ahead. Nothing is recorded at night, so the counts may come from two days. |
+    | Gridded features | {", ".join(boston_grid)} | The latest counts of {len(parking_grid)} of those car parks |
+    | Scored on | The house value | {parking_scored}. Times with no free spaces are left out of MAPE, which would divide by zero. |
     | Training | {paper.training(boston(READINGS["boston"]))} | {paper.training(parking(READINGS["parking"]))} |
     | Seeds | {seeds} | {seeds} |
 """)
@@ -433,18 +453,22 @@ def weights_on(draw, divisions):
 
 weight = page.run("Boston on all features", weights_on, lb.datasets.boston, boston_divisions).weight
 page.say(f"""
-    {(weight == 0).mean():.0%} of the rows are dropped, and the mean weight is {weight.mean():.1f}. Under plain gradient descent, that
-    mean multiplies the learning rate. So if both losses got the same small rate and a short run, VILoss would look better
-    just by being further along. That is why each loss gets its own best rate.
+    {(weight == 0).mean():.0%} of the rows get weight 0. Their cells pull the average spread down, so the other rows get a
+    large $\\mu$, and the mean weight is {weight.mean():.1f}. Under plain gradient descent, that mean multiplies the
+    learning rate. With the same small rate and a short run, VILoss would take larger steps than plain MSE, and look
+    better for that reason alone. That is why each loss gets its own best rate.
 """)
 
 # %% [markdown]
-# **2.** Suppose that no grid truly helps, and that you try as many as we did. How many would look clearly helpful by chance?
+# **2.** Suppose that no choice of gridded features truly helps, and that you try as many as we did. How many would look
+# clearly helpful by chance?
 
 # %% tags=["hide-cell", "solution"]
 page.say(f"""
-    A 95% interval lies wholly above the truth one time in 40, so about {len(grids) / 40:.0f}, against the {helps.sum()} that we found. But
-    all grids share one test set, so they can be lucky together. A grid picked by its test error would have to prove itself on new rows.
+    A 95% interval misses the truth one time in 20, and half of those misses look like a gain. So about
+    {len(grids) / 40:.0f} of the {len(grids)} choices would look helpful by chance. We found {helps.sum()}. But all are
+    scored on the same test rows, so one quirk of those rows could favour many at once. A choice that is picked by its
+    test error would have to prove itself on new rows.
 """)
 
 # %% [markdown]
