@@ -513,8 +513,9 @@ page.expect(
 )
 
 # %% [markdown]
-# No reading fits, and none that averages the errors of both car parks comes near. The nearest ones score something else. That
-# may be what the authors did, or it may be a coincidence among so many tries, so we trust this set least.
+# Readings that average the errors of both car parks are all far off. The one that fits scores Bull Ring alone. The
+# authors may have done the same. But we reached that reading by adjusting the length of training until four numbers
+# matched, and among so many tries a match could be chance. So we trust our Parking results least.
 #
 # ## KDD and CalIt2
 

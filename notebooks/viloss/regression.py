@@ -56,7 +56,7 @@ parking_hidden = 10  # units in a layer
 parking_optimizer = "sgd"
 parking_batch = 16
 parking_rates = [0.003, 0.01, 0.03, 0.1, 0.3]  # for Adam; plain SGD gets ten times these
-parking_epochs = 15.0  # smoke: 0.2
+parking_epochs = 13.0  # smoke: 0.2
 
 synthetic_seeds = None  # for Figure 6, in place of the last chapter's; smoke: 2
 synthetic_epochs = None  # likewise; smoke: 0.5
@@ -318,9 +318,13 @@ size_claim("boston-size", "On Boston, VILoss lowers MAPE by 0.04 to 0.05.", "bos
 # %% [markdown]
 # ## Parking: a hard one to recover
 #
-# The paper's errors on Parking are odd. Scored on both car parks, as its text suggests, a trained LSTM has a much larger MAPE
-# than printed, and a much smaller MAE. No reading that we tried gives all four printed numbers. The nearest ones stop
-# training early, and measure the error another way. So Table III above departs from the text, and here is the same training scored on both car parks.
+# The paper seems to average the error over both target car parks. If we do that, we cannot match its baseline: our MAPE
+# is much larger than printed, and our MAE smaller. The paper prints four baseline numbers, a MAPE and an MAE for each of
+# the two networks. Only one of our readings gives all four. It scores Bull Ring alone, and stops training well before the
+# networks have converged.
+#
+# Our Table III shows that reading, so it departs from the paper's description. The next table scores the same training on
+# both car parks.
 
 # %% tags=["hide-input"]
 written = paper.pick(paper.recomputed(3, runs | {"parking": as_written}, DIVISIONS), set="parking")
@@ -328,14 +332,13 @@ paper.show_table(
     page, "parking-as-written", written, "Parking, scored on both car parks.", "{model}\n{metric}"
 )
 page.say(f"""
-    In the paper, VILoss lowers the MAPE of both networks by about a third. In our primary reading, the L2 form makes it
-    {paper.told(l2["LSTM-1", "mape"])} for one layer, and {paper.told(l2["LSTM-2", "mape"])} for two.
+    In the paper, VILoss lowers the MAPE of both networks by about a third. In our Table III, the L2 form makes the MAPE
+    of LSTM-1 {paper.told(l2["LSTM-1", "mape"])}. It makes that of LSTM-2 {paper.told(l2["LSTM-2", "mape"])}.
 """)
 
 
 # %% tags=["hide-input"]
-PARKING_CAUSE = "No reading fits the printed baseline, so our task is not quite the paper's, and a failure may be ours. The test set is small too. "
-"[The controls](controls.html#figure-controls-long) train to the end."
+PARKING_CAUSE = "The test set is small, and the results vary widely between seeds. Our one fitting reading also departs from the paper's text, so our task may not be the paper's. [Longer training](controls.html#figure-controls-long) does not bring the printed gain either."
 parking_verdicts = {}
 for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
     parking_verdicts[metric] = judged(
@@ -420,8 +423,8 @@ claim(
 page.answer(f"""
     It can, but not reliably. On Boston's house prices, it depends on which features the grid is built from. The paper
     does not say. We found {len(grids)} choices that are consistent with the paper, and {helps.sum()} of them clearly
-    help. On Parking we find no clear gain, where the paper
-    reports a large one, but there we could not fully recover its experiment.
+    help. On Parking, the paper reports a large gain, and we find no clear one. But we can match its baseline there only
+    by departing from its text, so our experiment may differ.
 """)
 page.quote(boston_grids=f"{helps.sum()} of the {len(grids)}")
 page.expect(parking_verdicts["mape"].word != verdicts.REPRODUCED, "there is no clear gain on Parking")
