@@ -26,6 +26,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
+def write(path: Path, content: str | bytes | dict[str, Any]) -> None:
+    """Make a file and the folders above it. A dictionary is written as JSON."""
+    content = json.dumps(content, indent=1) + "\n" if isinstance(content, dict) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 @dataclass(frozen=True)
 class Settings:
     """The options of `lossbook build`. A notebook that is run by hand gets these defaults."""

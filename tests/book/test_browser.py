@@ -1,7 +1,11 @@
 """The built book, opened from disk in Chromium with every outside request blocked. Run with `-m book`."""
 
+import json
 import os
 import re
+import shlex
+import subprocess
+import sys
 import threading
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +19,8 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from lossbook.pipeline import chapters
+from lossbook.pipeline.folder import NOTEBOOK
+from lossbook.report import provenance
 from lossbook.settings import ROOT, in_book
 
 pytestmark = pytest.mark.book
@@ -23,6 +29,7 @@ HTML = OUT / "html"
 PAGES = [f"notebooks/{name}.html" for name in in_book()] + [
     str(path.relative_to(ROOT).with_suffix(".html")) for path in sorted(ROOT.glob("book/**/[!_]*.md"))
 ]
+FOR_TOOLS = r"# (?:fmt:|noqa|type: ignore)"
 SCROLLING = ".lb-table, .pst-scrollable-table-container"
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1400, "height": 900}
 
@@ -79,21 +86,60 @@ def test_a_page_renders_and_fits_a_phone(tab, page):
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere_and_figures_have_alt_text(page):
-    path, broken = HTML / page, []
+def dead_links(path):
+    dead = []
     for link in parsed(path).select("article a[href]"):
         url = urlsplit(link["href"])
         target = (path.parent / unquote(url.path)).resolve() if url.path else path
         if not url.scheme and (
             not target.is_file() or (url.fragment and url.fragment not in anchors(target))
         ):
-            broken.append(link["href"])
-    assert broken == []
+            dead.append(link["href"])
+    return dead
+
+
+def build(out, *arguments):
+    command = [sys.executable, "-c", "from lossbook.pipeline.cli import app; app()", "build", *arguments]
+    subprocess.run([*command, "--out", out], check=True)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere_and_figures_have_alt_text(page):
+    path = HTML / page
+    assert dead_links(path) == []
     assert [
         image["src"] for image in parsed(path).select("article img") if image["alt"].endswith(".png")
     ] == []
     assert str(ROOT) not in path.read_text() and str(OUT) not in path.read_text()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_has_at_most_one_notice_on_its_run_and_no_comments_for_tools(page):
+    article = parsed(HTML / page).article
+    titles = [title.text for title in article.select(".lb-notice > strong")]
+    assert titles.count("Recorded, not rerun.") + titles.count("Not the default run.") <= 1
+    assert re.findall(FOR_TOOLS, article.text) == []
+
+
+def test_the_scorecard_alone_has_no_dead_links_and_its_status_is_recorded(tmp_path):
+    build(tmp_path, "beyond/scorecard")
+    pages = [*tmp_path.glob("html/notebooks/*/*.html"), *tmp_path.glob("html/book/*.html")]
+    assert len(pages) == 4 and [link for page in pages for link in dead_links(page)] == []
+    status = " ".join(parsed(tmp_path / "html/book/status.html").article.text.split())
+    assert "Which claims hold? recorded" in status
+    assert f"from commit {provenance.commit()} by this command: lossbook build beyond/scorecard" in status
+
+
+def test_the_suggestion_of_the_tug_of_war_raises_no_warning_and_has_no_dead_links(tmp_path):
+    (suggestion,) = re.findall(
+        r"(?m)^# lossbook build (.+)", (ROOT / "notebooks/branches/losses.py").read_text()
+    )
+    build(tmp_path, *shlex.split(suggestion))
+    page = tmp_path / "html/notebooks/branches/losses.html"
+    assert [title.text for title in parsed(page).select(".lb-notice > strong")] == ["Not the default run."]
+    assert parsed(page).select(".lb-claim") and dead_links(page) == []
+    cells = json.loads((tmp_path / NOTEBOOK.format("branches/losses")).read_text())["cells"]
+    assert [out for cell in cells for out in cell.get("outputs", []) if out.get("name") == "stderr"] == []
 
 
 def pages_with(selector):
@@ -119,6 +165,16 @@ def test_every_slider_is_reached_by_tab_and_moved_by_the_arrow_keys(tab):
                 assert slider.get_attribute("aria-valuetext") != value
                 tab.keyboard.press("End")
                 assert picture.get_attribute("src") != first  # which also fails if two pictures show
+
+
+def test_choosing_another_fit_keeps_the_angle_of_the_3d_view(tab):
+    tab.goto((HTML / "notebooks/branches/two_dimensions.html").as_uri())
+    fit, angle = (tab.get_by_role("slider", name=name) for name in ("Fit", "Angle"))
+    angle.fill("2")
+    fit.fill("1")
+    expect(angle).to_have_attribute("aria-valuetext", "120°")
+    angles = int(angle.get_attribute("max")) + 1
+    expect(tab.locator(".lb-interactive", has=angle).locator("img").nth(angles + 2)).to_be_visible()
 
 
 def test_a_swipe_or_the_wheel_over_an_interactive_figure_scrolls_the_page(browser):
@@ -234,3 +290,13 @@ def test_a_chapter_has_a_recorded_run_and_a_notebook_to_download(name):
     prose += [output.get("data", {}).get("text/markdown", "") for output in outputs]
     only_sphinx_reads = r"(?m)\{[\w:-]+\}`|^(?:```|:::)+ ?\{|^\([\w-]+\)=$|\{\{ \w"
     assert re.findall(only_sphinx_reads, "\n".join(prose)) == []
+    assert re.findall(FOR_TOOLS, "\n".join(cell.source for cell in notebook.cells)) == []
+
+
+@pytest.mark.parametrize("name", [name for name in in_book() if not name.startswith("beyond/")])
+def test_rerun_it_says_what_to_try_before_its_command_and_how_to_run_the_download(name):
+    section = parsed(HTML / f"notebooks/{name}.html").select_one("#rerun-it")
+    assert section.find(string=re.compile("lossbook")) and section.pre.find_previous("p") in section.select(
+        "p"
+    )
+    assert re.search(r"(?is)download.*JupyterLab", section.text)

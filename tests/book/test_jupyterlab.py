@@ -14,8 +14,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from lossbook.pipeline.ledger import write
-from lossbook.settings import ROOT
+from lossbook.settings import ROOT, write
 
 pytestmark = pytest.mark.book
 DOWNLOADS = Path(os.environ.get("LOSSBOOK_OUT", ROOT / "_build"), "html/downloads")

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from lossbook.pipeline import Failure, editions
+from lossbook.pipeline import editions
 
 PROSE = "[loss](../../book/glossary.md#loss), [`f`](#lossbook.losses.f), [next](two.ipynb), [paper](https://a.b/c.md)"
 
@@ -27,12 +27,12 @@ EXECUTED = json.dumps(
             v4.new_code_cell("solved", metadata={"tags": ["hide-cell", "solution"]}),
         ]
     )
-).encode()
+)
 
 
 def download(monkeypatch, repository):
     monkeypatch.setenv("LOSSBOOK_REPOSITORY", repository)
-    notebook = nbformat.reads(editions.for_download(EXECUTED, "a/one"), 4)
+    notebook = nbformat.from_dict(editions.for_download(json.loads(EXECUTED), "a/one"))
     nbformat.validate(notebook)
     return notebook.cells
 
@@ -52,15 +52,50 @@ def test_with_a_known_repository_a_download_links_to_the_book_and_installs_it(mo
     )
     assert "https://owner.github.io/name/notebooks/b/one.html#table-1" in opened.outputs[0].data["text/html"]
     assert install.source.endswith("%pip install --quiet git+https://github.com/owner/name")
+    assert 'os.environ["LOSSBOOK_REPOSITORY"] = "owner/name"' in install.source  # for the links of a rerun
 
 
 @pytest.mark.parametrize("address", ["https://github.com/owner/name", "owner/name; ls", "owner/name\n"])
 def test_a_repository_is_an_owner_and_a_name(monkeypatch, address):
-    with pytest.raises(Failure, match="owner/name"):
+    with pytest.raises(ValueError, match="owner/name"):
         download(monkeypatch, address)
 
 
 def test_the_page_calls_a_solution_a_solution():
-    _, opened, solved = json.loads(editions.for_page(EXECUTED))["cells"]
+    _, opened, solved = editions.for_page(json.loads(EXECUTED), "a/one")["cells"]
     assert len(opened["outputs"]) == 2
     assert solved["metadata"]["mystnb"]["code_prompt_show"] == "Show solution"
+
+
+@pytest.mark.parametrize(
+    ("link", "stays"),
+    [
+        ("[words](two.ipynb#end)", True),
+        ("[words](#here)", True),
+        ('<a href="../a/two.html#claim-gain">words</a>', True),
+        ('<a href="../../artifacts/a/table-1.csv">words</a>', True),
+        ("[words](https://a.b/c.md)", True),
+        ("`words[0](x)`", True),
+        ("[words](../b/two.ipynb)", False),
+        ("[words](#lossbook.losses.f)", False),
+        ("[words](../../book/glossary.md#loss)", False),
+        ('<a href="three.html#claim-gain">words</a>', False),
+    ],
+)
+def test_in_a_part_of_the_book_a_link_to_the_rest_keeps_only_its_words(link, stays):
+    def page(part):
+        code = v4.new_code_cell(metadata={"tags": []}, outputs=[shown({"text/markdown": link})])
+        prose, code = editions.for_page({"cells": [v4.new_markdown_cell(link), code]}, "a/one", part)["cells"]
+        return {prose.source, code.outputs[0].data["text/markdown"]}
+
+    assert page(["a/one", "a/two"]) == {link if stays else "words"}
+    assert page(None) == {link}
+
+
+def test_a_notebook_loses_the_comments_that_speak_to_tools_and_no_others(tmp_path):
+    (tmp_path / "one.py").write_text(
+        "# %%\n# fmt: off\na = [1]  # fmt: skip\nb = c  # noqa: F821 (why)\n"
+        'd = 1  # the count  # type: ignore[misc]\n# A remark.\ne = "x  # noqa"\n'
+    )
+    (cell,) = editions.for_running(tmp_path / "one.py").cells
+    assert cell.source == 'a = [1]\nb = c\nd = 1  # the count\n# A remark.\ne = "x  # noqa"'

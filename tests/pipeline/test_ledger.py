@@ -3,7 +3,9 @@
 import pytest
 
 from lossbook.pipeline import Failure
-from lossbook.pipeline.ledger import Ledger, files_in, write
+from lossbook.pipeline.folder import Folder
+from lossbook.report.provenance import files_in
+from lossbook.settings import write
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def make(out, maker, files):
     draft = out.parent / "draft" / maker
     for file, text in files.items():
         write(draft / file, text)
-    Ledger(out).replace(maker, draft)
+    Folder(out).replace(maker, draft)
 
 
 def contents(out):
@@ -30,7 +32,7 @@ def test_a_makers_new_files_replace_its_old_ones_and_no_others(out):
     write(out / "a/mine", "mine")
     make(out, "one", {"a/kept": "2"})
     assert contents(out) == {"a/kept": "2", "a/mine": "mine"}
-    assert not (out / "b").exists() and Ledger(out).intact("one")
+    assert not (out / "b").exists() and Folder(out).intact("one")
 
 
 @pytest.mark.parametrize("mine", ["a/new/file", "a/new", "a/new/file/within"])
@@ -60,7 +62,7 @@ def test_a_path_that_was_given_up_is_no_longer_ours(out):
 def test_an_edited_file_is_moved_aside(out, next_files):
     make(out, "one", {"a": "1"})
     write(out / "a", "edited")
-    assert not Ledger(out).intact("one")
+    assert not Folder(out).intact("one")
     make(out, "one", next_files)
     (kept,) = out.glob("kept-*")
     assert contents(out) == next_files | {f"{kept.name}/a": "edited"}

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from lossbook.report import page as module
 from lossbook.report.page import Page
+from lossbook.report.verdicts import exact
 from lossbook.settings import Settings
 
 AWKWARD = "<script>alert(1)</script> a|b *c* _d_ [e](javascript:f) [g](//h/i.html) &amp; $1 or $2"
@@ -45,12 +46,11 @@ def test_text_in_a_table_stays_text(new_page, shown):
 
 
 @pytest.fixture
-def with_parameters(new_page, tmp_path, monkeypatch, shown):
+def with_parameters(new_page, tmp_path, monkeypatch):
     """Hand a page these values, as papermill would, and return them as the notebook then sees them."""
     path = tmp_path / "toy.py"
     path.write_text('# %% tags=["parameters"]\nsplit = ""\nseeds = 3\nnoise = 0.5\nrates = [0.1]\n')
     monkeypatch.setattr(module.notebooks, "source", lambda name: path)
-    monkeypatch.setattr(Page, "_update", lambda self, place, bundle: shown.append(bundle))
 
     def give(**values):
         new_page().parameters(values)
@@ -99,6 +99,34 @@ def test_a_caption_links_on_the_web_and_keeps_the_words_in_print(new_page, shown
     links = ["method.html#cells", "../../artifacts/viloss/table-4.csv", "../../downloads/viloss/toy.ipynb"]
     assert [link["href"] for link in web.select("a") + sources.select("a")] == links
     assert printed.text.strip() == "Table IV of the paper. See the method and mu."
+
+
+@pytest.mark.parametrize(
+    ("repository", "links"),
+    [("", []), ("owner/name", ["https://owner.github.io/name/notebooks/viloss/method.html#cells"])],
+)
+def test_by_hand_a_link_leads_to_the_published_book_or_is_only_words(
+    shown, monkeypatch, tmp_path, repository, links
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOSSBOOK_REPOSITORY", repository)
+    page, text = Page("viloss/toy"), "See [the method](method.html#cells)."
+    page.say(text.replace(".html", ".ipynb"))
+    page.answer(text)
+    page.claim("key", "It holds.", exact(True), paper="viloss", place="I", rule="r", evidence=text)
+    page.table(pd.DataFrame({"a": [text]}), "toy", text, data=pd.DataFrame())
+    parts = [bundle.get("text/html") or MarkdownIt().render(bundle["text/markdown"]) for bundle in shown[2:]]
+    assert len(parts) == 5
+    for part in (BeautifulSoup(html, "html.parser") for html in parts):
+        assert "See the method." in part.text and [link["href"] for link in part.select("a")] == links
+
+
+def test_a_shown_function_has_no_comments_for_tools(new_page, shown):
+    def law(x):
+        return [x,  x]  # fmt: skip
+
+    new_page().source(law)
+    assert shown[-1]["text/markdown"].endswith("return [x,  x]\n```")
 
 
 def test_a_figure_is_saved_with_the_same_bytes_each_time(new_page, tmp_path):

@@ -1,6 +1,7 @@
 """When a result comes from the cache, from the record, or from a fresh run."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib as mpl
@@ -30,14 +31,15 @@ class Lab:
     """Pages with their own cache and record."""
 
     def __init__(self, root, monkeypatch):
-        self.root, self.monkeypatch, self.notices = root, monkeypatch, []
+        self.root, self.monkeypatch, self.notices, self.places = root, monkeypatch, [], []
         for module in (store, page_module):
             monkeypatch.setattr(module, "RECORDED", root / "recorded")
-        monkeypatch.setattr(page_module, "display", lambda *_, **__: self)
+        monkeypatch.setattr(page_module, "display", self.display)
         (root / "log").touch()
         self.set()
 
-    def update(self, bundle, raw):
+    def display(self, bundle, **options):
+        self.places.append(options.get("display_id"))
         self.notices.append(bundle["text/markdown"])
 
     def set(self, **options):
@@ -103,6 +105,16 @@ def test_the_recorded_run_stands_in_and_the_page_says_so(lab, study, options, re
     lab.set(**options)
     assert (lab.run(5, study=study), lab.calls()) == (5, [])
     assert reason in lab.notices[-1] and "outdated" not in lab.notices[-1]
+
+
+def test_all_recorded_runs_of_a_page_share_one_notice(lab):
+    lab.record()
+    shutil.copytree(lab.root / "recorded/toy", lab.root / "recorded/twin")
+    lab.set(recorded=True)
+    lab.run(5)
+    lab.page.run("twin", toy, str(lab.root / "log"), 5)
+    places = [place for place, text in zip(lab.places, lab.notices, strict=True) if "Recorded" in text]
+    assert places == ["viloss/toy notice"] * 2 and "“toy”, “twin”" in lab.notices[-1]
 
 
 def test_a_study_runs_on_request(lab):

@@ -1,9 +1,21 @@
-"""The command line and the build."""
+"""The command line and the build. A command imports what is slow as it runs, so `--help` is instant."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Failure(Exception):
-    """A command cannot go on. The message names the cause; `details` may hold a traceback."""
+    """A command cannot go on. The message names the cause. A note may hold a notebook's traceback."""
 
-    def __init__(self, message: str, details: str = "") -> None:
-        super().__init__(message)
-        self.details = details
+
+@contextmanager
+def refusing(message: str = "{}", *also: type[Exception]) -> Iterator[None]:
+    """Within this, a `ValueError` is the user's to mend, and becomes a `Failure`."""
+    try:
+        yield
+    except (ValueError, *also) as error:
+        raise Failure(message.replace("{}", str(error), 1)) from error

@@ -1,6 +1,5 @@
 """`lossbook analyze`: run the report's notebook on a user's table."""
 
-import gc
 import html
 import sys
 import textwrap
@@ -8,9 +7,9 @@ from pathlib import Path
 from string import Template
 from typing import Annotated, Any, Literal
 
-import typer
+from typer import Argument, Option, echo
 
-from lossbook.pipeline import Failure
+from lossbook.pipeline import Failure, editions, refusing
 from lossbook.settings import PACKAGE, ROOT
 
 OUTPUTS = REPORT, NOTEBOOK, ROWS = "report.html", "report.ipynb", "rows.csv"
@@ -19,21 +18,21 @@ _SIGNATURE = b'<meta name="generator" content="lossbook analyze">'
 
 def analyze(
     file: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="CSV, TSV, Excel or Parquet.")
+        Path, Argument(exists=True, dir_okay=False, metavar="FILE", help="CSV, TSV, Excel or Parquet.")
     ],
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     features: Annotated[
-        list[str] | None, typer.Option(metavar="A B ...", help="Default: every column of numbers.")
+        list[str] | None, Option(metavar="A B ...", help="Default: every column of numbers.")
     ] = None,
-    more_features: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_features: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     out: Annotated[
-        Path | None, typer.Option(file_okay=False, metavar="DIR", help="Default: FILE's name plus -report.")
+        Path | None, Option(file_okay=False, metavar="DIR", help="Default: FILE's name plus -report.")
     ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     decimal: Annotated[
-        Literal["point", "comma"] | None, typer.Option(help="The decimal mark, if the file leaves it open.")
+        Literal["point", "comma"] | None, Option(help="The decimal mark, if the file leaves it open.")
     ] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")] = "utf-8",
+    encoding: Annotated[str, Option(metavar="NAME", help="Of a text file.")] = "utf-8",
 ) -> None:
     """Report on your own table: one law or several, which rows look corrupt, whether re-weighting helps."""
     if more_features and not features:
@@ -42,13 +41,11 @@ def analyze(
     _protect(file, out)
     named, mark = (features or []) + (more_features or []), {"point": ".", "comma": ",", None: None}[decimal]
     parameters = {"file": str(file), "target": target, "features": named, "sheet": sheet, "decimal": mark}
-    try:
+    with refusing():  # a table that the reader or a method refuses
         printed = _write_report(parameters | {"encoding": encoding, "rows_file": str(out / ROWS)}, out)
-    except ValueError as error:  # a table that the reader or a method refuses
-        raise Failure(str(error)) from error
     text = "\n\n".join([*(textwrap.fill(part, 100) for part in printed), f"The report is at {out / REPORT}"])
     charset = sys.stdout.encoding or "utf-8"
-    typer.echo(text.encode(charset, "replace").decode(charset))
+    echo(text.encode(charset, "replace").decode(charset))
 
 
 def _protect(file: Path, out: Path) -> None:
@@ -62,19 +59,16 @@ def _protect(file: Path, out: Path) -> None:
 
 def _write_report(parameters: dict[str, Any], out: Path) -> list[str]:
     """Run the notebook in this process, as a kernel is slow to start. Return the paragraphs to print."""
-    gc.set_threshold(100_000)  # or a tenth of the time goes to looking for garbage among the imports
-    import jupytext
     import nbformat
     from markdown_it import MarkdownIt
 
-    notebook = jupytext.read(ROOT / "notebooks" / "analyze.py", fmt="py:percent")
-    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    notebook = editions.for_running(ROOT / "notebooks" / "analyze.py")
     settings = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
-    notebook.cells.insert(1, nbformat.v4.new_code_cell(settings, metadata={"tags": ["injected-parameters"]}))
+    injected = nbformat.v4.new_code_cell(settings, id="injected", metadata={"tags": ["injected-parameters"]})
+    notebook.cells.insert(1, injected)
     shown: list[dict[str, str]] = []
     names = {"display": lambda part, raw: shown.append(part)}
     for number, cell in enumerate(notebook.cells, 1):
-        cell.id, cell.metadata["tags"] = f"cell-{number}", cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
             shown.append({"text/html": MarkdownIt().render(cell.source)})
             continue

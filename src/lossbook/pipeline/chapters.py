@@ -4,14 +4,20 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from lossbook.pipeline import Failure
+from typer import Argument
+
+from lossbook.pipeline import Failure, refusing
 from lossbook.report.notebooks import checked, parameters, source
 from lossbook.settings import RECORDED, ROOT, in_book, read_json
 
 #: This chapter sums up the others, so it runs after them.
 SCORECARD = "beyond/scorecard"
+Notebooks = Annotated[
+    list[str] | None,
+    Argument(metavar="NOTEBOOK", help="Such as viloss/synthetic, or a folder. Default: all."),
+]
 
 
 def select(requests: Sequence[str]) -> list[str]:
@@ -30,9 +36,8 @@ def with_borrowed(name: str) -> list[Path]:
     """A chapter's file, and those of the chapters that it borrows from, however indirectly."""
     files = [source(name)]
     for file in files:
-        lenders = re.findall(
-            r"""borrow\(\s*["']([\w/-]+)""", file.read_text("utf-8") if file.exists() else ""
-        )
+        text = file.read_text("utf-8") if file.exists() else ""
+        lenders = re.findall(r"""borrow\(\s*["']([\w/-]+)""", text)
         files += [path for path in map(source, lenders) if path not in files]
     return files
 
@@ -46,19 +51,15 @@ def overrides(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[st
         if key not in valid:
             raise Failure(f"There is no parameter {key!r} in {', '.join(names)}.{_choices(key, valid)}")
         for name in (name for name in names if key in defaults[name]):
-            try:
+            with refusing(f"{name}: {{}} Its parameters: {', '.join(defaults[name])}."):
                 values[name][key] = checked(key, text, defaults[name][key])
-            except ValueError as error:
-                raise Failure(f"{name}: {error} Its parameters: {', '.join(defaults[name])}.") from error
     return values
 
 
 def declared(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A chapter's default parameters, and its smoke values."""
-    try:
+    with refusing():
         return parameters(source(name))
-    except ValueError as error:
-        raise Failure(str(error)) from error
 
 
 def longest_first(names: Sequence[str]) -> list[str]:

@@ -1,83 +1,80 @@
-"""The two editions of an executed notebook: the one that Sphinx makes a page of, and the one to download."""
+"""A notebook's editions: the one to run, the one that Sphinx makes a page of, and the one to download."""
 
-import json
-import os
-import re
+import posixpath
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin
 
-from lossbook.pipeline import Failure
+from lossbook.report import markup
 
+Notebook = dict[str, Any]
 _PROMPTS = {
     "parameters": "parameters",
     "injected-parameters": "this run's parameters",
     "solution": "solution",
 }
 _FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
-_INSTALL = """from importlib.util import find_spec
+_INSTALL = """import os
+from importlib.util import find_spec
 
+os.environ["LOSSBOOK_REPOSITORY"] = "{0}"  # so that links lead to the published book
 if not find_spec("lossbook"):  # as on Colab
-    %pip install --quiet git+https://github.com/{}"""
+    %pip install --quiet git+https://github.com/{0}"""
 
 
-def repository() -> str:
-    """The book's repository on GitHub, as owner/name; empty if it is not known."""
-    if not re.fullmatch(r"([\w-]+/[\w.-]+)?", given := os.environ.get("LOSSBOOK_REPOSITORY", "")):
-        raise Failure(f"LOSSBOOK_REPOSITORY must read owner/name, but it is {given!r}.")
-    return given
+def for_running(source: Path) -> Any:
+    """A notebook from its text, with the same cell names each time."""
+    import jupytext
+
+    notebook = jupytext.read(source, fmt="py:percent")
+    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    for number, cell in enumerate(notebook.cells):
+        cell.id, cell.metadata = f"cell-{number}", {"tags": cell.metadata.get("tags", [])}
+        cell.source = markup.for_readers(cell.source) if cell.cell_type == "code" else cell.source
+    return notebook
 
 
-def for_page(executed: bytes) -> str:
-    notebook = _without_noise(executed)
-    for cell in notebook["cells"]:
+def for_page(notebook: Notebook, name: str, part: Sequence[str] | None = None) -> Notebook:
+    """If the book is only a `part` of the chapters, a link to anything else keeps only its words."""
+
+    def address(place: str) -> str:
+        target = posixpath.normpath(f"{name}/../{place}").partition(".")[0]
+        is_local = (
+            place.startswith(("#", "../../artifacts/", "../../downloads/")) and "#lossbook." not in place
+        )
+        return place if part is None or is_local or target in part else ""
+
+    for cell in _tidied(notebook, address):
         for tag in _PROMPTS.keys() & cell["metadata"]["tags"]:
             prompts = {f"code_prompt_{verb.lower()}": f"{verb} {_PROMPTS[tag]}" for verb in ("Show", "Hide")}
             cell["metadata"]["mystnb"] = prompts
-        for output in cell.get("outputs", []):
+        for output in cell["outputs"]:
             output.get("metadata", {}).get("image/png", {}).pop("width", None)  # that is for JupyterLab
-            if output.get("data", {}).get("text/markdown") == "":
-                output["data"]["text/markdown"] = "% Nothing in print, which MyST accepts only as a comment."
-    return json.dumps(notebook)
+    return notebook
 
 
-def for_download(executed: bytes, name: str) -> str:
+def for_download(notebook: Notebook, name: str) -> Notebook:
     """It keeps its outputs, so that it reads well before a rerun, and what the page folds is folded."""
-    notebook = _without_noise(executed)
-    for cell in notebook["cells"]:
-        if cell["cell_type"] != "code":
-            cell["source"] = _relinked(cell["source"], name)
-            continue
+    for cell in _tidied(notebook, partial(markup.published, name)):
         tags = set(cell["metadata"]["tags"])
         hidden = {"source_hidden": bool(tags & _FOLDED), "outputs_hidden": "hide-cell" in tags}
         cell["metadata"] |= {"jupyter": hidden, "collapsed": hidden["outputs_hidden"]}
         cell["outputs"] = [out for out in cell["outputs"] if not out.get("metadata", {}).get("book_only")]
-        for data in (output.get("data", {}) for output in cell["outputs"]):
-            data |= {kind: _relinked(data[kind], name) for kind in {"text/html", "text/markdown"} & {*data}}
-    if repository():
-        install = {"id": "install", "cell_type": "code", "source": _INSTALL.format(repository())}
+    if repository := markup.repository():
+        install = {"id": "install", "cell_type": "code", "source": _INSTALL.format(repository)}
         notebook["cells"].insert(1, {**install, "metadata": {}, "outputs": [], "execution_count": None})
-    return json.dumps(notebook, indent=1)
-
-
-def _without_noise(executed: bytes) -> dict[str, Any]:
-    """Drop warnings and progress bars, and the places that a page left empty."""
-    notebook: dict[str, Any] = json.loads(executed)
-    for cell in (cell for cell in notebook["cells"] if cell["cell_type"] == "code"):
-        outputs = (output for output in cell["outputs"] if output.get("name") != "stderr")
-        cell["outputs"] = [output for output in outputs if output.get("data") != {"text/markdown": ""}]
     return notebook
 
 
-def _relinked(text: str, name: str) -> str:
-    """Point links within the book at the published book. If that is not known, keep only their words."""
-    if not repository():
-        return re.sub(
-            r'(?s)\[([^\]]+)\]\((?!http)[\w./#-]+\)|<a href="(?!http)[^"]*">(.*?)</a>', r"\1\2", text
-        )
-    page = "https://{}.github.io/{}/notebooks/{}.html".format(*repository().split("/"), name)
-
-    def address(link: re.Match[str]) -> str:
-        target = re.sub(r"^(?=#lossbook\.)", "../../book/api.md", link[0])
-        return urljoin(page, re.sub(r"\.(md|ipynb)\b", ".html", target))
-
-    return re.sub(r'(?<=\]\()[\w./#-]+(?=\))|(?<=<a href=")[\w./#-]+(?=")', address, text)
+def _tidied(notebook: Notebook, address: Callable[[str], str]) -> list[dict[str, Any]]:
+    """Move the links, drop warnings, progress bars and the places left empty, and return the code cells."""
+    for cell in notebook["cells"]:
+        if cell["cell_type"] != "code":
+            cell["source"] = markup.relinked({"text/markdown": cell["source"]}, address)["text/markdown"]
+            continue
+        outputs = (output for output in cell["outputs"] if output.get("name") != "stderr")
+        cell["outputs"] = [output for output in outputs if output.get("data") != {"text/markdown": ""}]
+        for data in (output.get("data", {}) for output in cell["outputs"]):
+            data |= markup.relinked(data, address)
+    return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jupytext
 import papermill
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.translators import PythonTranslator, papermill_translators
 
-from lossbook.pipeline import Failure, kernels
+from lossbook.pipeline import Failure, editions, kernels
 
 
 class _Literals(PythonTranslator):
@@ -36,26 +35,26 @@ def execute(
     def fail(execute_reply: dict[str, Any], **_: Any) -> None:
         """From the kernel's reply, since a failing magic leaves no error among a cell's outputs."""
         error = execute_reply["content"]
-        cause = (
-            f"{source} failed in code cell {error['execution_count']}: {error['ename']}: {error['evalue']}"
-        )
-        raise Failure(cause, details=re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error["traceback"][1:])))
+        place = f"{source} failed in code cell {error['execution_count']}"
+        failure = Failure(f"{place}: {error['ename']}: {error['evalue']}")
+        failure.add_note(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error["traceback"][1:])))
+        raise failure
 
-    notebook = jupytext.read(source, fmt="py:percent")
-    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     try:
         notebook = papermill.execute_notebook(
-            notebook,
+            editions.for_running(source),
             None,
             dict(parameters),
             progress_bar=False,
+            request_save_on_cell_execute=False,
             kernel_manager_class=kernels.manager(environment or {}),
             on_cell_error=fail,
         )
     except DeadKernelError as error:
         raise Failure(f"{source} failed: its kernel died, perhaps for lack of memory.") from error
     del notebook.metadata["papermill"]  # paths and times, which would differ between equal runs
-    for number, cell in enumerate(notebook.cells):
-        cell.id, tags = f"cell-{number}", cell.metadata.get("tags", [])
-        cell.metadata = {"tags": [*tags, "hide-input"] if "injected-parameters" in tags else tags}
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags}
+        if "injected-parameters" in cell.metadata.tags:
+            cell.id, cell.metadata.tags = "injected", ["injected-parameters", "hide-input"]
     return notebook

@@ -1,9 +1,8 @@
-"""The book's Sphinx extension: alt text, search entries, buttons, links in a part of the book, and print."""
+"""The book's Sphinx extension: alt text, search entries, buttons, and the layout for print."""
 
 import base64
 import hashlib
 import json
-import posixpath
 import re
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,17 @@ from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 
-from lossbook.pipeline.editions import repository
+from lossbook.report.markup import repository
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
+    for other in app.extensions.values():  # MathJax's and the numbering's are safe, but do not say so
+        other.parallel_read_safe = other.parallel_read_safe is not False
     app.connect("doctree-read", _add_alt_text)
     app.connect("doctree-read", _index_items)
     app.connect("html-page-context", _add_buttons, priority=900)  # after the theme has made its own
-    app.connect("html-page-context", _unlink_absent_pages)
     app.connect("doctree-resolved", _lay_out_for_print)
+    return {"parallel_read_safe": True}
 
 
 def _add_alt_text(app: Sphinx, doctree: nodes.document) -> None:
@@ -45,9 +46,8 @@ def _index_items(app: Sphinx, doctree: nodes.document) -> None:
         if item := re.match(r'<p class="lb-caption" id="(\w+-\d+)"><strong>(\w+ \w+)', raw.astext()):
             names = {item[1].replace("-", " "), item[2].lower()}
             names |= {f"{paper} {name}" for name in names}
-            doctree += addnodes.index(
-                entries=[("single", name, item[1], "main", None) for name in sorted(names)]
-            )
+            entries = [("single", name, item[1], "main", None) for name in sorted(names)]
+            doctree += addnodes.index(entries=entries)
 
 
 def _add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
@@ -60,33 +60,9 @@ def _add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any],
         "Colab": f"https://colab.research.google.com/github/{repo}/{download}",
         "Source": f"https://github.com/{repo}/blob/HEAD/{page}.py",
     }
-    buttons = [
-        {"type": "link", "text": text, "url": url, "icon": "fas fa-link"} for text, url in links.items()
-    ]
-    group = {
-        "type": "group",
-        "tooltip": "Run this chapter",
-        "icon": "fas fa-rocket",
-        "label": "launch-buttons",
-    }
-    context["header_buttons"].insert(0, group | {"buttons": buttons})
-
-
-def _unlink_absent_pages(
-    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
-) -> None:
-    """In a part of the book, a link to the rest keeps only its words."""
-
-    def unlinked(link: re.Match[str]) -> str:
-        target = posixpath.normpath(f"{page}/../{link['page']}")
-        return link[0] if link["page"] and target in app.env.found_docs else link["words"]
-
-    if "myst.xref_missing" in app.config.suppress_warnings and "body" in context:
-        target = (
-            r'(?:(?P<page>[\w./-]+)\.html|#[^"]*\.(?:md|ipynb)|#lossbook\.)'  # MyST's guesses begin with #
-        )
-        link = rf'(?s)<a [^>]*href="{target}[^"]*"[^>]*>(?P<words>.*?)</a>'
-        context["body"] = re.sub(link, unlinked, context["body"])
+    buttons = [{"type": "link", "text": name, "url": links[name], "icon": "fas fa-link"} for name in links]
+    group = {"type": "group", "tooltip": "Run this chapter", "icon": "fas fa-rocket"}
+    context["header_buttons"].insert(0, group | {"label": "launch-buttons", "buttons": buttons})
 
 
 def _lay_out_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:

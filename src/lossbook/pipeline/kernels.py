@@ -1,5 +1,6 @@
 """Kernels of this very interpreter, each forked from one process that has done the slow imports."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,7 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 # Libraries read these on import. A sum split over threads rounds differently, so a kernel gets one.
 _EARLY = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _EARLY["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+_EARLY["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints a warning
 
 
 def warm_up(modules: Sequence[str] = ()) -> None:
@@ -69,6 +71,9 @@ def _serve(arguments: list[str], environment: dict[str, str]) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_command, daemon=True).start()
+    gc.freeze()  # looking for garbage among what was imported would also copy all its memory
+    gc.set_threshold(50_000)
+    gc.enable()
     os.environ.update(environment | _EARLY)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

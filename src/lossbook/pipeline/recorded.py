@@ -1,51 +1,54 @@
-"""Write a build into book/recorded/, and hold a later build against it."""
+"""`lossbook record` writes a build into book/recorded/, and `lossbook check` holds a later one against it."""
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from lossbook.pipeline import Failure, chapters
-from lossbook.pipeline.folder import Folder
-from lossbook.pipeline.ledger import write
-from lossbook.report import store
-from lossbook.settings import PACKAGE, RECORDED, in_book
+from lossbook.pipeline import Failure, chapters, console, refusing
+from lossbook.pipeline.folder import Built, Folder, Out
+from lossbook.settings import PACKAGE, RECORDED, Settings, in_book, write
 
 _IN_A_RECORDED_PAGE = ("name", "experiment", "study", "seconds", "data")
 
 
-def record(names: Sequence[str], folder: Folder) -> int:
-    """Copy these chapters' manifests and fresh runs, and count the runs. One bad page changes nothing."""
+def record(notebooks: chapters.Notebooks = None, out: Out = Path(Settings.out)) -> None:
+    """For maintainers: make a default build the recorded run, in book/recorded/."""
+    from lossbook.report import store
+
     if RECORDED.is_relative_to(PACKAGE):
         raise Failure("Only a checkout can be recorded into, and this lossbook is an installed copy.")
-    manifests, fresh = {}, dict[str, dict[str, Any]]()
-    for name in names:
-        page = folder.built(name)
-        if page is None or not page.plain:
-            raise Failure(f"{folder.path} has no default run of {name}: `lossbook build {name}` makes one.")
-        if page.stale:
-            raise Failure(f"{name} was built from other sources than these: run `lossbook build {name}`.")
-        if shown := [run["name"] for run in page.outdated if run["not_rerun"]]:
-            raise Failure(f"{name} shows the outdated run {shown[0]}: build it with --studies --strict.")
-        manifests[name] = page.manifest
-        for run in page.manifest["runs"]:
-            if not run["not_rerun"] and fresh.setdefault(run["name"], run)["folder"] != run["folder"]:
-                raise Failure(f"{name} and another page ran {run['name']} with different arguments or code.")
-    try:
-        runs = {name: store.read_run(folder.path / "cache" / run["folder"]) for name, run in fresh.items()}
-    except (OSError, ValueError) as error:
-        raise Failure(f"A cached run is damaged ({error}): build into a new --out.") from error
-    for name, run in fresh.items():
-        store.record(runs[name], name, run["chosen_only"])
-    for name, manifest in manifests.items():
-        kept = [{key: run[key] for key in _IN_A_RECORDED_PAGE} for run in manifest["runs"]]
-        text = json.dumps(manifest | {"default": True, "runs": kept}, indent=1)
-        write(RECORDED / "pages" / f"{name}.json", text + "\n")
-    _remove_unused({*in_book(), *names})
-    return len(runs)
+    folder, names, fresh = Folder(out), chapters.select(notebooks or []), dict[str, dict[str, Any]]()
+    with folder.locked():  # all is read before anything is written, so that one bad page changes nothing
+        pages = [_recordable(name, folder) for name in names]
+        for page in pages:
+            for run in (run for run in page.manifest["runs"] if not run["not_rerun"]):
+                if fresh.setdefault(run["name"], run)["folder"] != run["folder"]:
+                    raise Failure(
+                        f"{page.name} and another page ran {run['name']} with other values or code."
+                    )
+        with refusing("A cached run is damaged ({}): build into a new --out.", OSError):
+            runs = {
+                name: store.read_run(folder.path / "cache" / run["folder"]) for name, run in fresh.items()
+            }
+        for name, run in fresh.items():
+            store.record(runs[name], name, run["chosen_only"])
+        for page in pages:
+            kept = [{key: run[key] for key in _IN_A_RECORDED_PAGE} for run in page.manifest["runs"]]
+            write(RECORDED / "pages" / f"{page.name}.json", page.manifest | {"default": True, "runs": kept})
+        _remove_unused({*in_book(), *names})
+    console.print(f"Recorded the pages {', '.join(names)} and {len(runs)} fresh runs.")
+
+
+def _recordable(name: str, folder: Folder) -> Built:
+    page = folder.built(name)
+    if page is None or not page.plain:
+        raise Failure(f"{folder.path} has no default run of {name}: `lossbook build {name}` makes one.")
+    if page.stale:
+        raise Failure(f"{name} was built from other sources than these: run `lossbook build {name}`.")
+    if shown := [run["name"] for run in page.outdated if run["not_rerun"]]:
+        raise Failure(f"{name} shows the outdated run {shown[0]}: build it with --studies --strict.")
+    return page
 
 
 def _remove_unused(names: set[str]) -> None:
@@ -58,42 +61,33 @@ def _remove_unused(names: set[str]) -> None:
             shutil.rmtree(about.parent)
 
 
-@dataclass
-class Comparison:
-    """What `lossbook check` found. It passes if there are no `faults`."""
-
-    numbers: int = 0
-    verdicts: int = 0
-    faults: list[str] = field(default_factory=list)
-    not_compared: list[str] = field(default_factory=list)
-
-
-def compare(folder: Folder) -> Comparison:
-    """Hold the tracked numbers, clear verdicts and guarded statements of a build against the recorded run."""
-    found, rerun = Comparison(), False
+def check(out: Out = Path(Settings.out)) -> None:
+    """Compare a default build with the recorded run."""
+    folder, faults, numbers, verdicts, rerun = Folder(out), [], 0, 0, False
     for name in in_book():
         page, before = folder.built(name), chapters.recorded_page(name)
         if page is None or not before:
-            found.not_compared.append(
-                f"{name}: {'no recorded run' if page else 'not built, or changed since'}"
+            console.print(
+                f"Not compared: {name}: {'no recorded run' if page else 'not built, or changed since'}"
             )
         elif not page.plain and not page.manifest["default"]:
-            found.faults.append(f"{name}: this is a smoke run, or its parameters are not the recorded ones")
+            faults.append(f"{name}: this is a smoke run, or its parameters are not the recorded ones")
         elif page.stale:
-            found.faults.append(f"{name}: its sources have changed since it was built")
+            faults.append(f"{name}: its sources have changed since it was built")
         else:
-            runs = page.manifest["runs"]
-            if shown := [run for run in runs if run["not_rerun"]]:
-                found.not_compared.append(f"{name}: recorded, not rerun ({_experiments(shown)})")
+            if page.recorded:
+                console.print(f"Not compared: {name}: recorded, not rerun ({_experiments(page.recorded)})")
             if page.outdated:
-                found.faults.append(f"{name}: the recorded run is outdated ({_experiments(page.outdated)})")
-            rerun |= len(shown) < len(runs)
-            found.numbers += len(before["tracked"])
-            found.verdicts += sum(claim["clear"] for claim in before["claims"])
-            found.faults += [f"{name}: {fault}" for fault in _differences(before, page.manifest)]
+                faults.append(f"{name}: the recorded run is outdated ({_experiments(page.outdated)})")
+            rerun |= page.recorded != page.manifest["runs"]
+            numbers += len(before["tracked"])
+            verdicts += sum(claim["clear"] for claim in before["claims"])
+            faults += [f"{name}: {fault}" for fault in _differences(before, page.manifest)]
     if not rerun:
-        found.faults.append(f"{folder.path} holds no fresh default run of any experiment: `lossbook build`")
-    return found
+        faults.append(f"{folder.path} holds no fresh default run of any experiment: `lossbook build`")
+    if faults:
+        raise Failure("\n  ".join(["the build does not confirm the recorded run.", *faults]))
+    console.print(f"{numbers} numbers and {verdicts} clear verdicts agree with the recorded run.")
 
 
 def _experiments(runs: Sequence[dict[str, Any]]) -> str:
@@ -101,6 +95,9 @@ def _experiments(runs: Sequence[dict[str, Any]]) -> str:
 
 
 def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    """Between the tracked numbers, the clear verdicts and the guarded statements of two manifests."""
+    import numpy as np
+
     for key in sorted(before["tracked"].keys() | now["tracked"].keys()):
         old, new = before["tracked"].get(key), now["tracked"].get(key)
         if old is None or new is None:

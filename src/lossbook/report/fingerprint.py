@@ -13,13 +13,14 @@ import marshal
 import site
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -29,10 +30,8 @@ import psutil
 from lossbook.data.files import REGISTRY
 
 _INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), str(Path(ast.__file__).parent))
-_BOOKKEEPING = (
-    "lossbook.data.files",
-    "lossbook.report.page",
-)  # they fetch and keep results, and compute none
+#: These fetch and keep results, and compute none.
+_BOOKKEEPING = ("lossbook.data.files", "lossbook.report.page")
 _NO_EFFECT = ("annotation", "returns", "type_comment", "kind", "exc", "cause")
 _STARTED = psutil.Process().create_time()
 
@@ -50,9 +49,8 @@ class Fingerprint:
         self._names: dict[int, str] = {}
         self._library: list[str] = []
         self.own = _hash(self._text(call))
-        self.key = _hash(
-            repr([self.own, self._library, [REGISTRY[file].sha256 for file in sorted(self.files)]])
-        )
+        data = [REGISTRY[file].sha256 for file in sorted(self.files)]
+        self.key = _hash(repr([self.own, self._library, data]))
 
     def _text(self, value: Any) -> str:
         match value:
@@ -119,22 +117,24 @@ class Fingerprint:
 
     def _function(self, function: FunctionType, closure: dict[str, Any]) -> str:
         """Its syntax, its defaults, and whatever its global names and its own imports stand for."""
-        tree, used = _syntax(function.__code__), dict[str, Any]()
-        nodes, names = list(_nodes(tree)), _globals(function.__code__) & function.__globals__.keys()
-        names &= {node.id for node in nodes if isinstance(node, ast.Name)} if tree else names
-        scope = {name: function.__globals__[name] for name in names}
+        file = function.__code__.co_filename
+        syntax = _syntax(function.__code__, file)
+        scope = {name: function.__globals__[name] for name in syntax.names & function.__globals__.keys()}
         scope |= {name: value for name, value in closure.items() if isinstance(value, ModuleType)}
-        for node in nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                scope |= self._imported(node)
-        for node in nodes:
-            if isinstance(node, ast.Constant) and node.value in REGISTRY:
-                self.files.add(str(node.value))
-            if isinstance(node, ast.Attribute) and (module := _module(node.value, scope)):
-                used[ast.unparse(node)] = getattr(module, node.attr, None)
-        used |= {name: value for name, value in scope.items() if not isinstance(value, ModuleType)}
-        code = _dump(tree) if tree else ""
-        if not tree or _edited_since_import(function.__code__.co_filename):
+        for statement in syntax.imports:
+            scope |= self._imported(statement)
+        used = {name: value for name, value in scope.items() if not isinstance(value, ModuleType)}
+        for path in syntax.attributes:  # such as lb.losses.squared, through modules that are not installed
+            value = scope.get(path[0])
+            for attribute in path[1:]:
+                if not isinstance(value, ModuleType) or _origin(value) == "installed":
+                    break
+                value = getattr(value, attribute, None)
+            else:
+                used[".".join(path)] = value
+        self.files |= syntax.constants & REGISTRY.keys()
+        code = syntax.text
+        if not code or _edited_since_import(file):
             code += _hash(marshal.dumps(function.__code__))
         return code + self._text([function.__defaults__, function.__kwdefaults__, sorted(used.items())])
 
@@ -168,97 +168,86 @@ def _origin(thing: Any) -> str:
     return "installed" if is_installed and name != "__main__" else "own"
 
 
-def _module(node: ast.expr, scope: dict[str, Any]) -> ModuleType | None:
-    """The module that an expression such as `lb.losses` stands for, unless it is an installed one."""
-    value = scope.get(node.id) if isinstance(node, ast.Name) else None
-    if isinstance(node, ast.Attribute) and (parent := _module(node.value, scope)):
-        value = getattr(parent, node.attr, None)
-    return value if isinstance(value, ModuleType) and _origin(value) != "installed" else None
-
-
 def _members(kind: type) -> dict[str, Any]:
     """The methods and constants written in a class. What Python or a decorator adds is left out."""
     members = {}
     for name, member in vars(kind).items():
         member = member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
         member = getattr(member, "__func__", member)
-        code = getattr(inspect.unwrap(member), "__code__", None) if isinstance(member, FunctionType) else None
-        is_method = code is not None and _syntax(code) and _origin(inspect.unwrap(member)) != "installed"
+        inner = inspect.unwrap(member) if isinstance(member, FunctionType) else None
+        code = getattr(inner, "__code__", None)
+        is_method = code and _syntax(code, code.co_filename).text and _origin(inner) != "installed"
         if is_method or (isinstance(member, int | float | str | tuple | list | dict) and name[:2] != "__"):
             members[name] = member
     return members
 
 
+class _Syntax(NamedTuple):
+    """A function's syntax tree as text, empty if its source is lost, and what the function mentions."""
+
+    text: str
+    names: set[str]
+    imports: list[ast.Import | ast.ImportFrom]
+    attributes: set[tuple[str, ...]]
+    constants: set[Any]
+
+
 @cache
-def _globals(code: CodeType) -> set[str]:
-    names = {
-        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-    }
-    return names.union(*(_globals(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
-
-
-def _syntax(code: CodeType) -> ast.AST | None:
-    """The `def` or `lambda` behind a function: the innermost one of that name around all its instructions."""
+def _syntax(code: CodeType, file: str) -> _Syntax:
+    """From the innermost `def` or `lambda` of the function's name around all its instructions."""
     places = [(row, start) for row, _, start, end in code.co_positions() if end]
-    found = [
-        node
-        for node in _definitions("".join(linecache.getlines(code.co_filename))).get(code.co_firstlineno, [])
+    found = {
+        (start, end): node
+        for node in _definitions("".join(linecache.getlines(file)))[code.co_firstlineno]
+        for start, end in [((node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))]
         if getattr(node, "name", "<lambda>") == code.co_name
-        and (code.co_name != "<lambda>" or all(_start(node) <= place <= _end(node) for place in places))
-    ]
-    return max(found, key=_start, default=None)
+        and (code.co_name != "<lambda>" or all(start <= place <= end for place in places))
+    }
+    nodes: list[ast.AST] = []
+    text = _dump(found[max(found)], nodes) if found else ""
+    written = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return _Syntax(
+        text,
+        names={name for name in _globals(code) if name in written or not found},
+        imports=[node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)],
+        attributes={_path(node) for node in nodes if isinstance(node, ast.Attribute)},
+        constants={node.value for node in nodes if isinstance(node, ast.Constant)},
+    )
+
+
+def _globals(code: CodeType) -> set[str]:
+    steps = dis.get_instructions(code)
+    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return names.union(*(_globals(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 @cache
 def _definitions(source: str) -> dict[int, list[Any]]:
-    by_line: dict[int, list[Any]] = {}
+    """The functions in a text by their first lines, decorators included."""
+    by_line = defaultdict(list)
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            by_line.setdefault(
-                min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), []
-            ).append(node)
+            by_line[min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])].append(node)
     return by_line
 
 
-def _start(node: Any) -> Any:
-    return node.lineno, node.col_offset
-
-
-def _end(node: Any) -> Any:
-    return node.end_lineno, node.end_col_offset
-
-
-@cache
-def _parts(node: ast.AST) -> dict[str, list[Any]]:
+def _dump(node: Any, visited: list[ast.AST]) -> str:
     """The fields of a node that can change a result. A statement that is only a constant is a docstring."""
-    parts = {}
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    visited.append(node)
+    parts = []
     for name, value in ast.iter_fields(node):
         items = value if isinstance(value, list) else [value] * (value is not None)
-        items = [
-            item
-            for item in items
-            if not (isinstance(item, ast.Expr) and isinstance(item.value, ast.Constant))
-        ]
+        items = [it for it in items if not (isinstance(it, ast.Expr) and isinstance(it.value, ast.Constant))]
         if items and name not in _NO_EFFECT:
-            parts[name] = items
-    return parts
-
-
-def _nodes(node: Any) -> Iterator[ast.AST]:
-    if isinstance(node, ast.AST):
-        yield node
-        for items in _parts(node).values():
-            for item in items:
-                yield from _nodes(item)
-
-
-@cache
-def _dump(node: ast.AST) -> str:
-    parts = (
-        f"{name}=[{','.join(_dump(item) if isinstance(item, ast.AST) else repr(item) for item in items)}]"
-        for name, items in _parts(node).items()
-    )
+            parts.append(f"{name}=[{','.join(_dump(item, visited) for item in items)}]")
     return f"{type(node).__name__}({','.join(parts)})"
+
+
+def _path(node: ast.expr) -> tuple[str, ...]:
+    """The names in `a.b.c`. The first is empty if the expression begins with something else."""
+    return (*_path(node.value), node.attr) if isinstance(node, ast.Attribute) else (getattr(node, "id", ""),)
 
 
 def _edited_since_import(file: str) -> bool:

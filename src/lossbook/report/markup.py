@@ -1,27 +1,35 @@
-"""The parts of a page, each as HTML for the web and JupyterLab, and as Markdown for the PDF.
+"""The parts of a page, as HTML for the web and JupyterLab and as Markdown for the PDF, and their links.
 
 In their text only `code` and [links](page.html#anchor) mean anything, so a user's words stay words.
 """
 
-import base64
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from html import escape
+from typing import Any
+from urllib.parse import urljoin
 
-import pandas as pd
-
-from lossbook.report.verdicts import WORDS
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup
 
 Bundle = dict[str, str]
 _MARKUP = re.compile(r"`([^`]+)`|\[([^\]\[]+)\]\(((?!//)[\w./-]+\.html(?:#[\w-]+)?)\)")
-# Show the picture that the sliders point to, and put each slider's value in words.
-_SWITCH = (
-    "let frame = 0;"
-    "for (const slider of this.querySelectorAll('input')) {"
-    "frame = frame * (+slider.max + 1) + +slider.value;"
-    "slider.ariaValueText = slider.nextSibling.value = slider.dataset.values.split('|')[slider.value] }"
-    "this.querySelectorAll('img').forEach((image, index) => image.hidden = index != frame)"
-)
+#: A page, a file or an anchor of the book, as a chapter names it. Code such as `laws[0](x)` names none.
+_PLACE = r"(?P<place>[\w./-]+\.(?:md|ipynb|html|csv|svg|png)(?:#[\w.-]+)?|#[\w.-]+)"
+_LINKS = {
+    rf"\[(?P<words>[^\]\[]+)\]\({_PLACE}\)": "[{words}]({place})",
+    rf'(?s)<a href="{_PLACE}">(?P<words>.*?)</a>': '<a href="{place}">{words}</a>',
+}
+_FOR_TOOLS = r"# (?:fmt: (?:skip|on|off)|noqa|ruff: |type: ignore|pragma: )[^\"\n]*$"
+
+
+def part(name: str, *values: Any) -> Bundle:
+    """Both editions of a part, from the macros of this name."""
+    files = {"text/html": "parts.html", "text/markdown": "parts.md"}
+    return {
+        kind: str(getattr(JINJA.get_template(file).module, name)(*values)) for kind, file in files.items()
+    }
 
 
 def plain(text: object) -> str:
@@ -33,74 +41,46 @@ def unmarked(text: str) -> str:
     return _MARKUP.sub(lambda found: found[1] or found[2], text)
 
 
-def notice(title: str, text: str) -> Bundle:
-    html = f'<p class="lb-notice" role="note"><strong>{title}.</strong> {_html(text)}</p>'
-    return _bundle(html, f"**{title}.** {_markdown(text)}")
+def for_readers(code: str) -> str:
+    """Python without the comments that speak to a formatter or a checker."""
+    return re.sub(rf"(?m)^ *{_FOR_TOOLS}\n?| +{_FOR_TOOLS}", "", code)
 
 
-def caption(anchor: str, label: str, text: str) -> Bundle:
-    html = f'<p class="lb-caption" id="{anchor}"><strong>{label}</strong> {_html(text)}</p>'
-    return _bundle(html, f"**{label}** " * bool(label) + _markdown(text))
+def repository() -> str:
+    """The book's repository on GitHub, as owner/name; empty if it is not known."""
+    if not re.fullmatch(r"([\w-]+/[\w.-]+)?", given := os.environ.get("LOSSBOOK_REPOSITORY", "")):
+        raise ValueError(f"LOSSBOOK_REPOSITORY must read owner/name, but it is {given!r}.")
+    return given
 
 
-def sources(links: Mapping[str, str], command: str) -> Bundle:
-    anchors = " · ".join(f'<a href="{href}">{text}</a>' for text, href in links.items())
-    return _bundle(f'<p class="lb-sources">{anchors} · <code>{command}</code></p>', "")
+def published(chapter: str, place: str) -> str:
+    """The address in the published book of a place that a chapter links to; empty if it is not known."""
+    if not repository():
+        return ""
+    page = "https://{}.github.io/{}/notebooks/{}.html".format(*repository().split("/"), chapter)
+    place = re.sub(r"^(?=#lossbook\.)", "../../book/api.md", place)
+    return urljoin(page, re.sub(r"\.(md|ipynb)\b", ".html", place))
 
 
-def table(shown: pd.DataFrame) -> Bundle:
-    """A newline in a cell starts a smaller line."""
-    header, rows = list(map(str, shown.columns)), [list(map(str, row)) for row in shown.itertuples(False)]
-    head = "".join(f"<th>{_cell(cell)}</th>" for cell in header)
-    body = "".join("<tr>" + "".join(map(_data_cell, row)) + "</tr>" for row in rows)
-    lines = [list(map(_markdown_cell, line)) for line in (header, *rows)]
-    lines.insert(1, ["---"] * len(header))
-    return _bundle(
-        f'<div class="lb-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>',
-        "\n".join("| " + " | ".join(line) + " |" for line in lines),
-    )
+def relinked(bundle: Bundle, address: Callable[[str], str]) -> Bundle:
+    """Lead each link within the book to `address(place)`. Where that is empty, only its words remain."""
 
+    def moved(link: re.Match[str]) -> str:
+        words, place = link["words"], address(link["place"])
+        return _LINKS[link.re.pattern].format(words=words, place=place) if place else words
 
-def claim(key: str, words: str, verdict: str, parts: Mapping[str, str]) -> Bundle:
-    """One line with its verdict. The parts are folded beneath it."""
-    parts = {title: text for title, text in parts.items() if text}
-    return _bundle(
-        f'<details class="lb-claim" id="claim-{key}"><summary>{_badge(verdict)} {_html(words)}</summary>'
-        + "".join(f"<p><em>{title}.</em> {_html(text)}</p>" for title, text in parts.items())
-        + "</details>",
-        f"**{verdict.capitalize()}: {_markdown(words)}** "
-        + " ".join(f"*{title}.* {_markdown(text)}" for title, text in parts.items()),
-    )
-
-
-def sliders(
-    choices: Mapping[str, Sequence[str]], start: Sequence[int], frames: Sequence[tuple[bytes, bool]], alt: str
-) -> Bundle:
-    """Native sliders over pictures drawn in advance. Each frame comes with whether it shows at first."""
-    controls = "".join(
-        f'<label>{escape(label)} <input type="range" min="0" max="{len(values) - 1}" value="{first}" '
-        f'autocomplete="off" aria-label="{escape(label)}" aria-valuetext="{escape(values[first])}" '
-        f'data-values="{escape("|".join(values))}"><output>{escape(values[first])}</output></label> '
-        for (label, values), first in zip(choices.items(), start, strict=True)
-    )
-    pictures = "".join(
-        f'<img alt="{escape(alt)}" src="data:image/webp;base64,{base64.b64encode(frame).decode()}"'
-        f"{'' if shown else ' hidden'}>"
-        for frame, shown in frames
-    )
-    html = f'<div class="lb-interactive" oninput="{_SWITCH}">{controls}<div>{pictures}</div></div>'
-    return _bundle(html, "*The web edition has an interactive figure here.*")
-
-
-def _bundle(html: str, markdown: str) -> Bundle:
-    return {"text/html": html, "text/markdown": markdown}
+    texts = {kind: bundle[kind] for kind in ("text/html", "text/markdown") if kind in bundle}
+    for pattern in _LINKS:
+        texts = {kind: re.sub(pattern, moved, text) for kind, text in texts.items()}
+    return bundle | texts
 
 
 def _html(text: str) -> str:
-    return _MARKUP.sub(
+    html = _MARKUP.sub(
         lambda found: f"<code>{found[1]}</code>" if found[1] else f'<a href="{found[3]}">{found[2]}</a>',
         escape(text),
-    ).replace("$", "<span>$</span>")  # or MathJax would pair it with the next one
+    )
+    return Markup(html.replace("$", "<span>$</span>"))  # or MathJax would pair it with the next one
 
 
 def _markdown(text: str) -> str:
@@ -109,21 +89,14 @@ def _markdown(text: str) -> str:
     return re.sub(r"(`[^`]+`)|([\\*_<>#&~$%{}\[\]])", lambda found: found[1] or f"\\{found[2]}", unlinked)
 
 
-def _markdown_cell(text: str) -> str:
-    return "<br>".join(map(_markdown, text.strip().split("\n"))).replace("|", r"\|")
-
-
-def _badge(word: str) -> str:
-    return f'<strong class="lb-verdict lb-{word.replace(" ", "-")}">{word}</strong>'
-
-
-def _cell(text: str) -> str:
-    first, *rest = text.split("\n")
-    smaller = "".join(f"<div><small>{_html(line)}</small></div>" for line in rest)
-    return (_badge(first) if first in WORDS else _html(first)) + smaller
-
-
-def _data_cell(text: str) -> str:
-    """A number stays on one line with its interval, and a sentence gets room to wrap."""
-    width = max(map(len, text.split("\n")))
-    return f'<td class="lb-{"short" if width <= 26 else "long"}">{_cell(text)}</td>'
+#: For parts.html and parts.md, and for the book's pages that describe a build.
+JINJA = Environment(
+    loader=PackageLoader("lossbook.report", ""),
+    autoescape=select_autoescape(default_for_string=False),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+JINJA.filters |= {"plain": plain, "html": _html, "markdown": _markdown}
+# A caption's first sentence, or its first few if they are short.
+JINJA.filters["opening"] = lambda caption: re.split(r"(?<=.{24}\.) (?=[A-Z])", caption)[0]

@@ -1,10 +1,11 @@
 """What a notebook shows and leaves behind: its answer, runs, figures, tables and claims."""
 
+import base64
 import inspect
 import io
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,9 @@ from matplotlib.figure import Figure
 from lossbook.comparison.intervals import Estimate
 from lossbook.report import markup, notebooks, store, style
 from lossbook.report.fingerprint import Fingerprint
-from lossbook.report.verdicts import REPRODUCED, Verdict
-from lossbook.settings import RECORDED, Settings
+from lossbook.report.markup import part
+from lossbook.report.verdicts import REPRODUCED, WORDS, Verdict
+from lossbook.settings import RECORDED, Settings, write
 
 _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
 
@@ -31,13 +33,15 @@ class Page:
 
     def __init__(self, name: str) -> None:
         style.apply()
-        self.name, self.folder, self.settings = name, name.split("/")[0], Settings.current()
+        self.name, self.settings = name, Settings.current()
+        self._by_hand = self.settings.draft == Settings.draft
         self._changed: dict[str, Any] = {}
         self._runs: dict[str, dict[str, Any]] = {}
         self._claims: dict[str, dict[str, Any]] = {}
         self.manifest: dict[str, Any] = {"notebook": name, "parameters": {}, "quotes": {}, "tracked": {}}
         self.manifest |= {"artifacts": [], "items": [], "outdated": []}
-        self._answer, self._notice = (display({"text/markdown": ""}, raw=True, display_id=True) for _ in "12")
+        self._show({"text/markdown": ""}, display_id=f"{name} answer")
+        self._show({"text/markdown": ""}, display_id=f"{name} notice")
 
     def parameters(self, values: dict[str, Any]) -> None:
         """Check the parameters among a notebook's `globals()`, and read those that came as text."""
@@ -56,21 +60,19 @@ class Page:
 
         `name` is the run's name in the record. A `study` is long, and as recorded unless it is asked for.
         """
-        return self._run(name, name, function, args, kwargs, study, chosen_only=False)
+        return self._run(name, study, False, "", function, *args, **kwargs)
 
     def cache(self, name: str, *, study: bool = False, chosen_only: bool = False) -> Callable[..., Any]:
         """The `cache` for `lb.compare`. With `chosen_only`, the record keeps only the chosen fits."""
-        return lambda part, function, *args: self._run(
-            name, f"{name} {part}", function, args, {}, study, chosen_only
-        )
+        return partial(self._run, name, study, chosen_only)
 
     def say(self, text: str) -> None:
         """Show Markdown prose that quotes the run. Pass a user's text through `markup.plain` first."""
-        display({"text/markdown": inspect.cleandoc(text)}, raw=True)
+        self._show({"text/markdown": inspect.cleandoc(text)})
 
     def answer(self, text: str) -> None:
         """The same, but at the top of the page."""
-        self._update(self._answer, {"text/markdown": inspect.cleandoc(text)})
+        self._show({"text/markdown": inspect.cleandoc(text)}, display_id=f"{self.name} answer", update=True)
 
     def quote(self, **texts: object) -> None:
         """Offer results to the book's prose pages, which quote them as {{ key }}."""
@@ -78,17 +80,14 @@ class Page:
 
     def source(self, function: Callable[..., Any]) -> None:
         """Show a function of the library."""
-        display({"text/markdown": f"```python\n{inspect.getsource(function)}```"}, raw=True)
+        self._show({"text/markdown": f"```python\n{markup.for_readers(inspect.getsource(function))}```"})
 
     def expect(self, holds: Any, statement: str) -> None:
         """Guard a conclusion of the prose. If it is false, the page says so and `lossbook check` fails."""
         if not holds:
             self.manifest["outdated"].append(statement)
-            _show(
-                markup.notice(
-                    "The text differs from this run", f"It says that {statement}; here that is not so."
-                )
-            )
+            text = f"It says that {statement}; here that is not so."
+            self._show(part("notice", "The text differs from this run", text))
 
     def track(self, key: str, value: Estimate | float, tolerance: float = 0.0) -> None:
         """Have `lossbook check` hold a number to its recorded value.
@@ -102,18 +101,18 @@ class Page:
 
     def figure(self, figure: Figure, name: int | str, caption: str, *, alt: str, data: pd.DataFrame) -> None:
         """Save and show a figure. `name` is the paper's number or a slug; `data` is what is plotted."""
-        png = self._artifact(f"figure-{name}.png")
-        figure.savefig(png)
-        figure.set_layout_engine("none")  # laying it out again would take as long as drawing it
-        figure.savefig(self._artifact(f"figure-{name}.svg"), metadata={"Date": None})
+        png = _saved(figure, format="png", pil_kwargs={"compress_level": 3})  # a third faster, 3% larger
+        self._artifact(f"figure-{name}.png", png)
+        self._artifact(f"figure-{name}.svg", _saved(figure, format="svg", metadata={"Date": None}))
         plt.close(figure)
-        display({"image/png": png.read_bytes()}, raw=True, metadata={"image/png": {"alt": alt, "width": 760}})
+        self._show({"image/png": png}, metadata={"image/png": {"alt": alt, "width": 760}})
         self._caption("figure", name, caption, data)
 
     def table(self, shown: pd.DataFrame, name: int | str, caption: str, *, data: pd.DataFrame) -> None:
         """Show a table of text, where a newline starts a smaller line, and save the numbers behind it."""
         self._caption("table", name, caption, data)
-        _show(markup.table(shown))
+        rows = [list(map(str, row)) for row in shown.itertuples(index=False)]
+        self._show(part("table", list(map(str, shown.columns)), rows, WORDS))
 
     def sliders(
         self,
@@ -127,16 +126,10 @@ class Page:
         frames = []
         for values in product(*choices.values()):
             draw(*values)
-            figure.savefig(picture := io.BytesIO(), format="webp", dpi=110, pil_kwargs={"method": 0})
-            figure.set_layout_engine("none")  # so that the axes stay in place from one picture to the next
-            frames.append((picture.getvalue(), values == tuple(start)))
+            picture = _saved(figure, format="webp", dpi=110, pil_kwargs={"method": 0})
+            frames.append((base64.b64encode(picture).decode(), values == tuple(start)))
         plt.close(figure)
-        firsts = [list(values).index(first) for values, first in zip(choices.values(), start, strict=True)]
-        _show(
-            markup.sliders(
-                {name: list(map(str, values)) for name, values in choices.items()}, firsts, frames, alt
-            )
-        )
+        self._show(part("sliders", choices, start, frames, alt))
 
     def claim(
         self, key: str, claim: str, verdict: Verdict, *, paper: str, place: str, rule: str, evidence: str,
@@ -153,57 +146,28 @@ class Page:
             | {"size": size, "cause": cause, "notebook": self.name, "main": main, "cases": verdict.cases}
         )
         seeds = "" if verdict.seeds is None else f" Seeds on the claim's side: {verdict.seeds:.0%}."
-        parts = {
-            "In the paper": f"{place[:1].upper()}{place[1:]}.",
-            "Rule": rule,
-            "Evidence": evidence + seeds,
-        }
-        _show(
-            markup.claim(
-                key, claim, verdict.word, parts | {"Cases": verdict.cases, "Size": size, "Cause": cause}
-            )
-        )
+        parts = {"In the paper": f"{place[:1].upper()}{place[1:]}.", "Rule": rule}
+        parts |= {"Evidence": evidence + seeds, "Cases": verdict.cases, "Size": size, "Cause": cause}
+        self._show(part("claim", key, claim, verdict.word, parts))
 
     def finish(self) -> None:
         """Write the page's manifest. A build fails if a notebook ends without this."""
-        path = Path(self.settings.draft, "pages", f"{self.name}.json")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        rest = {
-            "default": not self._unusual(),
-            "runs": [*self._runs.values()],
-            "claims": [*self._claims.values()],
-        }
-        path.write_text(json.dumps(self.manifest | rest, indent=1) + "\n")
+        runs, claims = list(self._runs.values()), list(self._claims.values())
+        manifest = self.manifest | {"default": not self._unusual(), "runs": runs, "claims": claims}
+        write(Path(self.settings.draft, "pages", f"{self.name}.json"), manifest)
 
     def _run(
-        self,
-        experiment: str,
-        label: str,
-        function: Any,
-        args: Any,
-        kwargs: Any,
-        study: bool,
-        chosen_only: bool,
+        self, title: str, study: bool, chosen_only: bool, rival: str, function: Any, /, *args: Any, **kw: Any
     ) -> Any:
         def compute() -> store.Tables:
-            result = function(*args, **kwargs)
+            result = function(*args, **kw)
             return {"rows": result} if isinstance(result, pd.DataFrame) else result
 
-        name = re.sub(r"[^a-z\d]+", "-", label.lower()).strip("-")
-        call = Fingerprint(function, args, sorted(kwargs.items()))
-        run = store.obtain(name, call, compute, study=study)
-        self._runs[name] = run.about | {
-            "name": name,
-            "experiment": experiment,
-            "folder": run.folder.name,
-            "not_rerun": run.not_rerun,
-            "study": study,
-            "chosen_only": chosen_only,
-            "present_key": call.key,
-            "needs": {"files": sorted(call.files), "packages": sorted(call.packages)},
-        }
+        name = re.sub(r"[^a-z\d]+", "-", f"{title} {rival}".lower()).strip("-")
+        tables, about = store.obtain(name, Fingerprint(function, args, sorted(kw.items())), compute, study)
+        self._runs[name] = about | {"experiment": title, "chosen_only": chosen_only}
         self._update_notice()
-        return run.tables["rows"] if list(run.tables) == ["rows"] else run.tables
+        return tables["rows"] if list(tables) == ["rows"] else tables
 
     def _unusual(self) -> str:
         """How this run differs from the default one; empty if it does not."""
@@ -212,58 +176,59 @@ class Page:
         if self._changed:
             pairs = (f"{key}={value!r}".replace("`", r"\x60") for key, value in self._changed.items())
             return f"This page was rerun with {', '.join(f'`{pair}`' for pair in pairs)}."
-        edited = [run for name, run in self._runs.items() if store.recorded(name).get("own") != run["own"]]
+        edited = [run for run in self._runs.values() if run["edited"]]
         if edited and (RECORDED / "pages" / f"{self.name}.json").is_file():
             return f"The notebook was edited, which changed {_names(edited)}."
         return ""
 
     def _update_notice(self) -> None:
-        shown = [run for run in self._runs.values() if run["not_rerun"]]
-        parts = []
-        if unusual := self._unusual():
-            parts.append(
-                f"{unusual} Numbers and figures follow this run; the conclusions describe the default one."
-            )
+        unusual, shown = self._unusual(), [run for run in self._runs.values() if run["not_rerun"]]
+        text = (
+            unusual
+            and f"{unusual} Numbers and figures follow this run; the conclusions describe the default one."
+        )
         if shown:
             reasons = " ".join(dict.fromkeys(run["not_rerun"] for run in shown))
-            parts.append(f"This page shows the recorded run of {_names(shown)}. {reasons}")
+            text += f" This page shows the recorded run of {_names(shown)}. {reasons}"
         if old := [run for run in shown if run["key"] != run["present_key"] and not unusual]:
-            parts.append(f"The library has changed since, so {_names(old)} may be outdated.")
+            text += f" The library has changed since, so {_names(old)} may be outdated."
         title = "Not the default run" if unusual else "Recorded, not rerun"
-        self._update(self._notice, markup.notice(title, " ".join(parts)) if parts else {"text/markdown": ""})
+        notice = part("notice", title, text.strip()) if text else {"text/markdown": ""}
+        self._show(notice, display_id=f"{self.name} notice", update=True)
 
-    @staticmethod
-    def _update(place: Any, bundle: markup.Bundle) -> None:
-        if place is not None:  # outside Jupyter there is nowhere to draw
-            place.update(bundle, raw=True)
+    def _show(self, bundle: dict[str, Any], **options: Any) -> None:
+        """A notebook that is run by hand lies outside the book, so its links lead to the published one."""
+        if self._by_hand:
+            bundle = markup.relinked(bundle, partial(markup.published, self.name))
+        display(bundle, raw=True, **options)
 
-    def _artifact(self, file: str) -> Path:
-        path = Path(self.settings.draft, "artifacts", self.folder, file)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self.manifest["artifacts"].append(f"{self.folder}/{file}")
-        return path
+    def _artifact(self, file: str, content: str | bytes) -> None:
+        file = f"{self.name.split('/')[0]}/{file}"
+        write(Path(self.settings.draft, "artifacts", file), content)
+        self.manifest["artifacts"].append(file)
 
     def _caption(self, kind: str, name: int | str, caption: str, data: pd.DataFrame) -> None:
         stem, label = f"{kind}-{name}", ""
-        data.to_csv(self._artifact(f"{stem}.csv"), index=False, float_format="%.6g")
+        self._artifact(f"{stem}.csv", data.to_csv(index=False, float_format="%.6g"))
         if isinstance(name, int):
             item = f"Figure {name}" if kind == "figure" else f"Table {_ROMAN[name - 1]}"
             label = f"{item} of the paper."
-            self.manifest["items"].append(
-                {"kind": kind, "number": name, "label": item, "caption": markup.unmarked(caption)}
-            )
-        _show(markup.caption(stem, label, caption))
-        files = {"SVG": "svg", "data": "csv"} if kind == "figure" else {"data": "csv"}
-        links = {text: f"../../artifacts/{self.folder}/{stem}.{ending}" for text, ending in files.items()}
-        links["notebook"] = f"../../downloads/{self.name}.ipynb"
-        if self.settings.draft != Settings.draft:  # these links lead somewhere only in a built book
-            display(
-                markup.sources(links, f"lossbook build {self.name}"), raw=True, metadata={"book_only": True}
-            )
+            entry = {"kind": kind, "number": name, "label": item, "caption": markup.unmarked(caption)}
+            self.manifest["items"].append(entry)
+        self._show(part("caption", stem, label, caption))
+        if not self._by_hand:
+            self._show(part("sources", self.name, stem, kind == "figure"), metadata={"book_only": True})
 
 
-def _show(bundle: markup.Bundle) -> None:
-    display(bundle, raw=True)
+def _saved(figure: Figure, **options: Any) -> bytes:
+    """Lay a figure out for its first picture only. Left to itself, matplotlib draws twice for each one."""
+    figure.set_dpi(options.get("dpi", plt.rcParams["savefig.dpi"]))
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with plt.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(picture := io.BytesIO(), **options)
+    return picture.getvalue()
 
 
 def _names(runs: Sequence[dict[str, Any]]) -> str:

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from filelock import FileLock
@@ -16,98 +16,66 @@ from threadpoolctl import threadpool_limits
 from lossbook.data.files import REGISTRY, MissingInput, missing_inputs
 from lossbook.report import provenance
 from lossbook.report.fingerprint import Fingerprint
-from lossbook.settings import PACKAGE, RECORDED, Settings, read_json
+from lossbook.settings import RECORDED, Settings, read_json, write
 
 Tables = dict[str, pd.DataFrame]
+_CONNECTING, _FIRST_WORKER = 30, 60  # seconds to wait for a cluster, which may be busy or still starting
 
 
-@dataclass(frozen=True)
-class Run:
-    """A call's tables, and `about` them: their keys, data hashes, commit, date, versions, hardware, seconds.
-
-    `not_rerun` says why the tables are the recorded ones; it is empty for a fresh or cached run.
-    """
+class Run(NamedTuple):
+    """A call's tables, and `about` them: keys, data hashes, commit, date, versions, hardware and seconds."""
 
     tables: Tables
     about: dict[str, Any]
-    folder: Path
-    not_rerun: str = ""
 
 
-def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], **about: Any) -> Run:
+def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], study: bool) -> Run:
     """The cached result, the recorded one where that may stand in, or else a fresh one.
 
     The recorded run never stands in for a call with other values or other code of the notebook's own. Only a
     smoke build, whose numbers mean nothing, takes it regardless.
+
+    `about` is the run's entry in a page's manifest. There `not_rerun` says why the tables are the recorded
+    ones, if they are, and `edited` whether they come from another call than the recorded one.
     """
-    settings, before = Settings.current(), recorded(name)
+    settings, before = Settings.current(), read_json(RECORDED / name / "run.json")
     may_stand_in = bool(before) and (before["own"] == call.own or settings.profile == "smoke")
-    packages = sorted(call.packages)
-    identity = json.dumps([call.key, provenance.versions(*packages)])
-    folder = Path(settings.out).resolve() / "cache" / f"{name}-{_sha256(identity.encode())[:16]}"
+    needs = {"files": sorted(call.files), "packages": sorted(call.packages)}
     if settings.recorded:
         reason = "This build was made with `--recorded`."
-    elif about["study"] and may_stand_in and not settings.studies and not (folder / "run.json").is_file():
+    elif study and may_stand_in and not settings.studies and not (_cache(name, call) / "run.json").is_file():
         reason = "It is a long study; `lossbook build --studies` reruns it."
-    elif (reason := missing_inputs(sorted(call.files), packages)) and settings.strict:
+    elif (reason := missing_inputs(**needs)) and settings.strict:
         raise MissingInput(reason)
     if reason and not may_stand_in:
         raise MissingInput(
             f"{reason} There is no recorded run of {name} with these settings to show instead."
         )
-    if reason:
-        return read_run(RECORDED / name, reason)
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
-        with suppress(OSError, ValueError, KeyError):  # absent, unfinished or damaged
-            return read_run(folder)
-        about |= {"key": call.key, "own": call.own, **provenance.describe(*packages)}
-        about["data"] = {file: REGISTRY[file].sha256 for file in sorted(call.files)}
-        start = time.perf_counter()
-        with threadpool_limits(1), _backend(settings.scheduler):
-            tables = compute()
-        _write(folder, tables, about | {"seconds": round(time.perf_counter() - start, 1)})
-        return read_run(folder)
-
-
-def recorded(name: str) -> dict[str, Any]:
-    """What is known about the recorded run of this name; empty if there is none."""
-    return read_json(RECORDED / name / "run.json")
+    folder = RECORDED / name if reason else _cache(name, call)
+    tables, about = read_run(folder) if reason else _computed(folder, call, compute, study)
+    about |= {"name": name, "folder": folder.name, "not_rerun": reason, "study": study, "needs": needs}
+    return Run(tables, about | {"present_key": call.key, "edited": about["own"] != before.get("own")})
 
 
 def record(run: Run, name: str, chosen_only: bool) -> None:
     """Make `run` the recorded run of this name. Of a comparison, `chosen_only` keeps the fits that count."""
     tables = {table: rows[rows.chosen] if chosen_only else rows for table, rows in run.tables.items()}
-    (RECORDED / name).mkdir(parents=True, exist_ok=True)
-    for file in (RECORDED / name).iterdir():
-        file.unlink()
+    shutil.rmtree(RECORDED / name, ignore_errors=True)
     _write(RECORDED / name, tables, run.about)
 
 
-def read_run(folder: Path, not_rerun: str = "") -> Run:
+def read_run(folder: Path) -> Run:
     """Load the run in a folder of the cache or of book/recorded/, checking each table's hash."""
     about, tables = json.loads((folder / "run.json").read_bytes()), {}
     for table, expected in about["tables"].items():
-        path = folder / f"{table}.parquet"
-        if _sha256(path.read_bytes()) != expected:
+        if provenance.sha256(path := folder / f"{table}.parquet") != expected:
             raise ValueError(f"{path} does not match the hash in run.json beside it")
         tables[table] = pd.read_parquet(path)
-    return Run(tables, about, folder, not_rerun)
-
-
-def _write(folder: Path, tables: Tables, about: dict[str, Any]) -> None:
-    """run.json comes last and holds the tables' hashes, so a folder is whole or is seen not to be."""
-    hashes = {}
-    for table, frame in tables.items():
-        path = folder / f"{table}.parquet"
-        frame.to_parquet(path, index=False, compression="zstd", write_statistics=False, store_schema=False)
-        hashes[table] = _sha256(path.read_bytes())
-    (folder / "run.json").write_text(json.dumps(about | {"tables": hashes}, indent=1) + "\n")
+    return Run(tables, about)
 
 
 @contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
+def cluster(scheduler: str | None) -> Iterator[None]:
     """Send whatever goes through joblib to the Dask cluster at this address, if one is given."""
     if scheduler is None:
         yield
@@ -115,16 +83,43 @@ def _backend(scheduler: str | None) -> Iterator[None]:
     from distributed import Client
     from joblib import parallel_config
 
-    with Client(scheduler) as client, parallel_config(backend="dask", n_jobs=-1):
-        if set(client.run(_library).values()) - {_library()}:
-            raise RuntimeError(f"The workers of {scheduler} have another version of lossbook.")
+    with Client(scheduler, timeout=_CONNECTING) as client, parallel_config(backend="dask", n_jobs=-1):
+        client.wait_for_workers(1, timeout=_FIRST_WORKER)
+        if set(client.run(provenance.library).values()) - {provenance.library()}:
+            raise ValueError(f"The workers of {scheduler} have another version of lossbook.")
         yield
 
 
-def _library() -> str:
-    modules = sorted([*PACKAGE.glob("*.py"), *PACKAGE.glob("*/*.py")])
-    return _sha256(b"".join(path.read_bytes() for path in modules))
+def _cache(name: str, call: Fingerprint) -> Path:
+    identity = json.dumps([call.key, provenance.versions(*sorted(call.packages))]).encode()
+    return Path(
+        Settings.current().out, "cache", f"{name}-{hashlib.sha256(identity).hexdigest()[:16]}"
+    ).resolve()
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _computed(folder: Path, call: Fingerprint, compute: Callable[[], Tables], study: bool) -> Run:
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
+        with suppress(OSError, ValueError, KeyError):  # absent, unfinished or damaged
+            return read_run(folder)
+        about = {
+            "study": study,
+            "key": call.key,
+            "own": call.own,
+            **provenance.describe(*sorted(call.packages)),
+        }
+        about["data"] = {file: REGISTRY[file].sha256 for file in sorted(call.files)}
+        start = time.perf_counter()
+        with threadpool_limits(1), cluster(Settings.current().scheduler):
+            tables = compute()
+        _write(folder, tables, about | {"seconds": round(time.perf_counter() - start, 1)})
+        return read_run(folder)
+
+
+def _write(folder: Path, tables: Tables, about: dict[str, Any]) -> None:
+    """run.json comes last and holds the tables' hashes, so a folder is whole or is seen not to be."""
+    options = {"index": False, "compression": "zstd", "write_statistics": False, "store_schema": False}
+    for table, frame in tables.items():
+        write(folder / f"{table}.parquet", frame.to_parquet(**options))
+    hashes = {table: provenance.sha256(folder / f"{table}.parquet") for table in tables}
+    write(folder / "run.json", about | {"tables": hashes})

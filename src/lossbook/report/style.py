@@ -1,7 +1,8 @@
 """One look for all figures. A method keeps its colour through the whole book."""
 
-import matplotlib as mpl
-from cycler import cycler
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -30,21 +31,9 @@ WIDTH = 7.0
 
 def apply() -> None:
     """Set matplotlib's defaults for a notebook."""
-    mpl.rcParams.update(
-        {
-            "figure.figsize": (WIDTH, 3.6),
-            "figure.constrained_layout.use": True,
-            "savefig.dpi": 160,
-            "font.size": 11,
-            "axes.titlesize": 11,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE]),
-            "legend.frameon": False,
-            "legend.fontsize": 10,
-            "svg.hashsalt": "lossbook",
-        }
-    )
+    plt.style.use(Path(__file__).with_name("book.mplstyle"))
+    plt.rc("figure", figsize=(WIDTH, 3.6))
+    plt.rc("axes", prop_cycle=plt.cycler(color=[BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE]))
 
 
 def legend(figure: Figure, columns: int = 4) -> None:
