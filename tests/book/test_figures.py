@@ -44,7 +44,7 @@ def words(elements):
 
 
 def unlabelled(figure):
-    """The directions in which numbers run along an axis, and neither any panel nor the figure says of what."""
+    """The directions, of x and y, that have numbers but no label in any panel or around the panels."""
     shared = groups(groups(figure, "figure")[0], "text")
     labelled = {"y" if "rotate(-90)" in ElementTree.tostring(text, "unicode") else "x" for text in shared}
     numbered = set()
@@ -92,18 +92,14 @@ def test_the_data_of_branches_figure_9_hold_each_panel_series_and_dot():
         " ".join(name.split()) for name in data.panel
     }
     assert set(words(groups(figure.iter(), "legend"))) <= set(data.series)
-    dots = [
-        dot
-        for panel in panels
-        for cloud in groups(panel, "PathCollection")
-        for dot in cloud.iterfind(".//{*}use")
-    ]
+    marks = [mark for panel in panels for mark in groups(panel, "(?:line2d|PathCollection)")]
+    dots = [dot for mark in marks for dot in mark.iterfind(".//{*}use")]
     assert len(dots) == data.series.str.startswith("rows").sum() and data[["x", "y"]].notna().all(axis=None)
 
 
 @pytest.fixture
 def first_frame(monkeypatch, tmp_path):
-    """Run a chapter from the record as far as its first sliders, and return the figure that they start with."""
+    """Run a chapter from the record as far as its first sliders, and return their figure."""
 
     class Reached(Exception):
         pass

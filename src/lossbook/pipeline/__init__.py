@@ -13,9 +13,9 @@ class Failure(Exception):
 
 
 @contextmanager
-def refusing(message: str = "{}", *also: type[Exception]) -> Iterator[None]:
-    """Within this, a `ValueError` is the user's to mend, and becomes a `Failure`."""
+def refusing(message: str = "{}", errors: tuple[type[Exception], ...] = (ValueError,)) -> Iterator[None]:
+    """Within this, these errors are the user's to mend. Their words go where `message` has its braces."""
     try:
         yield
-    except (ValueError, *also) as error:
+    except errors as error:
         raise Failure(message.replace("{}", str(error), 1)) from error

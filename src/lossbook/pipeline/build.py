@@ -83,7 +83,7 @@ def make_plan(
         from lossbook.report.store import cluster
 
         message = f"--scheduler needs the `dask` extra and a cluster at {settings.scheduler}: {{}}"
-        with refusing(message, ImportError, OSError), cluster(settings.scheduler):
+        with refusing(message, (ImportError, OSError, ValueError)), cluster(settings.scheduler):
             pass  # to fail once and early, rather than in every notebook
     overrides = chapters.overrides(chapters.select(requests), pairs)
     if SCORECARD in folder.made and source(SCORECARD).is_file():
@@ -128,7 +128,7 @@ def _run_all(due: dict[str, Settings], folder: Folder, jobs: int) -> None:
     """A chapter that fails stops no other, and all failures are named."""
     from lossbook.pipeline import kernels
 
-    library()
+    library()  # hashed before it is imported
     is_many = len(due) > _FEW
     kernels.warm_up(["lossbook.pipeline.warm"] * is_many)
     from lossbook.pipeline.execute import execute

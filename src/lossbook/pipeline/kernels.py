@@ -20,6 +20,8 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 _EARLY = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _EARLY["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
 _EARLY["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints a warning
+# glibc would hand back the memory of each large array or picture, and fault it in again for the next.
+_EARLY |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 
 
 def warm_up(modules: Sequence[str] = ()) -> None:
@@ -72,7 +74,7 @@ def _serve(arguments: list[str], environment: dict[str, str]) -> None:
 
     threading.Thread(target=end_with_command, daemon=True).start()
     gc.freeze()  # looking for garbage among what was imported would also copy all its memory
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000)  # new objects between collections; a figure alone makes several thousand
     gc.enable()
     os.environ.update(environment | _EARLY)
     for stream in (1, 2):

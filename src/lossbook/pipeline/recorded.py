@@ -27,7 +27,7 @@ def record(notebooks: chapters.Notebooks = None, out: Out = Path(Settings.out)) 
                     raise Failure(
                         f"{page.name} and another page ran {run['name']} with other values or code."
                     )
-        with refusing("A cached run is damaged ({}): build into a new --out.", OSError):
+        with refusing("A cached run is damaged ({}): build into a new --out.", (OSError, ValueError)):
             runs = {
                 name: store.read_run(folder.path / "cache" / run["folder"]) for name, run in fresh.items()
             }

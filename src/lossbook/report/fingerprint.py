@@ -48,6 +48,7 @@ class Fingerprint:
         self._seen: dict[int, Any] = {}
         self._names: dict[int, str] = {}
         self._library: list[str] = []
+        self._is_edited = cache(_edited_since_import)
         self.own = _hash(self._text(call))
         data = [REGISTRY[file].sha256 for file in sorted(self.files)]
         self.key = _hash(repr([self.own, self._library, data]))
@@ -134,7 +135,7 @@ class Fingerprint:
                 used[".".join(path)] = value
         self.files |= syntax.constants & REGISTRY.keys()
         code = syntax.text
-        if not code or _edited_since_import(file):
+        if not code or self._is_edited(file):
             code += _hash(marshal.dumps(function.__code__))
         return code + self._text([function.__defaults__, function.__kwdefaults__, sorted(used.items())])
 
