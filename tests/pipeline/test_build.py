@@ -115,8 +115,9 @@ def test_one_chapter_builds_while_the_others_are_broken(project):
 def test_the_scorecard_runs_last_and_follows_the_chapters(project):
     project.write("notebooks/beyond/scorecard.py", SCORECARD)
     project.edit("_toc.yml", "chapters:\n", "chapters:\n  - file: notebooks/beyond/scorecard\n")
-    (project.root / "_build/pages/viloss/first.json").unlink()
+    shutil.rmtree(project.root / "_build")
     project.run("build")
+    assert "ran " not in project.run("build")
     assert project.read("_build/html/artifacts/scorecard.csv") == "5.0"
     project.run("build", "first", "-p", "rows", "4")
     assert project.read("_build/html/artifacts/scorecard.csv") == "14.0"

@@ -111,7 +111,8 @@ def _inputs(name: str, settings: Settings, folder: Folder) -> dict[str, Any]:
     texts = [value for value in settings.overrides.values() if isinstance(value, str)]
     reads = [RECORDED, *map(Path, filter(os.path.isfile, texts))]
     if name == SCORECARD:
-        reads += [folder.path / f"pages/{other}.json" for other in sorted(folder.made) if other != name]
+        others = (maker for maker in sorted(folder.made) if "/" in maker and maker != name)
+        reads += [folder.path / f"pages/{other}.json" for other in others]
     options = json.loads(json.dumps(asdict(replace(settings, out="", scheduler=None))))
     return {"sources": sources(name), "options": options, "reads": list(map(_digest, reads))}
 
