@@ -1,5 +1,6 @@
 """Kernels of this very interpreter, each forked from one process that has done the slow imports."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,9 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 # Libraries read these on import. A sum split over threads rounds differently, so a kernel gets one.
 _EARLY = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _EARLY["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+_EARLY["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints a warning
+# glibc would hand back the memory of each large array or picture, and fault it in again for the next.
+_EARLY |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 
 
 def warm_up(modules: Sequence[str] = ()) -> None:
@@ -69,6 +73,9 @@ def _serve(arguments: list[str], environment: dict[str, str]) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_command, daemon=True).start()
+    gc.freeze()  # looking for garbage among what was imported would also copy all its memory
+    gc.set_threshold(50_000)  # new objects between collections; a figure alone makes several thousand
+    gc.enable()
     os.environ.update(environment | _EARLY)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
