@@ -21,7 +21,7 @@ from lossbook.report.style import COLOURS, INK, LAW_COLOURS, SKY, WIDTH, label_p
 from lossbook.report.verdicts import REPRODUCED, across, overall, within
 
 # %% tags=["remove-input"]
-page = Page("branches/one_dimension")
+page = Page("branches/one_dimension", parallel=True)
 
 # %% [markdown]
 # [The tug of war](losses.ipynb) was played at a single input. A network has to play it at every input at once, with noisy
@@ -416,7 +416,6 @@ page.say(f"""
     is $0.6\\,\\Phi_1 + 0.4\\,\\Phi_2$, whose position is 0.4.
 
     Now we go through the paper's claims one by one. Click on a claim to see the rule by which we judge it, and the evidence.
-    There, "seeds on the claim's side" is the share of single runs that agree with the claim.
 """)
 page.say(
     f"We also reran the experiment under {len(readings)} [other readings](../beyond/choices.ipynb) that agree with the paper's "

@@ -20,7 +20,7 @@ from lossbook.report.verdicts import overall, within
 one = borrow("branches/one_dimension")  # its data, training function, rules and drawing
 Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, one.tidy, one.pick
 
-page = Page("branches/optimum")
+page = Page("branches/optimum", parallel=True)
 page.answer("""
     It does so when three conditions hold. The gap between the laws must be several times the scale of the loss. The noise must
     be well below that gap. And one law must have more than half of the rows. All three conditions follow from one equation,

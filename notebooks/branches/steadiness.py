@@ -20,7 +20,7 @@ one = borrow("branches/one_dimension")  # its data, training function, rules and
 Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, one.tidy, one.pick
 
 # %% tags=["remove-input"]
-page = Page("branches/steadiness")
+page = Page("branches/steadiness", parallel=True)
 
 # %% [markdown]
 # Absolute error ([MAE](../../book/glossary.md#mae)) [follows the majority](one_dimension.ipynb) just as well as log-cosh does.

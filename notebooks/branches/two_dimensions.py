@@ -22,7 +22,7 @@ one = borrow("branches/one_dimension")  # its training function, measures, rules
 Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, one.tidy, one.pick
 
 # %% tags=["remove-input"]
-page = Page("branches/two_dimensions")
+page = Page("branches/two_dimensions", parallel=True)
 
 # %% [markdown]
 # [In one dimension](one_dimension.ipynb), log-cosh followed the majority. A second feature should change nothing, since the

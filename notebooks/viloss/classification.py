@@ -10,7 +10,7 @@ from lossbook.report import verdicts
 from lossbook.report.page import Page
 from lossbook.report.style import WIDTH, legend
 
-page = Page("viloss/classification")
+page = Page("viloss/classification", parallel=True)
 
 # %% [markdown]
 # ## Why VILoss might help

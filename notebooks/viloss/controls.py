@@ -12,7 +12,7 @@ from lossbook.report.page import Page
 from lossbook.report.style import BLUE, COLOURS, GREY, INK, WIDTH, legend
 from lossbook.weighting.viloss import CANDIDATES
 
-page = Page("viloss/controls")
+page = Page("viloss/controls", parallel=True)
 paper, readings, synthetic = map(borrow, ["viloss/protocol", "viloss/readings", "viloss/synthetic"])
 TITLES, PRINTED = paper.TITLES, paper.PRINTED_DIVISIONS
 READINGS = {name: chapter.READINGS[name] for name, chapter in readings.CHAPTERS.items()}

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 from lossbook.report.page import Page
 from lossbook.report.style import BLUE, GREY, INK, VERMILION, WIDTH, legend
 
-page = Page("viloss/readings")
+page = Page("viloss/readings", parallel=True)
 
 # %% [markdown]
 # A paper never fixes every detail, so a verdict might depend on our guesses more than on VILoss itself. Here we try

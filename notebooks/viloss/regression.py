@@ -11,7 +11,7 @@ from lossbook.report import verdicts
 from lossbook.report.page import Page
 from lossbook.report.style import BLUE, GREY, INK, VERMILION, WIDTH, legend
 
-page = Page("viloss/regression")
+page = Page("viloss/regression", parallel=True)
 
 # %% [markdown]
 # ## Why VILoss might help

@@ -12,7 +12,7 @@ from lossbook.report import verdicts
 from lossbook.report.page import Page
 from lossbook.report.style import COLOURS, INK, WIDTH, legend
 
-page = Page("viloss/synthetic")
+page = Page("viloss/synthetic", parallel=True)
 
 # %% [markdown]
 # ## Why VILoss should help

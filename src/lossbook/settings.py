@@ -44,6 +44,7 @@ class Settings:
     studies: bool = False
     strict: bool = False
     scheduler: str | None = None
+    workers: int = 1  # the cores that each chapter may use
     draft: str = "_build/by-hand"
 
     @classmethod

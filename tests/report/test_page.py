@@ -1,13 +1,16 @@
 import json
+import os
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from joblib import Parallel, delayed
 from markdown_it import MarkdownIt
 
 from lossbook.report import page as module
+from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
 from lossbook.report.verdicts import exact
 from lossbook.settings import Settings
@@ -98,7 +101,7 @@ def test_a_caption_links_on_the_web_and_keeps_the_words_in_print(new_page, shown
     (web, printed), (sources, _) = map(both_editions, shown[-3:-1])
     links = ["method.html#cells", "../../artifacts/viloss/table-4.csv", "../../downloads/viloss/toy.ipynb"]
     assert [link["href"] for link in web.select("a") + sources.select("a")] == links
-    assert printed.text.strip() == "Table IV of the paper. See the method and mu."
+    assert printed.text.strip() == "Table IV of the paper, recomputed. See the method and mu."
 
 
 @pytest.mark.parametrize(
@@ -159,3 +162,18 @@ def test_whether_a_run_is_a_study_follows_the_call_and_not_the_stored_run(new_pa
         page.finish()
         (run,) = json.loads((tmp_path / "pages/viloss/toy.json").read_text())["runs"]
         assert run["study"] is study
+
+
+def test_a_parallel_page_sends_borrowed_code_to_other_processes(shown, tmp_path, monkeypatch):
+    for name, value in Settings(str(tmp_path), workers=2).as_environment().items():
+        monkeypatch.setenv(name, value)
+    borrowed = borrow("viloss/regression")
+
+    def spread():
+        tasks = [delayed(lambda: (os.getpid(), borrowed.paper.named("L2", 4)))()] * 2
+        return pd.DataFrame(Parallel()(tasks), columns=["process", "name"])
+
+    for parallel in (False, True):
+        found = Page("beyond/mine", parallel=parallel).run(f"spread {parallel}", spread)
+        assert (os.getpid() not in set(found.process)) == parallel
+        assert set(found.name) == {"L2, λ = 4"}

@@ -113,7 +113,7 @@ def _inputs(name: str, settings: Settings, folder: Folder) -> dict[str, Any]:
     if name == SCORECARD:
         others = (maker for maker in sorted(folder.made) if "/" in maker and maker != name)
         reads += [folder.path / f"pages/{other}.json" for other in others]
-    options = json.loads(json.dumps(asdict(replace(settings, out="", scheduler=None))))
+    options = json.loads(json.dumps(asdict(replace(settings, out="", scheduler=None, workers=1))))
     return {"sources": sources(name), "options": options, "reads": list(map(_digest, reads))}
 
 
@@ -148,7 +148,8 @@ def _run_all(due: dict[str, Settings], folder: Folder, jobs: int) -> None:
         try:
             values = (chapters.declared(name)[1] if settings.profile == "smoke" else {}) | settings.overrides
             with folder.draft(name) as draft:
-                notebook = execute(source(name), values, replace(settings, draft=str(draft)).as_environment())
+                settings = replace(settings, draft=str(draft), workers=max(1, jobs // len(due)))
+                notebook = execute(source(name), values, settings.as_environment())
                 if not (draft / f"pages/{name}.json").is_file():
                     raise Failure(f"{source(name)} ended before `finish()` of its `Page({name!r})`.")
                 stamp["seconds"] = round(time.perf_counter() - start, 1)

@@ -3,7 +3,6 @@
 import ast
 import linecache
 import re
-import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -58,11 +57,12 @@ def checked(key: str, given: Any, default: Any) -> Any:
 @cache
 def borrow(name: str) -> ModuleType:
     """Another chapter's default parameters, with whatever its cells tagged `shared` define."""
-    text, module = _tagged(source(name), "parameters", "shared"), ModuleType(f"chapter {name}")
+    text, module = _tagged(source(name), "parameters", "shared"), ModuleType("__main__")
     file = f"{name}.py, shared cells"
     linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file  # for the fingerprints
-    sys.modules[module.__name__] = module
+    # What is defined under a notebook's usual name is sent to worker processes whole, not as an import.
     exec(compile(text, file, "exec"), vars(module))
+    module.__name__ = f"chapter {name}"
     return module
 
 

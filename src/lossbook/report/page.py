@@ -13,6 +13,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
+from joblib import parallel_config
 from matplotlib.figure import Figure
 
 from lossbook.comparison.intervals import Estimate
@@ -29,12 +30,14 @@ class Page:
     """One chapter. `name` is its notebook's path under notebooks/, such as "viloss/synthetic".
 
     Where the page is made, it leaves room for the chapter's answer and for one notice on how it was run.
+    With `parallel`, its runs spread over the cores that the build has to spare.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, parallel: bool = False) -> None:
         style.apply()
         self.name, self.settings = name, Settings.current()
         self._by_hand = self.settings.draft == Settings.draft
+        self._workers = self.settings.workers if parallel else 1
         self._changed: dict[str, Any] = {}
         self._runs: dict[str, dict[str, Any]] = {}
         self._claims: dict[str, dict[str, Any]] = {}
@@ -145,9 +148,16 @@ class Page:
             | {"clear": verdict.clear, "seeds": verdict.seeds, "rule": rule, "evidence": evidence}
             | {"size": size, "cause": cause, "notebook": self.name, "main": main, "cases": verdict.cases}
         )
-        seeds = "" if verdict.seeds is None else f" Seeds on the claim's side: {verdict.seeds:.0%}."
-        parts = {"In the paper": f"{place[:1].upper()}{place[1:]}.", "Rule": rule}
-        parts |= {"Evidence": evidence + seeds, "Cases": verdict.cases, "Size": size, "Cause": cause}
+        if verdict.seeds is not None:
+            evidence += f" Over all cases, {verdict.seeds:.0%} of the single runs went the claim's way."
+        parts = {
+            "Where in the paper": f"{place[:1].upper()}{place[1:]}.",
+            "How we judge it": rule,
+            "What we found": evidence,
+            "Case by case": verdict.cases,
+            "The printed numbers": size,
+            "The likely reason": cause,
+        }
         self._show(part("claim", key, claim, verdict.word, parts))
 
     def finish(self) -> None:
@@ -160,7 +170,8 @@ class Page:
         self, title: str, study: bool, chosen_only: bool, rival: str, function: Any, /, *args: Any, **kw: Any
     ) -> Any:
         def compute() -> store.Tables:
-            result = function(*args, **kw)
+            with parallel_config(**{} if self.settings.scheduler else {"n_jobs": self._workers}):
+                result = function(*args, **kw)
             return {"rows": result} if isinstance(result, pd.DataFrame) else result
 
         name = re.sub(r"[^a-z\d]+", "-", f"{title} {rival}".lower()).strip("-")
@@ -189,7 +200,7 @@ class Page:
         )
         if shown:
             reasons = " ".join(dict.fromkeys(run["not_rerun"] for run in shown))
-            text += f" This page shows the recorded run of {_names(shown)}. {reasons}"
+            text += f" These results come from a saved run: {_names(shown)}. {reasons}"
         if old := [run for run in shown if run["key"] != run["present_key"] and not unusual]:
             text += f" The library has changed since, so {_names(old)} may be outdated."
         title = "Not the default run" if unusual else "Recorded, not rerun"
@@ -212,7 +223,7 @@ class Page:
         self._artifact(f"{stem}.csv", data.to_csv(index=False, float_format="%.6g"))
         if isinstance(name, int):
             item = f"Figure {name}" if kind == "figure" else f"Table {_ROMAN[name - 1]}"
-            label = f"{item} of the paper."
+            label = f"{item} of the paper, {'redrawn' if kind == 'figure' else 'recomputed'}."
             entry = {"kind": kind, "number": name, "label": item, "caption": markup.unmarked(caption)}
             self.manifest["items"].append(entry)
         self._show(part("caption", stem, label, caption))

@@ -44,7 +44,7 @@ def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], study: b
     if settings.recorded:
         reason = "This build was made with `--recorded`."
     elif study and may_stand_in and not settings.studies and not (_cache(name, call) / "run.json").is_file():
-        reason = "It is a long study; `lossbook build --studies` reruns it."
+        reason = "Long studies are rerun only by `lossbook build --studies`."
     elif (reason := missing_inputs(**needs)) and settings.strict:
         raise MissingInput(reason)
     if reason and not may_stand_in:
@@ -59,7 +59,7 @@ def obtain(name: str, call: Fingerprint, compute: Callable[[], Tables], study: b
 
 def record(run: Run, name: str, chosen_only: bool) -> None:
     """Make `run` the recorded run of this name. Of a comparison, `chosen_only` keeps the fits that count."""
-    tables = {table: rows[rows.chosen] if chosen_only else rows for table, rows in run.tables.items()}
+    tables = {table: _chosen(rows) if chosen_only else rows for table, rows in run.tables.items()}
     shutil.rmtree(RECORDED / name, ignore_errors=True)
     _write(RECORDED / name, tables, run.about)
 
@@ -88,6 +88,13 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         if set(client.run(provenance.library).values()) - {provenance.library()}:
             raise ValueError(f"The workers of {scheduler} have another version of lossbook.")
         yield
+
+
+def _chosen(rows: pd.DataFrame) -> pd.DataFrame:
+    """The fits that count. Single precision halves their size, and is all that they were trained in."""
+    return rows[rows.chosen].astype(
+        dict.fromkeys(rows.filter(regex=" (top|bottom)$|^validation "), "float32")
+    )
 
 
 def _cache(name: str, call: Fingerprint) -> Path:

@@ -113,8 +113,8 @@ def across(primary: Verdict, others: Mapping[str, Verdict], some_fit: bool = Tru
     word = at(primary.word, {other.word for other in others.values()})
     at_99 = at(primary.at_99, {other.at_99 for other in others.values()})
     differing = {name: other for name, other in others.items() if other.word != primary.word}
-    readings = _listed({"the primary reading": primary} | differing) if word == DEPENDS else ""
-    return replace(primary, word=word, at_99=at_99, cases=f"{primary.cases} {readings}".strip())
+    cases = _listed({"the primary reading": primary} | differing) if word == DEPENDS else primary.cases
+    return replace(primary, word=word, at_99=at_99, cases=cases)
 
 
 def _listed(cases: Mapping[str, Verdict]) -> str:
