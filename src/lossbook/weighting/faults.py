@@ -23,6 +23,10 @@ FLAT = 0.9  # from this share on, one value is the law
 LENT_NOISE = 1e-3  # of the usual spike: a flat target's noise, so that there is some to measure
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
+PILE = 0.25  # a value is no accident if this share of the rows has it,
+BOUND = 0.05  # or this share, at an end of the range,
+LEAST_PILE = 5  # and more rows than this
+TOWERING = 5  # times the next level's rows: a count's commonest value is no pile unless it stands so high
 
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
@@ -95,13 +99,27 @@ def _far_above(X: Floats) -> np.ndarray:
 
 
 def originals(X: Floats, y: Floats) -> np.ndarray:
-    """Each row's first copy. Where values are coarse, equal rows are a coincidence and all originals."""
+    """Each row's first copy. If shuffled targets would make half as many equal rows, all are originals."""
     if len(np.unique(y)) == len(y):
         return np.arange(len(y))
-    group = pd.DataFrame(np.column_stack([X, y])).groupby(list(range(X.shape[1] + 1))).ngroup().to_numpy()
-    first = np.unique(group, return_index=True)[1]
-    is_fine = len(np.unique(y)) > len(first) / 2 or len(np.unique(X[:, 0])) > 0.9 * len(first)
-    return first[group] if is_fine else np.arange(len(y))
+    places = pd.DataFrame(X).groupby(list(range(X.shape[1]))).ngroup().to_numpy() * len(y)
+    level = np.unique(y, return_inverse=True)[1]
+    _, first, group = np.unique(places + level, return_index=True, return_inverse=True)
+    by_chance = len(y) - len(np.unique(places + np.random.default_rng(0).permutation(level)))
+    return first[group] if len(y) - len(first) > 2 * by_chance else np.arange(len(y))
+
+
+def piled(y: Floats) -> np.ndarray:
+    """Which rows lie on a floor, a ceiling or a very common value?"""
+    levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
+    pile, tied = counts > max(PILE * len(y), LEAST_PILE), counts > 1
+    for end, inner in [(0, 1), (-1, -2)] if len(levels) > 2 else []:
+        adjoins = abs(levels[end] - levels[inner]) <= abs(levels[inner] - np.median(levels))
+        pile[end] |= adjoins and counts[end] > max(BOUND * len(y), LEAST_PILE)
+    if counts[tied & ~pile].sum() >= counts[~tied].sum():  # rounded, so that every level is a small pile
+        beside = np.pad(counts[tied], 1)
+        pile[tied] &= counts[tied] > TOWERING * np.maximum(beside[2:], beside[:-2])
+    return pile[level]
 
 
 def is_flat(y: Floats) -> bool:
@@ -129,3 +147,11 @@ def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     below, above = np.r_[steps[0], steps] / 2, np.r_[steps, steps[-1]] / 2
     tied, width = counts[level] > 1, (below + above)[level]
     return y + tied * (rng.random(len(y)) * width - below[level]), float(np.median(tied * width))
+
+
+def unrounded(y: Floats, judged: np.ndarray, rng: np.random.Generator) -> tuple[Floats, float]:
+    """`spread_ties`, where a pile among fine values is no level, nor a fine value among rounded ones."""
+    tied, result = pd.Series(y).duplicated(keep=False).to_numpy(), y.copy()
+    rows = tied if tied[judged].mean() > 0.5 and not is_flat(y) else judged
+    result[rows], step = spread_ties(y[rows], rng)
+    return result, step

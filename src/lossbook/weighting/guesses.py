@@ -71,12 +71,12 @@ class Others:
         left_out = (fitted - leverage * values[:, None]) / (1 - leverage)
         return left_out[:, np.argmin(weights @ np.abs(values[:, None] - left_out))]
 
-    def guess(self, trust: Floats) -> Guess:
-        """Blend the trend, the neighbours' mean, and that mean moved along the trend."""
+    def guess(self, trust: Floats, judged: np.ndarray | bool = True) -> Guess:
+        """Blend the trend, the neighbours' mean, and that mean moved along the trend, to suit `judged`."""
         y, ones, trend = self.y, np.ones(len(trust)), self.trend(self.y, trust)
         local, local_trend, local_square = self.means(trust, y, trend, y**2)
         # No guess may count negatively: a mean that leaves a row out would then give that row away.
-        expected = _blend([ones, -ones, trend, local, local + trend - local_trend], y, trust)
+        expected = _blend([ones, -ones, trend, local, local + trend - local_trend], y, trust * judged)
         levels, leap = expected - np.quantile(expected, [[0.1], [0.5], [0.9]]), trend - local
         clues = [
             ones,

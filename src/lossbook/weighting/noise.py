@@ -2,8 +2,10 @@
 
 The errors above and below the centre are fitted apart, so skew does not matter. Each side is fitted twice: as
 noise with a rare stray, and as noise with a heap of corrupt rows. The heap must clearly fit better to count.
+Corruption seldom keeps to one side, so a clear heap on one side speaks against a long tail on the other.
 """
 
+from collections.abc import Callable
 from math import lgamma, log, pi
 from typing import NamedTuple
 
@@ -12,10 +14,12 @@ from scipy import special
 
 from lossbook.inputs import Floats
 
-# Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, and for
-# power 1 the generalised Pareto law, which long tails follow. A longer tail costs more likelihood up front.
-POWER, TAIL = np.array([(2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
-COST = np.array([0, 2, 4, 1, 2, 2, 2])
+# Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, for power 1
+# the generalised Pareto law, which long tails follow, and for power 4 the blunt end of a bounded target.
+POWER, TAIL = np.array([(4, 30), (2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
+COST = np.array([2, 0, 2, 4, 1, 2, 2, 2])  # in log likelihood, for any shape but the nearly Gaussian one
+LENGTH = np.array([0, 0, 1, 2, 1, 2, 3, 4])  # the tail's further cost for each corrupt row on the other side
+CLEAR = 5  # in log likelihood: odds of 150 to 1 that the table has corrupt rows
 HEAP_COST = 3  # for its three parameters
 COST_PER_ROW = 0.1, 0.2  # a heap gains this much from any ill-fitting tail: beside a symmetric, a skewed bulk
 UNSKEWED_COST = 6  # a long tail seldom comes without a skewed bulk
@@ -31,8 +35,11 @@ ROUNDS, POINTS = 6, 250
 
 
 class _Fit(NamedTuple):
-    score: float  # log likelihood, less the costs
-    odds: Floats
+    """One side's fits, one for each shape of noise."""
+
+    score: Floats  # log likelihood, less the costs
+    count: Floats  # of corrupt rows
+    odds: Callable[[np.intp], Floats]  # of every row, under a given shape
 
 
 def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> Floats:
@@ -40,17 +47,24 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
     z = error / scale
     z -= np.quantile(z, 0.5, weights=trust, method="inverted_cdf")
     sides = [side for side in (z > 0, z < 0) if side.any()]
-    fits = []
+    fits, gains, counts = [], [], []
     for side in sides:
         leans = _leans(z * np.sign(z[side].sum()))
-        costs, per_row = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not leans), COST_PER_ROW[int(leans)]
+        costs = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not leans)
         rows = np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side]
-        fits.append([_fit(*rows, costs + HEAP_COST * heap, per_row, heap) for heap in (False, True)])
-    # A clear heap on one side speaks for one on the other.
-    shared = sum(heap.score - plain.score for plain, heap in fits) > 0
+        plain, heap = _fit(*rows, costs, heap=False), _fit(*rows, costs + HEAP_COST, heap=True)
+        doubted = heap.score - COST_PER_ROW[int(leans)] * heap.count
+        fits.append((plain, heap, doubted))
+        gains.append(doubted.max() - plain.score.max())
+        counts.append(heap.count[doubted.argmax()])
     odds = np.full(len(z), -np.inf)
-    for side, (plain, heap) in zip(sides, fits, strict=True):
-        odds[side] = heap.odds if shared or heap.score > plain.score else plain.odds
+    for side, (plain, heap, doubted), gain, count in zip(sides, fits, gains, counts, strict=True):
+        if sum(gains) > CLEAR:
+            odds[side] = heap.odds(np.argmax(heap.score - LENGTH * (sum(counts) - count)))
+        elif max(gain, sum(gains)) > 0:
+            odds[side] = heap.odds(doubted.argmax())
+        else:
+            odds[side] = plain.odds(plain.score.argmax())
     return odds
 
 
@@ -78,14 +92,14 @@ def _leans(z: Floats) -> bool:
     return bool(high - middle > LEANING * (middle - low))
 
 
-def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, per_row: float, heap: bool) -> _Fit:
-    """Fit one side by expectation-maximisation, with every shape of noise at once, and keep the best."""
+def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool) -> _Fit:
+    """Fit one side by expectation-maximisation, with every shape of noise at once."""
     # The largest errors are taken one by one; ever more of the smaller ones are stood for by one of them.
     edges = np.unique(np.geomspace(1, len(sizes) + 1, POINTS).round().astype(int)) - 1
     some, rows = np.argsort(-sizes)[(edges[:-1] + edges[1:]) // 2], np.diff(edges)[:, None]
     logs = np.log(sizes * scale / USUAL_HEAP)
 
-    def densities(which: np.ndarray | slice, k: int | slice) -> tuple[Floats, Floats]:
+    def densities(which: np.ndarray | slice, k: np.intp | slice) -> tuple[Floats, Floats]:
         power, tail, away = POWER[k], TAIL[k], logs[which] - centre[k]
         noise = -(tail + 1) / power * np.log1p(sizes[which] ** power / (width[k] * tail))
         noise += np.log(power * (1 - rate[k]) / special.beta(1 / power, tail / power))
@@ -107,6 +121,5 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, per_row: fl
         noise, corrupt = densities(some, slice(None))
         sound = special.expit(noise - corrupt)
         pull = sound * (TAIL + 1) / (TAIL + powered / width)
-    scores = (np.logaddexp(noise, corrupt) @ rows - per_row * count)[:, 0] - costs
-    noise, corrupt = densities(slice(None), int(scores.argmax()))
-    return _Fit(scores.max(), corrupt - noise)
+    score = (np.logaddexp(noise, corrupt) @ rows)[:, 0] - costs
+    return _Fit(score, count[:, 0], lambda k: -np.subtract(*densities(slice(None), k)))
