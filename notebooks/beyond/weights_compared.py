@@ -120,7 +120,11 @@ page.expect(
 # | The centre is the cell's mean. | A slope passes for abnormality, and a corrupt row drags its own centre. | The centre is predicted without the row, from a trend and the neighbours. |
 # | The spread is the cell's standard deviation. | Corruption inflates it. | The spread is fitted to the errors of the trusted rows. |
 # | Any large distance is abnormal. | The true values in a long tail lose their weight. | Noise may have a long tail. Errors count as corrupt only if they form a heap beyond it, or stand far apart. |
+# | A pile of equal targets, such as zeros, shrinks the spread. | Rows on a pile keep their weight and help to predict the centre. The noise is fitted to the other rows. |
 # | The weight falls steadily with the distance. | Sound rows weigh unevenly, and the step size changes. | The weight is the probability of being sound, scaled to mean 1. |
+#
+# The errors above and below the centre are judged apart, but share their evidence. Wrong targets often go both ways. So a clear
+# heap on one side, such as negative counts, makes a long tail on the other side less believable, and rows in it lose weight.
 #
 # If there is no sign of corruption, all robust weights are 1. There is no reward for lying in a sparse region.
 #
@@ -471,11 +475,10 @@ page.say(f"""
 long_tailed = [name for name in names if name in ("CalIt2", "skewed")]
 if long_tailed and (ordinary := [name for name in names if name not in long_tailed]):
     with_tail, without_tail = (summary(removed(OURS), sets).value for sets in (long_tailed, ordinary))
-    page.expect(with_tail < without_tail, "robust weights remove less where the noise has a long tail")
     page.say(f"""
         They remove {with_tail:.0%} on the sets whose noise has a long tail ({", ".join(long_tailed)}), and {without_tail:.0%} on the
-        others. In a long tail, many shifted targets look like true ones. Robust weights keep such rows, and the next two sections
-        show what that buys.
+        others. A target that is shifted up into a long tail can look like a true one. It is given away where the expected value is
+        low, and by the targets that were shifted down. If all shifts go the way of the tail, more of them stay hidden.
     """)
 
 # %% [markdown]
@@ -537,7 +540,7 @@ page.say(f"""
 #
 # The real tables come from [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. The bills,
 # the diamonds and the visits were used in developing robust weights, as were laws like the generated ones. The last two tables
-# were not. Their choice is model-labelled: a language model made it.
+# were used only with other columns as the target. Their choice is model-labelled: a language model made it.
 
 
 # %% tags=["hide-input", "shared"]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from lossbook import robust_weights, suspicion_scores
-from lossbook.weighting.faults import codes
+from lossbook.weighting.faults import codes, originals, piled
 
 
 def planted(seed=0, rows=400, rate=0.1):
@@ -227,3 +227,53 @@ def test_gross_errors_among_many_zeros_are_found():
     x, y = line(lambda y, z: (y / 5 - 10 + z).clip(0))
     y[:20] += 30
     assert np.flatnonzero(robust_weights(x, y) < 0.1).tolist() == list(range(20))
+
+
+def shifted(y, rng):
+    """A tenth of the targets, moved by 2 to 6 standard deviations, three in four upward."""
+    sign = np.where(rng.random(len(y)) < 0.75, 1, -1)
+    return sign * rng.uniform(2, 6, len(y)) * y.std() * (np.arange(len(y)) < len(y) / 10)
+
+
+HIDING_PLACES = {
+    "counts that are 0 at night": lambda x, rng: rng.poisson(
+        (0.05 + 8 * np.exp(-(((x - 0.5) / 0.15) ** 2))) * rng.lognormal(0, 0.5, len(x))
+    ),
+    "a floor": lambda x, rng: rng.normal(5 * x - 2).clip(0),
+    "gamma noise": lambda x, rng: np.exp(2 * x) * rng.gamma(2, 1, len(x)),
+    "few counts at few places": lambda x, rng: rng.poisson(2 + 4 * x),
+}
+
+
+@pytest.mark.parametrize("law", HIDING_PLACES)
+def test_shifted_targets_do_not_hide_in_a_tail_or_among_a_pile(law):
+    left = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.integers(2 if "few places" in law else 500, size=1000)
+        x = x / x.max()
+        y = HIDING_PLACES[law](x, rng)
+        damage = shifted(y, rng)
+        assert np.average(y, weights=robust_weights(x, y)) == pytest.approx(y.mean(), rel=0.02)
+        left.append(np.average(np.abs(damage), weights=robust_weights(x, y + damage)) / np.abs(damage).mean())
+    assert np.mean(left) < 0.15
+
+
+def test_equal_rows_in_a_coarse_table_are_no_copies():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(600, 2)).astype(float), rng.poisson(4, 600).astype(float)
+    y[:100] += rng.random(100)  # so that most distinct rows have a target of their own
+    assert originals(X, y).tolist() == list(range(600))
+
+
+def test_a_floor_with_strays_beyond_is_a_pile_but_the_mode_of_a_count_is_not():
+    rng = np.random.default_rng(0)
+    y = np.r_[-7.0, -3.0, rng.normal(1, 1, 400).clip(0)]
+    assert piled(y).tolist() == (y == 0).tolist()
+    assert not piled(rng.poisson(1, 400).astype(float)).any()
+
+
+def test_rounding_is_not_undone_with_the_random_numbers_that_made_the_features():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 120)
+    assert robust_weights(x, rng.poisson(0.03 * x), random_state=0).min() > 0.5

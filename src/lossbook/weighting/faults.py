@@ -1,4 +1,4 @@
-"""What the values show before any law is known: codes for "missing", stray features, copies and rounding."""
+"""What the values show before any law is known: codes for "missing", stray features, copies and ties."""
 
 import re
 
@@ -112,9 +112,11 @@ def originals(X: Floats, y: Floats) -> np.ndarray:
 def piled(y: Floats) -> np.ndarray:
     """Which rows lie on a floor, a ceiling or a very common value?"""
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
-    pile, tied = counts > max(PILE * len(y), LEAST_PILE), counts > 1
-    for end, inner in [(0, 1), (-1, -2)] if len(levels) > 2 else []:
-        adjoins = abs(levels[end] - levels[inner]) <= abs(levels[inner] - np.median(levels))
+    pile, tied, middle = counts > max(PILE * len(y), LEAST_PILE), counts > 1, np.median(levels)
+    # The ends are the outermost repeated values, so that a few wrong rows beyond a floor do not hide it.
+    for end in [*np.flatnonzero(tied)[:1], *np.flatnonzero(tied)[-1:]]:
+        inner = levels[end + int(np.sign(middle - levels[end]))]
+        adjoins = abs(levels[end] - inner) <= abs(inner - middle)
         pile[end] |= adjoins and counts[end] > max(BOUND * len(y), LEAST_PILE)
     if counts[tied & ~pile].sum() >= counts[~tied].sum():  # rounded, so that every level is a small pile
         beside = np.pad(counts[tied], 1)
@@ -153,5 +155,6 @@ def unrounded(y: Floats, judged: np.ndarray, rng: np.random.Generator) -> tuple[
     """`spread_ties`, where a pile among fine values is no level, nor a fine value among rounded ones."""
     tied, result = pd.Series(y).duplicated(keep=False).to_numpy(), y.copy()
     rows = tied if tied[judged].mean() > 0.5 and not is_flat(y) else judged
-    result[rows], step = spread_ties(y[rows], rng)
+    # A new stream: the user's features may be the very numbers that the same seed would draw here.
+    result[rows], step = spread_ties(y[rows], np.random.default_rng(rng.integers(2**31)))
     return result, step

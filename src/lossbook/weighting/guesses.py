@@ -15,6 +15,7 @@ ROWS_PER_TREE = 8000
 MOST_TREND_FEATURES = 100  # the trend's cost grows with their cube; the trees see them all
 EXTRAPOLATION = 0.25  # where the trend leaves the neighbours behind, it may be off by this part of the way
 WIDER = 2  # otherwise a row's noise is at most this many times its neighbours'
+RIDGE = 0.01  # in rows, so that a clue that only distrusted rows show cannot be fitted to excuse them
 SMALLEST_SCALE = 0.02  # as a share of the targets' spread, so a noise-free law has no zero threshold
 
 
@@ -91,12 +92,14 @@ class Others:
         logs = np.log(np.clip(np.abs(error) / max(np.median(np.abs(error)), SMALLEST_SCALE), 0.1, 5))
         return np.exp(np.clip(self.trend(logs, np.ones(len(error))), -2, 2))
 
-    def scale(self, guess: Guess, shape: Floats, trust: Floats, previous: Floats) -> Floats:
-        """Regress the size of the trusted errors on the clues and on the neighbours' errors."""
+    def scale(
+        self, guess: Guess, shape: Floats, trust: Floats, judged: np.ndarray, previous: Floats
+    ) -> Floats:
+        """Regress the size of the trusted, judged errors on the clues and on all the neighbours' errors."""
         size = np.abs(guess.error)
-        typical = max(np.average(size, weights=trust), SMALLEST_SCALE)
+        typical = max(np.average(size, weights=trust * judged), SMALLEST_SCALE)
         clues = [shape, *guess.clues, guess.leap, *self.means(trust, size)]
-        scale = _blend(clues, size, trust / (previous + typical) ** 2)
+        scale = _blend(clues, size, trust * judged / (previous + typical) ** 2)
         # A row far out in x may miss by much, but that is no excuse for going the opposite way.
         unexcused = np.minimum(scale, WIDER * self.means(trust, scale)[0])
         scale = np.where(guess.against, unexcused, np.maximum(scale, EXTRAPOLATION * guess.leap))
@@ -112,9 +115,10 @@ def spread(values: Floats) -> float:
 def _blend(columns: list[Floats], y: Floats, weights: Floats) -> Floats:
     """Return the weighted least-squares fit to `y` with no negative coefficient."""
     matrix = np.column_stack(columns)
-    matrix /= np.sqrt(weights @ matrix**2 + 1e-300)
-    # The same problem with a row for each column. The slight ridge keeps it solvable when columns are equal.
-    factor = np.linalg.cholesky(matrix.T @ (matrix * weights[:, None]) + 1e-8 * np.eye(len(columns)))
+    norms = weights @ matrix**2 + RIDGE
+    matrix /= np.sqrt(norms)
+    # The same problem with a row for each column. The 1e-8 keeps it solvable when large columns are equal.
+    factor = np.linalg.cholesky(matrix.T @ (matrix * weights[:, None]) + np.diag(RIDGE / norms + 1e-8))
     return matrix @ nnls(factor.T, np.linalg.solve(factor, (weights * y) @ matrix), maxiter=1000)[0]
 
 

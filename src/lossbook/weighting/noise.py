@@ -17,8 +17,9 @@ from lossbook.inputs import Floats
 # Noise has the density (1 + size^power / tail) ^ (-(tail + 1) / power): Student's t for power 2, for power 1
 # the generalised Pareto law, which long tails follow, and for power 4 the blunt end of a bounded target.
 POWER, TAIL = np.array([(4, 30), (2, 30), (2, 8), (2, 4), (1, 30), (1, 5), (1, 2.5), (1, 1.5)]).T[:, :, None]
-COST = np.array([2, 0, 2, 4, 1, 2, 2, 2])  # in log likelihood, for any shape but the nearly Gaussian one
+COST = np.array([5, 0, 2, 4, 1, 2, 2, 2])  # in log likelihood, for any shape but the nearly Gaussian one
 LENGTH = np.array([0, 0, 1, 2, 1, 2, 3, 4])  # the tail's further cost for each corrupt row on the other side
+BLUNT = POWER[:, 0] > 2  # Gaussian noise can look so, less its extremes: no row is convicted by that alone
 CLEAR = 5  # in log likelihood: odds of 150 to 1 that the table has corrupt rows
 HEAP_COST = 3  # for its three parameters
 COST_PER_ROW = 0.1, 0.2  # a heap gains this much from any ill-fitting tail: beside a symmetric, a skewed bulk
@@ -38,7 +39,7 @@ class _Fit(NamedTuple):
     """One side's fits, one for each shape of noise."""
 
     score: Floats  # log likelihood, less the costs
-    count: Floats  # of corrupt rows
+    corrupt: Floats  # how many rows
     odds: Callable[[np.intp], Floats]  # of every row, under a given shape
 
 
@@ -53,18 +54,17 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
         costs = COST + UNSKEWED_COST * (POWER[:, 0] == 1) * (not leans)
         rows = np.abs(z[side]) + 1e-6, scale[side] / deviation, trust[side]
         plain, heap = _fit(*rows, costs, heap=False), _fit(*rows, costs + HEAP_COST, heap=True)
-        doubted = heap.score - COST_PER_ROW[int(leans)] * heap.count
+        doubted = heap.score - COST_PER_ROW[int(leans)] * heap.corrupt
         fits.append((plain, heap, doubted))
         gains.append(doubted.max() - plain.score.max())
-        counts.append(heap.count[doubted.argmax()])
+        counts.append(heap.corrupt[doubted.argmax()])
     odds = np.full(len(z), -np.inf)
     for side, (plain, heap, doubted), gain, count in zip(sides, fits, gains, counts, strict=True):
         if sum(gains) > CLEAR:
             odds[side] = heap.odds(np.argmax(heap.score - LENGTH * (sum(counts) - count)))
-        elif max(gain, sum(gains)) > 0:
-            odds[side] = heap.odds(doubted.argmax())
         else:
-            odds[side] = plain.odds(plain.score.argmax())
+            fit, score = (heap, doubted) if max(gain, sum(gains)) > 0 else (plain, plain.score)
+            odds[side] = fit.odds(np.argmax(np.where(BLUNT, -np.inf, score)))
     return odds
 
 
@@ -103,8 +103,8 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool)
         power, tail, away = POWER[k], TAIL[k], logs[which] - centre[k]
         noise = -(tail + 1) / power * np.log1p(sizes[which] ** power / (width[k] * tail))
         noise += np.log(power * (1 - rate[k]) / special.beta(1 / power, tail / power))
-        # The logs of corrupt errors have a long tail outwards, but none back into the noise.
-        corrupt = np.where(away < 0, log_student(away, spread[k], 1000), log_student(away, spread[k], 4))
+        # The logs of corrupt errors have a long tail outwards, but hardly any back into the noise.
+        corrupt = np.where(away < 0, log_student(away, spread[k], 30), log_student(away, spread[k], 4))
         return noise - np.log(width[k] * tail) / power, corrupt + np.log(rate[k] / sizes[which])
 
     powered = sizes[some] ** POWER

@@ -24,6 +24,7 @@ CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
 CERTAIN = 100.0  # the log odds of a fault that needs no judging
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
+LEAST_STEPS = 1.5  # a count's least deviation, so that no heap is sought within six steps of its centre
 DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
 ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
 DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
@@ -61,7 +62,8 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     """
     rows, copy_of = np.unique(originals(X, y), return_inverse=True)
     X, y, flat = X[rows], y[rows], is_flat(y)
-    judged = ~piled(y) | flat
+    sound = piled(y)
+    judged = ~sound | flat  # a flat target has no other rows to measure the spikes against
     if judged.sum() < MIN_ROWS or np.ptp(y[judged]) == 0:
         return np.full(len(copy_of), -CERTAIN)
     least, low, high = np.quantile(y[judged], [0, 0.25, 0.75])
@@ -75,7 +77,7 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         odds = np.where((error < 0) & (expected < np.log(low)), odds.clip(None, -CORRUPT), odds)
     else:
         odds[judged] = np.maximum(odds[judged], tenths(y[judged], expected[judged]))
-    return odds[copy_of].clip(-CERTAIN, CERTAIN)
+    return np.where(sound, -CERTAIN, odds)[copy_of].clip(-CERTAIN, CERTAIN)
 
 
 def wary_trust(error: Floats, median_error: Floats | float) -> Floats:
@@ -102,12 +104,12 @@ def _settle(others: Others, judged: np.ndarray, step: float) -> tuple[Floats, Fl
     """Predict from the trusted rows and judge the errors, in turns; return the last log odds and errors."""
     trust, shape = _wary_start(others, judged)
     scale, odds = shape, np.full(len(judged), -CERTAIN)
+    least_deviation = max(LEAST_STEPS * step, SMALLEST_SCALE)
     for _ in range(ROUNDS):
         trust = _spared(others, trust)
         guess = others.guess(trust, judged)
-        scale = others.scale(guess, shape, trust * judged, scale)
-        # A count's ordinary range is a few steps at least, however seldom it leaves 0.
-        deviation = max(np.average(np.abs(others.y), weights=trust * judged), step, SMALLEST_SCALE)
+        scale = others.scale(guess, shape, trust, judged, scale)
+        deviation = max(np.average(np.abs(others.y), weights=trust * judged), least_deviation)
         odds[judged] = log_odds(guess.error[judged], scale[judged], trust[judged], deviation)
         trust = expit(-odds) + 1e-300
     return odds, guess.error
