@@ -277,3 +277,14 @@ def test_rounding_is_not_undone_with_the_random_numbers_that_made_the_features()
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 120)
     assert robust_weights(x, rng.poisson(0.03 * x), random_state=0).min() > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ordinary_values_among_zeros_keep_their_weight(seed):
+    """Hours worked: most of one group works none, and the few who do work as much as anybody."""
+    rng = np.random.default_rng([seed, 1])
+    X = rng.uniform(size=(400, 3))
+    hours = (rng.random(400) < np.where(X[:, 0] < 0.5, 0.08, 0.85)) * np.abs(rng.normal(1500, 700, 400))
+    visits = rng.poisson(np.exp(1 + 2 * X[:, 0]) * rng.gamma(0.2, 5, 400))
+    for y in (hours, visits):
+        assert np.average(y, weights=robust_weights(X, y)) == pytest.approx(y.mean(), rel=0.05)

@@ -124,6 +124,12 @@ def piled(y: Floats) -> np.ndarray:
     return pile[level]
 
 
+def on_bound(y: Floats) -> np.ndarray:
+    """Which rows are heaped on a floor or a ceiling that no row passes?"""
+    ends = (y == end for end in (y.min(), y.max()))
+    return np.any([rows & (rows.sum() > max(PILE * len(y), LEAST_PILE)) for rows in ends], axis=0)
+
+
 def is_flat(y: Floats) -> bool:
     """Is the target constant but for spikes? Rare events above a floor of 0 are none, nor rare ratings."""
     level = np.median(y)

@@ -16,7 +16,16 @@ import numpy as np
 from scipy.special import expit
 
 from lossbook.inputs import Floats, as_pair
-from lossbook.weighting.faults import LENT_NOISE, SOUND, is_flat, originals, piled, screen, unrounded
+from lossbook.weighting.faults import (
+    LENT_NOISE,
+    SOUND,
+    is_flat,
+    on_bound,
+    originals,
+    piled,
+    screen,
+    unrounded,
+)
 from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
 from lossbook.weighting.noise import log_odds, tenths
 
@@ -25,6 +34,7 @@ CERTAIN = 100.0  # the log odds of a fault that needs no judging
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
 LEAST_STEPS = 1.5  # a count's least deviation, so that no heap is sought within six steps of its centre
+SHARED_VERDICT = 0.25  # of the rows beyond a gap: if so many are corrupt, so are the rest
 DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
 ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
 DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
@@ -58,14 +68,22 @@ def as_weights(suspicion: Floats) -> Floats:
 def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     """The suspicion of each row of one law. Copies are judged once, or they would vouch for each other.
 
-    Rows on a pile are sound and show no noise, so they are not judged. But they show where the law runs.
+    Rows on a true floor are left out too: among many zeros, every ordinary value would look wrong.
     """
-    rows, copy_of = np.unique(originals(X, y), return_inverse=True)
-    X, y, flat = X[rows], y[rows], is_flat(y)
-    sound = piled(y)
+    original, flat, suspicion = originals(X, y), is_flat(y), np.full(len(y), -CERTAIN)
+    bound = on_bound(y) & (not flat)
+    if len(rows := np.unique(original[~bound])):
+        suspicion[rows] = _odds(X[rows], y[rows], piled(y)[rows], flat, rng)
+    if bound.any():
+        suspicion = _across_gap(y, suspicion)
+    return suspicion[original].clip(-CERTAIN, CERTAIN)
+
+
+def _odds(X: Floats, y: Floats, sound: np.ndarray, flat: bool, rng: np.random.Generator) -> Floats:
+    """Rows on a pile are `sound` and show no noise, so they are not judged. But they show the law."""
     judged = ~sound | flat  # a flat target has no other rows to measure the spikes against
     if judged.sum() < MIN_ROWS or np.ptp(y[judged]) == 0:
-        return np.full(len(copy_of), -CERTAIN)
+        return np.full(len(y), -CERTAIN)
     least, low, high = np.quantile(y[judged], [0, 0.25, 0.75])
     in_logs = least > 0 and high > DECADES * low and not flat
     target, step = unrounded(np.log(y.clip(least)) if in_logs else y, judged, rng)
@@ -77,12 +95,23 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         odds = np.where((error < 0) & (expected < np.log(low)), odds.clip(None, -CORRUPT), odds)
     else:
         odds[judged] = np.maximum(odds[judged], tenths(y[judged], expected[judged]))
-    return np.where(sound, -CERTAIN, odds)[copy_of].clip(-CERTAIN, CERTAIN)
+    return np.where(sound, -CERTAIN, odds)
 
 
 def wary_trust(error: Floats, median_error: Floats | float) -> Floats:
     """A first guess at the trust, which falls steeply at three median errors (two standard deviations)."""
     return 1 / (1 + (error / (3 * median_error)) ** 4)
+
+
+def _across_gap(y: Floats, suspicion: Floats) -> Floats:
+    """Rows beyond a wide gap share a verdict: on a floor, wrong rows have only each other as neighbours."""
+    for away in (y - np.median(y), np.median(y) - y):
+        levels = np.unique(away)
+        gaps = np.flatnonzero(np.diff(levels) > np.where(levels[:-1] > 0, levels[:-1] - levels[0], np.inf))
+        for far in (away > levels[gap] for gap in gaps):
+            if np.mean(suspicion[far] > CORRUPT) >= SHARED_VERDICT:
+                suspicion[far] = suspicion[far].clip(np.median(suspicion[far & (suspicion > CORRUPT)]))
+    return suspicion
 
 
 def _wary_start(others: Others, judged: np.ndarray) -> tuple[Floats, Floats]:
