@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
 from lossbook.branches.endings import continued, ended
@@ -57,6 +58,9 @@ class Search:
                 tested = model
             if misses >= MOST_MISSES:
                 break
+        for model in self._alike(best):
+            if not self._doubtful_pair(model) and model.evidence > best.evidence:
+                return model, self._test(model)
         return self._with_endings(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
@@ -66,7 +70,21 @@ class Search:
         model = best if len(best) < n_branches else self._single
         while len(model) < n_branches:
             model = self._finished(self._race(model))
-        return self._with_endings(model)
+        model = self._with_endings(model)
+        if n_branches == 1:
+            return model
+        plain = alike(self.data, self.mean.curves[0], n_branches)
+        return model if model.evidence > plain.evidence + PLAINER else plain
+
+    def _alike(self, best: Mixture) -> list[Mixture]:
+        """Models with more laws than `best`, all alike, for as long as the evidence rises; largest first."""
+        models = [best]
+        if len(self.data) <= HEAT_ROWS and not best.explains(self.data):
+            for count in range(len(best) + 1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH) + 1):
+                if (model := alike(self.data, self.mean.curves[0], count)).evidence < models[-1].evidence:
+                    break
+                models.append(model)
+        return models[:0:-1]
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
@@ -143,7 +161,7 @@ class Search:
 
     def _test(self, model: Mixture) -> HiddenFeatureResult:
         """Judge a model by its shallowest valley."""
-        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=Valley(0, 0, 0))
+        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=Valley())
         return HiddenFeatureResult.of(valley, model.shares.overall.min())
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:

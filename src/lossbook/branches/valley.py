@@ -3,13 +3,11 @@
 A better likelihood is not enough: two curves also fit skewed noise, or a law with a jump, better than one.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
-from scipy.special import bdtr
 
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample
@@ -18,8 +16,11 @@ from lossbook.weighting.noise import log_student
 
 WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
 LEAST_SHARE = 0.01  # below this a branch counts as absent
-DIP = 0.6  # a valley is less dense than this fraction of the lower peak
-APART = 1.5  # curves are apart beyond this many times the sum of their noises: two like peaks dip from 1
+GRID = np.linspace(-0.5, 1.5, 41, dtype=np.float32)[:, None]  # positions, in gaps from the first curve
+NARROWEST = 0.1  # of the gap: a narrower peak would let three stray rows in a line pass for a law
+STAKES = np.array([[0.5], [0.75], [0.99]])  # parts of the fitted valley's depth, in case the true one is shallower
+LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valley
+APART = 1.0  # curves are apart beyond this many times the sum of their noises: two like peaks dip from 1
 UNLIKE = 4.5  # and beyond this many times the difference of their noises, or the step of a rounded y
 ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
 FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
@@ -27,35 +28,52 @@ FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by t
 
 @dataclass(frozen=True)
 class Valley:
-    """Rows counted in three equally tall windows: on each of two branches, and between them."""
+    """The evidence of a valley, and the rows in three equally tall windows: on each branch, and between."""
 
-    first: int
-    between: int
-    second: int
-
-    @property
-    def pvalue(self) -> float:
-        """If y has one peak, the middle window is at least as likely as one of the outer two."""
-        return float(bdtr(self.between, self.between + min(self.first, self.second), 0.5))
+    pvalue: float = 1.0
+    first: int = 0
+    between: int = 0
+    second: int = 0
 
 
-def count_valley(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
-    """Count the rows of `data` at whose x the model expects a valley. The windows depend on x alone."""
+def judge_valley(position: Floats, density: Floats) -> Valley:
+    """Test rows at `position` (0 on one branch, 1 on the other) against their fitted `density` on GRID.
+
+    With a single peak, the density falls all the way past one of the two branches. So each branch in turn
+    bets against that, and both must win. Under a single peak, winnings of 1 / p have at most the chance p.
+    """
+    floor = np.where((GRID > 0) & (GRID < 1), density, np.inf).argmin(axis=0)
+    cell = np.abs(position - GRID).argmin(axis=0)
+    last = len(GRID) - 1
+    won = min(_winnings(density, floor, cell), _winnings(density[::-1], last - floor, last - cell))
+    middle = GRID[floor, 0].clip(WINDOW, 1 - WINDOW)
+    counts = (int(np.sum(np.abs(position - at) < WINDOW / 2)) for at in (0, middle, 1))
+    return Valley(float(np.exp(-max(won, 0))), *counts)
+
+
+def _winnings(density: Floats, floor: np.ndarray, cell: np.ndarray) -> float:
+    """The log likelihood ratio of `density` to the same with its first peak levelled into the valley."""
+    before, rows = np.arange(len(GRID))[:, None] <= floor, np.arange(len(cell))
+    level = density[floor, rows]
+    for _ in range(LEVELLINGS):
+        above = density > level
+        levelled = np.logical_or.accumulate(above & before) & (before | (~above & (GRID < 1)))
+        level = (np.sum(density * levelled, axis=0) + 1e-9 * level) / (levelled.sum(axis=0) + 1e-9)
+    gain = np.where(levelled[cell, rows], density[cell, rows] / level - 1, 0)
+    return float(np.log1p(STAKES * gain).sum(axis=1).max())
+
+
+def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Floats, Floats]:
+    """The arguments of `judge_valley`, for the rows at whose x both branches occur, and apart."""
     a, b = pair
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     gap = (values[b] - values[a])[rows]
-    position = (data.y - values[a])[rows] / gap  # 0 on the first branch, 1 on the second
-
-    grid = np.linspace(-0.1, 1.1, 13)[:, None]  # three grid points make a window
+    widths = np.maximum(model.noise[[a, b], None] / np.abs(gap), NARROWEST).astype(gap.dtype)
     density = sum(
-        shares[k, rows] * np.exp(log_student((grid - at) * gap, model.noise[k], model.tail))
-        for at, k in enumerate(pair)
+        shares[k, rows] * np.exp(log_student(GRID - at, widths[at], model.tail)) for at, k in enumerate(pair)
     )
-    expected = sliding_window_view(density, 3, axis=0).sum(axis=-1)  # windows centred on 0, 0.1, ... 1
-    floor = 0.3 + 0.1 * expected[3:8].argmin(axis=0)
-    dips = expected[3:8].min(axis=0) < DIP * np.minimum(expected[0], expected[-1])
-    return Valley(*(int(np.sum(dips & (np.abs(position - at) < WINDOW / 2))) for at in (0, floor, 1)))
+    return (data.y - values[a])[rows] / gap, density
 
 
 def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
@@ -92,15 +110,18 @@ def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
         for c in set(range(len(model))) - {a, b}:
             away = apart(model, (a, c), values) & apart(model, (b, c), values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
-        count = count_valley if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _count_held_out
-        found[a, b] = count(model, (a, b), data[clear]) if mingled else Valley(0, 0, 0)
+        profile = _profile if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _held_out
+        found[a, b] = judge_valley(*profile(model, (a, b), data[clear])) if mingled else Valley()
     return found
 
 
-def _count_held_out(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
-    folds = np.arange(len(data)) % FOLDS == np.arange(FOLDS if len(data) > FOLDS else 0)[:, None]
-    counts = (astuple(count_valley(model.refined(data[~fold], REFITS), pair, data[fold])) for fold in folds)
-    return Valley(*map(sum, zip((0, 0, 0), *counts, strict=True)))
+def _held_out(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Floats, Floats]:
+    if len(data) <= FOLDS:
+        return _profile(model, pair, data[:0])
+    folds = np.arange(len(data)) % FOLDS == np.arange(FOLDS)[:, None]
+    parts = (_profile(model.refined(data[~fold], REFITS), pair, data[fold]) for fold in folds)
+    position, density = map(np.hstack, zip(*parts, strict=True))
+    return position, density
 
 
 def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:

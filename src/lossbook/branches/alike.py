@@ -1,0 +1,68 @@
+"""Laws that are alike: the model for groups that overlap, or have few rows.
+
+Free curves then follow the shape of the noise rather than the groups. But real groups, such as sexes or
+species, tend to have nearly parallel laws, like noises and like shares, and to differ a little in x too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lossbook.branches.curve import LINE_VARIANCE, MOST_BENT_FEATURES, Curve
+from lossbook.branches.mixture import LEAST_NOISE, TAME, Mixture, least_squares
+from lossbook.branches.sample import Sample
+from lossbook.branches.shares import Shares
+from lossbook.branches.starts import bands
+from lossbook.inputs import Floats
+
+SLOPE_VARIANCE = 0.03  # prior variance of a law's slope about the common one, on standardised data
+PRIOR_ROWS = 10  # imagined rows that give each law the common noise, an equal share and the table's mean x
+TAIL = 15.0  # nearly Gaussian noise, so that a second group is not taken for the tail of the first
+PLAINER = 5.0  # the evidence by which a freer model must lead, since it also gains from misshapen noise
+ROUNDS = 15
+
+
+def alike(data: Sample, mean: Curve, count: int) -> Mixture:
+    """The best of a few starts; `mean` is the least-squares curve through all rows."""
+    line, _ = least_squares(Curve.straight(data.x), data, np.ones(len(data)), 1)
+    # If the groups differ in x, the line through all rows runs through both, and only y tells them apart.
+    fits = [_fitted(data, line, bands(values, count)) for values in (data.y - line(data.x), data.y)]
+    if mean.outer.size:
+        fits.append(_fitted(data, mean, bands(data.y - mean(data.x), count)))
+    return max(fits, key=lambda fit: fit.evidence - PLAINER * bool(fit.curves[0].outer.size))
+
+
+def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
+    """Fit laws that all have the bends of `base`, and nearly the same straight part, by EM."""
+    x, count = data.x.astype(float), len(membership)
+    model = replace(Mixture.start(data, membership, [base] * count, steps=0), tail=TAIL)
+    target = (data.y - base(data.x)).clip(-TAME, TAME)
+    slopes = np.diag(np.arange(len(x)) > 0) / SLOPE_VARIANCE
+    prior = np.kron(np.eye(count) - 1 / count, slopes) + np.eye(count * len(x)) / LINE_VARIANCE
+    for _ in range(ROUNDS):
+        weighted = (membership / model.noise[:, None] ** 2)[:, None] * x
+        gram = np.einsum("kl,kij->kilj", np.eye(count), weighted @ x.T).reshape(prior.shape)
+        lines = np.linalg.solve(gram + prior, (weighted @ target).ravel()).reshape(count, -1)
+        squares, sizes = np.sum(membership * (target - lines @ x) ** 2, axis=1), membership.sum(axis=1)
+        variance = (squares + PRIOR_ROWS * squares.sum() / len(data)) / (sizes + PRIOR_ROWS)
+        model = replace(
+            model,
+            curves=tuple(replace(base, line=base.line + line) for line in lines),
+            noise=np.sqrt(variance).clip(LEAST_NOISE),
+            shares=_shares(data, membership),
+        )
+        membership = model.membership(data)
+    return replace(model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price)
+
+
+def _shares(data: Sample, membership: Floats) -> Shares:
+    """The shares if each law's rows form a Gaussian cloud in x, all of one shape (linear discriminants)."""
+    x = data.terms[1 : min(len(data.x), 1 + MOST_BENT_FEATURES)]
+    sizes = membership.sum(axis=1, dtype=float) + PRIOR_ROWS
+    centres = membership @ x.T / (sizes[:, None] - PRIOR_ROWS + 1)
+    scatter = x @ x.T - centres.T * (sizes - PRIOR_ROWS) @ centres + 2 * np.eye(len(x))
+    slopes = np.linalg.solve(scatter / len(data), centres.T).T
+    shares = Shares.constant(sizes / sizes.sum(), data.terms)
+    shares.weights[:, 0] -= np.sum(slopes * centres, axis=1) / 2
+    shares.weights[:, 1 : 1 + len(x)] = slopes
+    return Shares((sizes - PRIOR_ROWS + .5) / (sizes - PRIOR_ROWS + .5).sum(), shares.weights, slopes[1:].size / 2)
