@@ -9,15 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from lossbook.branches.curve import LINE_VARIANCE, MOST_BENT_FEATURES, Curve
-from lossbook.branches.mixture import LEAST_NOISE, TAME, Mixture, least_squares
+from lossbook.branches.mixture import LEAST_NOISE, TAILS, TAME, Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.shares import Shares
 from lossbook.branches.starts import bands
 from lossbook.inputs import Floats
 
 SLOPE_VARIANCE = 0.03  # prior variance of a law's slope about the common one, on standardised data
-PRIOR_ROWS = 10  # imagined rows that give each law the common noise, an equal share and the table's mean x
-TAIL = 15.0  # nearly Gaussian noise, so that a second group is not taken for the tail of the first
+# Priors as imagined rows: each law has some with the common noise, and some more for its share; and the
+# clouds in x have some with the table's spread, so that they cannot collapse onto the levels of a category.
+NOISE_ROWS, SHARE_ROWS, SPREAD_ROWS = 10, 10, 2
 PLAINER = 5.0  # the evidence by which a freer model must lead, since it also gains from misshapen noise
 ROUNDS = 15
 
@@ -35,7 +36,7 @@ def alike(data: Sample, mean: Curve, count: int) -> Mixture:
 def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
     """Fit laws that all have the bends of `base`, and nearly the same straight part, by EM."""
     x, count = data.x.astype(float), len(membership)
-    model = replace(Mixture.start(data, membership, [base] * count, steps=0), tail=TAIL)
+    model = replace(Mixture.start(data, membership, [base] * count, steps=0), tail=TAILS[-1])
     target = (data.y - base(data.x)).clip(-TAME, TAME)
     slopes = np.diag(np.arange(len(x)) > 0) / SLOPE_VARIANCE
     prior = np.kron(np.eye(count) - 1 / count, slopes) + np.eye(count * len(x)) / LINE_VARIANCE
@@ -44,7 +45,7 @@ def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
         gram = np.einsum("kl,kij->kilj", np.eye(count), weighted @ x.T).reshape(prior.shape)
         lines = np.linalg.solve(gram + prior, (weighted @ target).ravel()).reshape(count, -1)
         squares, sizes = np.sum(membership * (target - lines @ x) ** 2, axis=1), membership.sum(axis=1)
-        variance = (squares + PRIOR_ROWS * squares.sum() / len(data)) / (sizes + PRIOR_ROWS)
+        variance = (squares + NOISE_ROWS * squares.sum() / len(data)) / (sizes + NOISE_ROWS)
         model = replace(
             model,
             curves=tuple(replace(base, line=base.line + line) for line in lines),
@@ -58,11 +59,11 @@ def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
 def _shares(data: Sample, membership: Floats) -> Shares:
     """The shares if each law's rows form a Gaussian cloud in x, all of one shape (linear discriminants)."""
     x = data.terms[1 : min(len(data.x), 1 + MOST_BENT_FEATURES)]
-    sizes = membership.sum(axis=1, dtype=float) + PRIOR_ROWS
-    centres = membership @ x.T / (sizes[:, None] - PRIOR_ROWS + 1)
-    scatter = x @ x.T - centres.T * (sizes - PRIOR_ROWS) @ centres + 2 * np.eye(len(x))
+    sizes = membership.sum(axis=1, dtype=float) + 1
+    centres = membership @ x.T / sizes[:, None]
+    scatter = x @ x.T - centres.T * sizes @ centres + SPREAD_ROWS * np.eye(len(x))
     slopes = np.linalg.solve(scatter / len(data), centres.T).T
-    shares = Shares.constant(sizes / sizes.sum(), data.terms)
-    shares.weights[:, 0] -= np.sum(slopes * centres, axis=1) / 2
-    shares.weights[:, 1 : 1 + len(x)] = slopes
-    return Shares((sizes - PRIOR_ROWS + .5) / (sizes - PRIOR_ROWS + .5).sum(), shares.weights, slopes[1:].size / 2)
+    weights = np.zeros((len(sizes), len(data.terms)))
+    weights[:, 0] = np.log(sizes + SHARE_ROWS) - np.sum(slopes * centres, axis=1) / 2
+    weights[:, 1 : 1 + len(x)] = slopes
+    return Shares(sizes / sizes.sum(), weights, price=slopes[1:].size / 2)

@@ -1,10 +1,11 @@
 """Are two fitted curves two laws? Only if rows of both occur at the same x, with few rows in between.
 
-A better likelihood is not enough: two curves also fit skewed noise, or a law with a jump, better than one.
+A better likelihood than one curve's is not enough: two curves also fit skewed noise, or a law with a jump,
+better. So the two peaks must beat the single peak that is most like them.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,21 +15,19 @@ from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
 
-WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
-LEAST_SHARE = 0.01  # below this a branch counts as absent
-GRID = np.linspace(-0.5, 1.5, 41, dtype=np.float32)[:, None]  # positions, in gaps from the first curve
+GRID = np.linspace(-0.5, 1.5, 41, dtype=np.float32)[:, None]  # positions: 0 on one curve, 1 on the other
 NARROWEST = 0.1  # of the gap: a narrower peak would let three stray rows in a line pass for a law
-STAKES = np.array([[0.5], [0.75], [0.99]])  # parts of the fitted valley's depth, in case the true one is shallower
+STAKE = 0.9  # the weight of the two peaks beside the levelled one, so that no single row can refute them
 LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valley
-APART = 1.0  # curves are apart beyond this many times the sum of their noises: two like peaks dip from 1
-UNLIKE = 4.5  # and beyond this many times the difference of their noises, or the step of a rounded y
-ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
-FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
+WINDOW = 0.3  # the height of the three windows that describe a valley, as a fraction of the gap
+LEAST_SHARE = 0.01  # below this a branch counts as absent
+UNLIKE = 4.5  # curves are apart beyond this many times the difference of their noises, or a rounding step
+ROWS_PER_PARAMETER = 4  # a curve with fewer rows can thread any scatter,
+FOLDS, REFITS = 5, 4  # so it is refitted without each fold of rows, by this many rounds of EM
 
 
-@dataclass(frozen=True)
-class Valley:
-    """The evidence of a valley, and the rows in three equally tall windows: on each branch, and between."""
+class Valley(NamedTuple):
+    """A valley's p-value, and the rows in three equally tall windows: on each branch, and between them."""
 
     pvalue: float = 1.0
     first: int = 0
@@ -37,30 +36,30 @@ class Valley:
 
 
 def judge_valley(position: Floats, density: Floats) -> Valley:
-    """Test rows at `position` (0 on one branch, 1 on the other) against their fitted `density` on GRID.
+    """Test each row's `position` against its fitted `density`, of shape (GRID, rows).
 
-    With a single peak, the density falls all the way past one of the two branches. So each branch in turn
-    bets against that, and both must win. Under a single peak, winnings of 1 / p have at most the chance p.
+    A single peak leaves one of the two branches on its slope, so both must be shown to stand out. For a
+    branch on a slope, a likelihood ratio of 1 / p has at most the chance p (Markov's inequality).
     """
     floor = np.where((GRID > 0) & (GRID < 1), density, np.inf).argmin(axis=0)
-    cell = np.abs(position - GRID).argmin(axis=0)
-    last = len(GRID) - 1
-    won = min(_winnings(density, floor, cell), _winnings(density[::-1], last - floor, last - cell))
+    cell, last = np.abs(position - GRID).argmin(axis=0), len(GRID) - 1
+    log_ratio = min(_standing(density, floor, cell), _standing(density[::-1], last - floor, last - cell))
     middle = GRID[floor, 0].clip(WINDOW, 1 - WINDOW)
     counts = (int(np.sum(np.abs(position - at) < WINDOW / 2)) for at in (0, middle, 1))
-    return Valley(float(np.exp(-max(won, 0))), *counts)
+    return Valley(float(np.exp(-max(log_ratio, 0))), *counts)
 
 
-def _winnings(density: Floats, floor: np.ndarray, cell: np.ndarray) -> float:
+def _standing(density: Floats, floor: np.ndarray, cell: np.ndarray) -> float:
     """The log likelihood ratio of `density` to the same with its first peak levelled into the valley."""
     before, rows = np.arange(len(GRID))[:, None] <= floor, np.arange(len(cell))
     level = density[floor, rows]
     for _ in range(LEVELLINGS):
+        # The level stretch runs from the first peak's outer flank to the second peak's inner one.
         above = density > level
-        levelled = np.logical_or.accumulate(above & before) & (before | (~above & (GRID < 1)))
-        level = (np.sum(density * levelled, axis=0) + 1e-9 * level) / (levelled.sum(axis=0) + 1e-9)
-    gain = np.where(levelled[cell, rows], density[cell, rows] / level - 1, 0)
-    return float(np.log1p(STAKES * gain).sum(axis=1).max())
+        flat = np.logical_or.accumulate(above & before) & (before | (~above & (GRID < 1)))
+        level = np.sum(density * flat, axis=0) / flat.sum(axis=0).clip(1)
+    ratio = np.divide(density[cell, rows], level, out=np.ones(len(rows)), where=flat[cell, rows])
+    return float(np.log(STAKE * ratio + 1 - STAKE).sum())
 
 
 def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Floats, Floats]:
@@ -79,10 +78,11 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
 def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
     """Where the gap between two curves is wide, compared with their noise and with the rounding of y.
 
-    A broad band beside a sharp law needs a wider gap than two laws alike, since it may be mere scatter.
+    Two like peaks dip once the gap is the sum of their noises. A broad band beside a sharp law needs more,
+    since it may be mere scatter.
     """
     first, second = model.noise[list(pair)]
-    least = max(APART * (first + second), UNLIKE * abs(first - second), UNLIKE * model.grain)
+    least = max(first + second, UNLIKE * abs(first - second), UNLIKE * model.grain)
     return np.abs(values[pair[0]] - values[pair[1]]) > least
 
 
@@ -101,7 +101,7 @@ def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
     """The valley between each pair of branches; an empty one if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
     shares, found = model.shares(data.terms), {}
-    needed = np.clip((len(data.x) - 1) / 2, *ROWS_PER_PARAMETER) * np.array([c.freedom for c in model.curves])
+    needed = ROWS_PER_PARAMETER * np.array([curve.freedom for curve in model.curves])
     for a, b in combinations(range(len(model)), 2):
         rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
         in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
