@@ -12,7 +12,7 @@ from lossbook.branches.curve import LINE_VARIANCE, MOST_BENT_FEATURES, Curve
 from lossbook.branches.mixture import LEAST_NOISE, TAILS, TAME, Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.shares import Shares
-from lossbook.branches.starts import bands
+from lossbook.branches.starts import STRAY_DENSITY, bands
 from lossbook.inputs import Floats
 
 SLOPE_VARIANCE = 0.03  # prior variance of a law's slope about the common one, on standardised data
@@ -35,25 +35,23 @@ def alike(data: Sample, mean: Curve, count: int) -> Mixture:
 
 def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
     """Fit laws that all have the bends of `base`, and nearly the same straight part, by EM."""
-    x, count = data.x.astype(float), len(membership)
-    model = replace(Mixture.start(data, membership, [base] * count, steps=0), tail=TAILS[-1])
-    target = (data.y - base(data.x)).clip(-TAME, TAME)
+    x, target, count = data.x.astype(float), (data.y - base(data.x)).clip(-TAME, TAME), len(membership)
     slopes = np.diag(np.arange(len(x)) > 0) / SLOPE_VARIANCE
     prior = np.kron(np.eye(count) - 1 / count, slopes) + np.eye(count * len(x)) / LINE_VARIANCE
+    variance = np.full((count, 1), target.var() + LEAST_NOISE**2)
     for _ in range(ROUNDS):
-        weighted = (membership / model.noise[:, None] ** 2)[:, None] * x
+        weighted = (membership / variance)[:, None] * x
         gram = np.einsum("kl,kij->kilj", np.eye(count), weighted @ x.T).reshape(prior.shape)
         lines = np.linalg.solve(gram + prior, (weighted @ target).ravel()).reshape(count, -1)
-        squares, sizes = np.sum(membership * (target - lines @ x) ** 2, axis=1), membership.sum(axis=1)
-        variance = (squares + NOISE_ROWS * squares.sum() / len(data)) / (sizes + NOISE_ROWS)
-        model = replace(
-            model,
-            curves=tuple(replace(base, line=base.line + line) for line in lines),
-            noise=np.sqrt(variance).clip(LEAST_NOISE),
-            shares=_shares(data, membership),
-        )
-        membership = model.membership(data)
-    return replace(model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price)
+        squares, sizes = (target - lines @ x) ** 2, membership.sum(axis=1, keepdims=True)
+        own = np.sum(membership * squares, axis=1, keepdims=True)
+        variance = (own + NOISE_ROWS * own.sum() / len(data)) / (sizes + NOISE_ROWS) + LEAST_NOISE**2
+        shares = _shares(data, membership)
+        density = shares(data.terms) * np.exp(-squares / (2 * variance)) / np.sqrt(variance)
+        membership = density / (density.sum(axis=0) + STRAY_DENSITY)
+    curves = tuple(replace(base, line=base.line + line) for line in lines)
+    model = Mixture(curves, np.sqrt(variance[:, 0]), shares, data.span, data.grain, tail=TAILS[-1])
+    return replace(model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price)  # paid once
 
 
 def _shares(data: Sample, membership: Floats) -> Shares:

@@ -11,10 +11,9 @@ from lossbook.branches.fitted import Branches
 from lossbook.inputs import Floats
 
 STRAIGHT = 0.2  # a curve that leaves a line by less than this much of its noise is called straight
+UNEVEN = 0.001  # the p-value, over all features, below which noise is said to change along one
 MOST_NAMED = 5  # features in the text of a formula or a range; the numbers are given for all
-LOOKS = list(  # colour, marker and dash differ together, so that grey print tells the branches apart
-    zip(["#D55E00", "#0072B2", "#009E73", "#CC79A7"] * 2, "o^sDvP*h", ["-", "--", "-.", ":"] * 2, strict=True)
-)
+MARKERS, DASHES = "o^sDvP*h", ["-", "--", "-.", ":"]  # these tell the branches apart in grey print too
 
 
 def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str]) -> dict[str, Any]:
@@ -35,7 +34,7 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
     terms = [f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
     line = " + ".join([_number(off_line.mean(), margins[0]), *terms])
-    law = {
+    law = _noise_range(X[:, named], y - curve[: len(y)], found.noise[branch], np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,
@@ -51,8 +50,8 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
 def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, position: int) -> None:
     """Draw each branch's rows against one feature. Corrupt rows far beyond the others sit at the edge."""
     x = X[:, position]
-    for branch, (colour, marker, dash) in zip(np.unique(labels[labels >= 0]), cycle(LOOKS)):
-        rows = np.flatnonzero(labels == branch)
+    for branch, marker, dash in zip(np.unique(labels[labels >= 0]), cycle(MARKERS), cycle(DASHES)):
+        rows, colour = np.flatnonzero(labels == branch), f"C{branch}"
         fill = colour if branch % 2 == 0 else "none"
         look = {"marker": marker, "facecolors": fill, "edgecolors": colour, "linewidths": 0.6, "alpha": 0.6}
         ax.scatter(x[rows], y[rows], 14, label=f"branch {branch}", **look)
@@ -64,6 +63,18 @@ def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, pos
         ax.scatter(*edged, 24, "#222222", marker="x", linewidths=0.9, label="corrupt (far ones at the edge)")
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+
+
+def _noise_range(X: Floats, error: Floats, noise: float, names: np.ndarray) -> dict[str, Any]:
+    """If the errors' size follows a feature, the noise in that feature's lowest and highest thirds."""
+    size, along, ends = np.abs(error), "", (noise, noise)
+    varying = np.flatnonzero((X[:1] != X).any(axis=0) & np.any(size != size[:1]))
+    pvalue, j = min(((stats.kendalltau(X[:, j], size).pvalue, j) for j in varying), default=(1, 0))
+    if pvalue * len(names) < UNEVEN:
+        low, high = np.quantile(X[:, j], [1 / 3, 2 / 3])
+        thirds = (X[:, j] <= low) & (X[:, j] < X[:, j].max()), (X[:, j] >= high) & (X[:, j] > X[:, j].min())
+        along, ends = str(names[j]), tuple(np.sqrt(np.mean(size[rows] ** 2)) for rows in thirds)
+    return {"noise_along": along, "noise_at_low": ends[0], "noise_at_high": ends[1]}
 
 
 def _reach(values: Floats) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossbook.branches.mixture import Mixture
+from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample, Units
 from lossbook.inputs import Floats
 
@@ -59,5 +59,4 @@ class Branches(NamedTuple):
 
     def distances(self, X: Floats, y: Floats) -> Floats:
         """How far each row lies above the nearest curve, in that curve's noise scales."""
-        z = (y - self.values(X)) / self.noise[:, None]
-        return z[np.abs(z).argmin(axis=0), np.arange(len(y))]
+        return nearest((y - self.values(X)) / self.noise[:, None])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from lossbook.branches.valley import Valley
 from lossbook.inputs import as_pair
 
 LEAST_ROWS = 40
@@ -19,12 +18,6 @@ class HiddenFeatureResult:
     pvalue: float
     on_branches: tuple[int, int]  # rows on each of the two proposed branches
     between: int  # rows in an equally tall window between them
-
-    @classmethod
-    def of(cls, valley: Valley, least_share: float) -> "HiddenFeatureResult":
-        """Judge a valley of a model whose rarest branch has `least_share` of the rows."""
-        pvalue = min(1.0, valley.pvalue * (RARE_FACTOR if least_share < RARE else 1))
-        return cls(pvalue, (valley.first, valley.second), valley.between)
 
     def __str__(self) -> str:
         p = "p < 1e-12" if self.pvalue < 1e-12 else f"p = {self.pvalue:.2g}"
@@ -44,10 +37,9 @@ class HiddenFeatureResult:
 def hidden_feature_test(X: Any, y: Any, *, random_state: Any = 0) -> HiddenFeatureResult:
     """Test the hypothesis that y has a single peak at each x, whatever the shape of the law and its noise.
 
-    The search proposes two branches. Rows are counted in three equally tall windows, one on each branch and
-    one between them. With a single peak the middle window cannot be the least likely, and a one-sided
-    binomial test says whether it is. The p-value is 1 if nothing was proposed. It is at most 0.05 exactly
-    when `BranchRegressor` finds several laws.
+    The search proposes two branches. Their two peaks must fit the rows better than the single peak that is
+    most like them, and the p-value is one over that likelihood ratio. It is 1 if nothing was proposed. It is
+    at most 0.05 exactly when `BranchRegressor` finds several laws.
     """
     from lossbook.branches.regressor import BranchRegressor  # which itself needs this module
 

@@ -52,8 +52,7 @@ class Mixture:
         shares = Shares.constant((membership.sum(axis=1) + 0.5) / (membership.sum() + 0.5), data.terms)
         for _ in range(2):
             shares = shares.improved(data.terms, membership)
-        span = max(float(np.ptp(data.y)), 4.0, 30 * data.grain)  # a rare level of a coarse y is no outlier
-        return cls(fitted, np.array(noise), shares, span, data.grain)
+        return cls(fitted, np.array(noise), shares, data.span, data.grain)
 
     def values(self, x: Floats) -> Floats:
         """Every curve at every row: shape (branches, rows)."""
@@ -148,6 +147,11 @@ class Mixture:
             outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, MOST_OUTLIERS)),
         )
         return model, residuals
+
+
+def nearest(errors: Floats) -> Floats:
+    """Each row's error to its nearest curve, from those to all curves: shape (branches, rows)."""
+    return errors[np.abs(errors).argmin(axis=0), np.arange(errors.shape[1])]
 
 
 def least_squares(curve: Curve, data: Sample, weight: Floats, steps: int) -> tuple[Curve, float]:

@@ -145,11 +145,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         if self._table is None:
             raise ValueError("this model was stored without its rows: fit it again")
-        if not isinstance(resamples, Integral) or resamples < 1:
-            raise ValueError(f"resamples must be a positive integer, got {resamples!r}")
         rng, (X, y), counts = np.random.default_rng(self.random_state), self._table, []
         _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng)
-        for _ in range(resamples):
+        for _ in range(_count(resamples, "resamples")):
             rows = rng.permutation(len(data))[: min(round(RESAMPLE * len(data)), RESAMPLE_ROWS)]
             counts.append(len(Search(data[rows], rng).best()[0]))
         return pd.Series(counts, name="laws").value_counts(normalize=True).sort_index()
@@ -221,17 +219,15 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
         """Check the parameters; return the number of branches asked for, or None for "auto"."""
         if self.method not in ("mixture", "peel"):
             raise ValueError(f"method must be 'mixture' or 'peel', got {self.method!r}")
-        count = None
-        if self.n_branches != "auto":
-            if (
-                not isinstance(self.n_branches, Integral)
-                or isinstance(self.n_branches, bool)
-                or self.n_branches < 1
-            ):
-                raise ValueError(f"n_branches must be 'auto' or a positive integer, got {self.n_branches!r}")
-            count = int(self.n_branches)
+        count = None if self.n_branches == "auto" else _count(self.n_branches, "n_branches", "'auto' or ")
         if n_rows < LEAST_ROWS * (count or 1):
             raise ValueError(
                 f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}"
             )
         return count
+
+
+def _count(value: Any, name: str, otherwise: str = "") -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
+        raise ValueError(f"{name} must be {otherwise}a positive integer, got {value!r}")
+    return int(value)

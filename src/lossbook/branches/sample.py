@@ -27,6 +27,11 @@ class Sample:
     def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
         return Sample(np.ascontiguousarray(self.x[:, rows]), self.y[rows], self.grain)
 
+    @property
+    def span(self) -> float:
+        """The range over which outliers spread: so wide that a rare level of a coarse y is none."""
+        return max(float(np.ptp(self.y)), 4.0, 30 * self.grain)
+
     @cached_property
     def terms(self) -> Floats:
         """What the branches' shares may depend on."""

@@ -1,6 +1,7 @@
 """The search for the branches: add one at a time, from several starts, for as long as the evidence rises."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -8,21 +9,22 @@ import numpy as np
 from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
-from lossbook.branches.endings import continued, ended
-from lossbook.branches.hidden_feature import LEVEL, HiddenFeatureResult
+from lossbook.branches.hidden_feature import LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
-from lossbook.branches.valley import Valley, valleys
+from lossbook.branches.valley import NO_VALLEY, apart, valleys
 from lossbook.inputs import Floats
 
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
+ALIKE_ROWS = 600  # with more rows, free curves find every valley that laws which are alike would
 HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
 LARGE_GAIN = 0.1  # for each row. While a new branch gains this much, laws may still be lumped together
 MOST_MISSES = 2  # otherwise, this many models in a row without a valley end the search
+FADING_APART = 0.2  # a branch that does more of its fading away from the other has ended there
 NEARLY_DISTINCT = 0.2  # up to this p-value, a crossing read the other way may yet open a valley
 
 
@@ -31,6 +33,7 @@ class Search:
 
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
+        self._most = min(MOST_BRANCHES, len(data) // ROWS_PER_BRANCH)
         self._valleys = cache(partial(valleys, data=data))  # several steps ask for them
         self._best_curve = partial(_best_curve, data, rng)
         everything = np.ones((1, len(data)))
@@ -58,10 +61,9 @@ class Search:
                 tested = model
             if misses >= MOST_MISSES:
                 break
-        for model in self._alike(best):
-            if not self._doubtful_pair(model) and model.evidence > best.evidence:
-                return model, self._test(model)
-        return self._with_endings(best), self._test(tested)
+        if plain := self._more_alike(best):
+            return plain, self._test(plain)
+        return self._continued(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
         """The best model found with this many branches, distinct or not. `best` is a head start."""
@@ -70,26 +72,15 @@ class Search:
         model = best if len(best) < n_branches else self._single
         while len(model) < n_branches:
             model = self._finished(self._race(model))
-        model = self._with_endings(model)
         if n_branches == 1:
             return model
         plain = alike(self.data, self.mean.curves[0], n_branches)
-        return model if model.evidence > plain.evidence + PLAINER else plain
-
-    def _alike(self, best: Mixture) -> list[Mixture]:
-        """Models with more laws than `best`, all alike, for as long as the evidence rises; largest first."""
-        models = [best]
-        if len(self.data) <= HEAT_ROWS and not best.explains(self.data):
-            for count in range(len(best) + 1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH) + 1):
-                if (model := alike(self.data, self.mean.curves[0], count)).evidence < models[-1].evidence:
-                    break
-                models.append(model)
-        return models[:0:-1]
+        return self._continued(model) if model.evidence > plain.evidence + PLAINER else plain
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
         yield (model := self._single)
-        for _ in range(1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH)):
+        for _ in range(1, self._most):
             if model.explains(self.data):
                 return
             larger = self._race(model)
@@ -99,6 +90,17 @@ class Search:
             if larger.evidence < model.evidence + LEAST_GAIN:
                 return
             yield (model := larger)
+
+    def _more_alike(self, model: Mixture) -> Mixture | None:
+        """Add laws, all alike, while the evidence rises; return the last model whose laws are distinct."""
+        found = None
+        if len(self.data) <= ALIKE_ROWS and not model.explains(self.data):
+            for count in range(len(model) + 1, self._most + 1):
+                last, model = model, alike(self.data, self.mean.curves[0], count)
+                if model.evidence < last.evidence:
+                    break
+                found = found if self._doubtful_pair(model) else model
+        return found
 
     def _race(self, smaller: Mixture) -> Mixture:
         """Give every start a few rounds on some of the rows, and the leading two more rounds on all."""
@@ -143,11 +145,19 @@ class Search:
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
         return self._finished(Mixture.start(self.data, membership, [*curves, self._best_curve(joined)]))
 
-    def _with_endings(self, model: Mixture) -> Mixture:
-        """Settle whether a branch without rows of its own has ended or lies inside another."""
-        model = _likeliest([model, *map(self._rebuilt, ended(model, self.data))])
-        if (membership := continued(model, self.data)) is None:
+    def _continued(self, model: Mixture) -> Mixture:
+        """If one of two branches fades out only where it meets the other, let it go on inside that one.
+
+        Both readings fit the same rows. This one is the paper's, and keeps the shares constant.
+        """
+        if len(model) != 2 or not model.shares.price:
             return model
+        membership, wide = model.membership(self.data), apart(model, (0, 1), model.values(self.data.x))
+        rare = model.shares(self.data.terms) < model.shares.overall[:, None] / 2
+        both, fading = wide & ~rare.any(axis=0), (membership * rare).sum(axis=0)
+        if not both.any() or fading[wide].sum() > FADING_APART * fading.sum():
+            return model
+        membership[:, ~both] = membership[:, both].mean(axis=1, keepdims=True)
         whole = self._rebuilt(membership)
         shared = max(curve.price for curve in model.curves)  # the common stretch is now paid for twice
         return whole if not whole.shares.price and whole.evidence > model.evidence - shared else model
@@ -161,8 +171,9 @@ class Search:
 
     def _test(self, model: Mixture) -> HiddenFeatureResult:
         """Judge a model by its shallowest valley."""
-        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=Valley())
-        return HiddenFeatureResult.of(valley, model.shares.overall.min())
+        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=NO_VALLEY)
+        factor = RARE_FACTOR if model.shares.overall.min() < RARE else 1
+        return replace(valley, pvalue=min(1.0, factor * valley.pvalue))
 
     def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
         if len(model) == 1 or self._test(model).pvalue <= LEVEL:

@@ -56,10 +56,9 @@ class Shares:
         spread = (shares * np.sqrt(mass))[:, None] * terms
         flat = spread.reshape(n_branches * n_terms, -1)
         hessian = -(flat @ flat.T).astype(float).reshape(n_branches, n_terms, n_branches, n_terms)
+        ridge = (RIDGE + 1e-6 * sizes.sum()) * np.eye(n_terms)
         for k in range(n_branches):
-            hessian[k, :, k] += (spread[k] * np.sqrt(mass)) @ terms.T + (RIDGE + 1e-6 * sizes.sum()) * np.eye(
-                n_terms
-            )
+            hessian[k, :, k] += (spread[k] * np.sqrt(mass)) @ terms.T + ridge
         step = np.linalg.solve(hessian.reshape(len(flat), -1), gradient.ravel()).reshape(weights.shape)
         for length in (1, 0.25, 0.05):
             after = fit(weights + length * step)[1]

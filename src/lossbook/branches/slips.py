@@ -3,6 +3,7 @@
 import numpy as np
 
 from lossbook.branches.fitted import Branches
+from lossbook.branches.mixture import nearest
 from lossbook.inputs import Floats
 
 SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
@@ -38,8 +39,7 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats) -> np.ndarray:
 
 def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float) -> bool:
     for factor in set(np.quantile(_nearest_power(y, values), 0.5, axis=1, method="lower")) - {1}:
-        z = (y / factor - values) / noise
-        z = z[np.abs(z).argmin(axis=0), np.arange(len(y))]
+        z = nearest((y / factor - values) / noise)
         size, bias = np.median(np.abs(z)), abs(np.median(z))
         centred = bias < size * (0.5 + 5 / np.sqrt(len(y)))  # within about three standard errors
         close = np.median(np.abs(y - factor * values).min(axis=0)) < OWN_CURVE * own_noise / SD_PER_MEDIAN

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from lossbook.branches.curve import Curve
-from lossbook.branches.mixture import Mixture
+from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 
 LINE_STARTS, LINE_ROWS = 24, 400
+STRAY_DENSITY = 1e-3  # stands for the outliers in a quick fit, so that far rows pull no line
 FAR = 3  # noise scales: no curve explains a row beyond
 LEAST_FAR = 5  # a new curve needs this many such rows
 
@@ -35,8 +36,7 @@ def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) 
         yield Mixture.start(data, split, [*model.curves, model.curves[k]])
 
     # The paper's step: a new curve for the rows far from all curves so far, or for those on the fuller side.
-    scaled = residuals / model.noise[:, None]
-    miss = scaled[np.abs(scaled).argmin(axis=0), np.arange(len(data))]
+    miss = nearest(residuals / model.noise[:, None])
     above, below = miss > FAR, miss < -FAR
     for far in (above | below, max(above, below, key=np.count_nonzero)):
         if far.sum() >= LEAST_FAR:
@@ -55,7 +55,7 @@ def _line_membership(data: Sample, count: int, rng: np.random.Generator) -> Floa
     def expect(rows: Sample, lines: Floats, variance: Floats, share: Floats) -> tuple[Floats, Floats]:
         squares = (rows.y - lines @ rows.x) ** 2
         density = share / np.sqrt(variance) * np.exp(-np.minimum(squares / (2 * variance), 30))
-        total = density.sum(axis=-2, keepdims=True) + 1e-3  # the constant stands for outliers
+        total = density.sum(axis=-2, keepdims=True) + STRAY_DENSITY
         return density / total, np.log(total).sum(axis=(-2, -1))
 
     few = data[:LINE_ROWS]

@@ -5,11 +5,11 @@ better. So the two peaks must beat the single peak that is most like them.
 """
 
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
@@ -22,20 +22,12 @@ LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valle
 WINDOW = 0.3  # the height of the three windows that describe a valley, as a fraction of the gap
 LEAST_SHARE = 0.01  # below this a branch counts as absent
 UNLIKE = 4.5  # curves are apart beyond this many times the difference of their noises, or a rounding step
-ROWS_PER_PARAMETER = 4  # a curve with fewer rows can thread any scatter,
-FOLDS, REFITS = 5, 4  # so it is refitted without each fold of rows, by this many rounds of EM
+ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
+FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
+NO_VALLEY = HiddenFeatureResult(1.0, (0, 0), 0)
 
 
-class Valley(NamedTuple):
-    """A valley's p-value, and the rows in three equally tall windows: on each branch, and between them."""
-
-    pvalue: float = 1.0
-    first: int = 0
-    between: int = 0
-    second: int = 0
-
-
-def judge_valley(position: Floats, density: Floats) -> Valley:
+def judge_valley(position: Floats, density: Floats) -> HiddenFeatureResult:
     """Test each row's `position` against its fitted `density`, of shape (GRID, rows).
 
     A single peak leaves one of the two branches on its slope, so both must be shown to stand out. For a
@@ -45,8 +37,8 @@ def judge_valley(position: Floats, density: Floats) -> Valley:
     cell, last = np.abs(position - GRID).argmin(axis=0), len(GRID) - 1
     log_ratio = min(_standing(density, floor, cell), _standing(density[::-1], last - floor, last - cell))
     middle = GRID[floor, 0].clip(WINDOW, 1 - WINDOW)
-    counts = (int(np.sum(np.abs(position - at) < WINDOW / 2)) for at in (0, middle, 1))
-    return Valley(float(np.exp(-max(log_ratio, 0))), *counts)
+    first, between, second = (int(np.sum(np.abs(position - at) < WINDOW / 2)) for at in (0, middle, 1))
+    return HiddenFeatureResult(float(np.exp(-max(log_ratio, 0))), (first, second), between)
 
 
 def _standing(density: Floats, floor: np.ndarray, cell: np.ndarray) -> float:
@@ -97,11 +89,11 @@ def places(model: Mixture, data: Sample) -> Floats:
     return data.x[1:][kept].T * relevance[kept]
 
 
-def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
+def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], HiddenFeatureResult]:
     """The valley between each pair of branches; an empty one if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
     shares, found = model.shares(data.terms), {}
-    needed = ROWS_PER_PARAMETER * np.array([curve.freedom for curve in model.curves])
+    needed = np.clip((len(data.x) - 1) / 2, *ROWS_PER_PARAMETER) * np.array([c.freedom for c in model.curves])
     for a, b in combinations(range(len(model)), 2):
         rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
         in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
@@ -111,7 +103,7 @@ def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
             away = apart(model, (a, c), values) & apart(model, (b, c), values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
         profile = _profile if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _held_out
-        found[a, b] = judge_valley(*profile(model, (a, b), data[clear])) if mingled else Valley()
+        found[a, b] = judge_valley(*profile(model, (a, b), data[clear])) if mingled else NO_VALLEY
     return found
 
 
