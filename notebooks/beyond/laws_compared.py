@@ -888,7 +888,8 @@ if len(unsplit) and len(split):
         {len(unsplit)} of these tables, where even the informed classifier mislabels {unsplit.informed.mean():.0%}. A small table can
         also have too few rows to show a valley. On the {len(split)} tables that ours does split, it mislabels
         {split.error.mean():.0%}. A method that splits more readily finds more true groups, and also more false ones, as the next
-        table shows. So if you know that there are groups, pass their number as `n_branches`.
+        table shows. So if you know that there are groups, pass their number as `n_branches`. Ours then prefers
+        [laws that are alike](laws_mending.ipynb), which need no valley.
     """)
 page.table(
     pd.DataFrame(

@@ -72,8 +72,8 @@ class NoCrossings(Search):
 
 
 class NoValley(Search):
-    def _doubtful_pair(self, model):
-        return None
+    def _is_distinct(self, model):
+        return True
 
 
 class ConstantShares(Sample):
@@ -248,6 +248,15 @@ before_and_after(
 # %% [markdown]
 # Rounded targets, such as counts, have the opposite problem: an empty valley between every two levels. So before anything is
 # fitted, we *unround* them: equal values of y are spread evenly over their rounding interval. Our peeling does that too.
+#
+# ## Few rows, or groups that overlap: expect laws that are alike
+#
+# With few rows, free curves can follow the accidents of the noise rather than the groups. But real groups, such as sexes or
+# species, tend to be alike. So we also fit a stricter mixture. Its laws share their bends, and are pulled towards the same
+# slope, noise and share. Each group may also have its own centre in x.
+#
+# On a small table, this mixture gets a turn at the valley test after the free curves. And if you give a number of laws that no
+# valley confirms, it labels the rows unless the free curves have clearly more evidence.
 #
 # ## Is each mend needed?
 #

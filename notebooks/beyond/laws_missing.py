@@ -21,7 +21,7 @@ page = Page("beyond/laws_missing")
 suite, mending = borrow("beyond/laws_compared"), borrow("beyond/laws_mending")
 
 # %% [markdown]
-# ## Count the rows in the valley
+# ## Look for a valley
 #
 # If the same x comes with two clearly different values of y, then something that you did not measure is choosing between them:
 # a [hidden feature](../../book/glossary.md#hidden-feature). How can we tell that from noise?
@@ -32,13 +32,18 @@ suite, mending = borrow("beyond/laws_compared"), borrow("beyond/laws_mending")
 # shape of the noise: **at a given x, does y have more than one peak?**
 #
 # 1. [Our search](laws_mending.ipynb) proposes two [branches](../../book/glossary.md#branch).
-# 2. Those define three equally tall windows: one on each branch, and one between them.
-# 3. The rows in each window are counted.
+# 2. Together they give y a density with two peaks at each x.
+# 3. We level one peak into the valley, as one would level a heap of sand into a ditch. That leaves the single peak which is
+#    most like the two.
+# 4. We ask how many times likelier the rows are with two peaks than with the levelled one. This is the *likelihood ratio*.
 #
-# With a single peak, the middle window cannot be the least likely of the three. So we ask whether it holds clearly fewer rows
-# than both others. The *p-value* says how often chance alone would leave it so empty.
+# A single peak could lie on either side, so we level each peak in turn and keep the smaller ratio. If y has one peak, of any
+# shape, then a ratio of 20 arises by chance at most once in 20 tables. So the *p-value* is one over the ratio.
 #
-# The two sides of a jump in one law would also leave the middle window empty. So a proposal stands only if the rows of its two
+# To show the valley in plain numbers, the result also counts the rows in three equally tall windows: one on each branch, and one
+# between them.
+#
+# The two sides of a jump in one law would also leave a valley. So a proposal stands only if the rows of its two
 # branches are mixed along x. That check is a rule of thumb, and we try it on jumps below.
 #
 # `BranchRegressor` uses this same test to decide whether a branch counts, so the test and the number of laws always agree.
@@ -106,10 +111,10 @@ page.table(
 #
 # ## False alarms
 #
-# A test is only useful if it stays silent when nothing is hidden. The rows that are counted also placed the windows, so the
+# A test is only useful if it stays silent when nothing is hidden. The rows that judge the branches also placed them, so the
 # p-value is not exact, and we must measure how often it misleads. We try the test on the *families* of
 # [the comparison](laws_compared.ipynb) that have a single law, with every awkward kind of noise that we could think of. We add
-# the hardest case for a smooth law: noise with a flat top, where the middle window is exactly as likely as the outer ones.
+# the hardest case for a smooth law: noise with a flat top, which is already as level as a single peak can be.
 
 
 # %%

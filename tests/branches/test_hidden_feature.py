@@ -24,6 +24,18 @@ def test_one_law_raises_no_alarm(family):
     assert "does not show that the features suffice" in str(result)
 
 
+def test_flat_topped_noise_keeps_the_level():
+    rng = np.random.default_rng(0)
+    tables = [(x, np.sin(3 * x) + rng.uniform(-0.2, 0.2, 2000)) for x in rng.uniform(-1, 1, (20, 2000))]
+    assert sum(hidden_feature_test(x, y).pvalue <= 0.05 for x, y in tables) <= 2
+
+
+def test_parallel_laws_mostly_show_in_sixty_rows():
+    rng = np.random.default_rng(0)
+    tables = [(x, 2 * x + 5 * (np.arange(60) % 2) + rng.normal(size=60)) for x in rng.normal(size=(20, 60))]
+    assert sum(hidden_feature_test(x, y).pvalue <= 0.05 for x, y in tables) >= 14
+
+
 def test_adding_the_hidden_feature_ends_the_alarm():
     table = draw("two laws, 50/50", 200, seed=0)
     assert hidden_feature_test(table.X, table.y).pvalue < 0.001

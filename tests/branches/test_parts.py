@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from scipy.optimize import minimize_scalar
+from scipy.optimize import isotonic_regression, minimize_scalar
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
+from lossbook.branches.alike import _discriminants
 from lossbook.branches.curve import LINE_VARIANCE, Curve
 from lossbook.branches.peel import LOSS_SCALE, peel
 from lossbook.branches.sample import Sample
-from lossbook.branches.shares import RIDGE, Shares, share_terms
+from lossbook.branches.shares import RIDGE, Shares, share_terms, softmax_shares
 from lossbook.branches.smoothness import Waves, readings
-from lossbook.branches.valley import Valley
+from lossbook.branches.valley import GRID, STAKE, judge_valley
 from lossbook.losses import log_cosh
 from lossbook.weighting.faults import spread_ties
 from lossbook.weighting.noise import log_student
@@ -77,9 +79,30 @@ def test_student_density():
     np.testing.assert_allclose(log_student(NOISE, 0.3, 6), stats.t(6, scale=0.3).logpdf(NOISE))
 
 
-def test_the_valley_is_tested_against_the_emptier_branch():
-    assert Valley(90, 4, 15).pvalue == pytest.approx(stats.binomtest(4, 19, alternative="less").pvalue)
-    assert Valley(0, 0, 0).pvalue == 1
+def valley_of(position, shares):
+    density = shares[0] * stats.norm.pdf(GRID, 0, 0.2) + shares[1] * stats.norm.pdf(GRID, 1, 0.2)
+    return judge_valley(position, density.repeat(len(position), axis=1)), density[:, 0]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_the_valley_is_tested_against_the_likeliest_single_peak(side):
+    position = np.abs(side - (np.arange(300) >= 60)) + 0.2 * NOISE  # the rarer branch lies at `side`
+    result, density = valley_of(position, np.roll([0.2, 0.8], side))
+    slope = GRID[:, 0] >= 0 if side else GRID[:, 0] <= 1
+    single = density.copy()
+    single[slope] = isotonic_regression(density[slope], increasing=not side).x
+    ratio = (density / single)[np.abs(position - GRID).argmin(axis=0)]
+    assert result.pvalue < 0.001
+    assert -np.log(result.pvalue) == pytest.approx(np.log(STAKE * ratio + 1 - STAKE).sum(), rel=0.01)
+    assert valley_of(position[:0], [0.5, 0.5])[0].pvalue == 1
+
+
+def test_the_discriminants_are_those_of_scikit_learn():
+    first = X[1] + X[2] + NOISE > 0
+    membership = np.array([[first, ~first]], float)
+    weights = _discriminants(Sample(X, NOISE), 4, membership, membership.sum(axis=2, keepdims=True))[0]
+    expected = LinearDiscriminantAnalysis().fit(X[1:].T, first).predict_proba(X[1:].T)[:, 1]
+    np.testing.assert_allclose(softmax_shares(weights, share_terms(X))[0], expected, atol=0.01)
 
 
 def test_peeling_minimises_log_cosh():

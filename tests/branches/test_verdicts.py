@@ -131,6 +131,16 @@ def test_the_summary_gives_a_line_its_intervals_and_a_curve_its_slope():
     assert curve["slope hours"] == pytest.approx(2 * X.hours[curved].mean(), rel=0.03)
 
 
+def test_the_summary_says_along_which_feature_the_noise_grows():
+    table, deviation = X.assign(age=ROW % 37), X.hours / 4
+    uneven = BranchRegressor().fit(table, LAW + deviation * (Y - LAW) / 1.5).summary().iloc[0]
+    thirds = deviation.pow(2).groupby(pd.qcut(X.hours, 3, labels=False)).mean() ** 0.5
+    assert uneven.noise_along == "hours"
+    assert [uneven.noise_at_low, uneven.noise_at_high] == pytest.approx([thirds[0], thirds[2]], rel=0.15)
+    even = BranchRegressor().fit(table, Y).summary().iloc[0]
+    assert (even.noise_along, even.noise_at_low, even.noise_at_high) == ("", even.noise, even.noise)
+
+
 def test_the_plot_shows_each_branch_and_keeps_codes_from_squashing_it():
     y = pd.Series(np.where(ROW < 9, -9999, Y + 50 * (ROW % 2)), name="pay")
     model = BranchRegressor().fit(X, y)

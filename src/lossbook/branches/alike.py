@@ -55,14 +55,18 @@ def shifted(base: Curve, data: Sample, membership: Floats, clouds: int = MOST_BE
         common = own.sum(axis=1, keepdims=True) / sizes.sum(axis=1, keepdims=True)
         variance = (own + NOISE_ROWS * common) / (sizes + NOISE_ROWS) + LEAST_NOISE**2
         odds = _discriminants(data, clouds, membership, sizes)
-        density = softmax_shares(odds, data.terms) * np.exp(-np.minimum(squares / (2 * variance), 30)) / np.sqrt(variance)
+        bells = np.exp(-np.minimum(squares / (2 * variance), 30)) / np.sqrt(variance)
+        density = softmax_shares(odds, data.terms) * bells
         total = density.sum(axis=1, keepdims=True) + STRAY_DENSITY
         membership = density / total
     best = np.log(total).sum(axis=(1, 2)).argmax()
     curves = tuple(replace(base, line=base.line + line) for line in lines[best])
-    shares = Shares(sizes[best, :, 0] / sizes[best].sum(), odds[best], np.count_nonzero(odds[best, 1:, 1:]) / 2)
+    price = np.count_nonzero(odds[best, 1:, 1:]) / 2  # what each weight gains by chance
+    shares = Shares(sizes[best, :, 0] / sizes[best].sum(), odds[best], price)
     model = Mixture(curves, np.sqrt(variance[best, :, 0]), shares, data.span, data.grain, tail=TAILS[-1])
-    return replace(model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price)  # paid once
+    return replace(
+        model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price
+    )  # one bend's price
 
 
 def bands(values: Floats, count: int) -> Floats:

@@ -34,7 +34,8 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
     terms = [f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
     line = " + ".join([_number(off_line.mean(), margins[0]), *terms])
-    law = _noise_range(X[:, named], y - curve[: len(y)], found.noise[branch], np.take(names, named)) | {
+    noise = _noise_range(X[:, named], y - curve, found.noise[branch], np.take(names, named))
+    law = noise | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,

@@ -109,10 +109,9 @@ class Mixture:
         """Shift each curve to its rows' mean, which a fit with tamed targets misses on a long tail."""
         chances, errors = self.chances(data), data.y - self.values(data.x)
         shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
-        lines = [np.r_[c.line[0] + shift, c.line[1:]] for c, shift in zip(self.curves, shifts, strict=True)]
-        return replace(
-            self, curves=tuple(replace(c, line=line) for c, line in zip(self.curves, lines, strict=True))
-        )
+        first = np.eye(len(data.x))[0]  # the intercept
+        curves = (replace(c, line=c.line + by * first) for c, by in zip(self.curves, shifts, strict=True))
+        return replace(self, curves=tuple(curves))
 
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""

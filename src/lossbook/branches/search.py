@@ -35,9 +35,8 @@ class Search:
         self.data, self.rng = data, rng
         self._most = min(MOST_BRANCHES, len(data) // ROWS_PER_BRANCH)
         self._valleys = cache(partial(valleys, data=data))  # several steps ask for them
-        self._best_curve = partial(_best_curve, data, rng)
         everything = np.ones((1, len(data)))
-        self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
+        self.mean = Mixture.start(data, everything, [_best_curve(data, rng, everything[0])])
         self._single = self._redrawn(self.mean.refined(data, 30))
 
     def best(self) -> tuple[Mixture, HiddenFeatureResult]:
@@ -50,14 +49,14 @@ class Search:
         last, misses = best.evidence, 0
         for model in models:
             gain, last = model.evidence - last, model.evidence
-            doubtful = self._doubtful_pair(model)
-            misses = misses + (gain < LARGE_GAIN * len(self.data)) if doubtful else 0
-            if doubtful and len(model) > 2:
-                model = self._merged(model, doubtful)
-                doubtful = self._doubtful_pair(model)
-            if not doubtful and model.evidence > best.evidence:
+            distinct = self._is_distinct(model)
+            misses = 0 if distinct else misses + (gain < LARGE_GAIN * len(self.data))
+            if not distinct and len(model) > 2:
+                model = self._merged(model)
+                distinct = self._is_distinct(model)
+            if distinct and model.evidence > best.evidence:
                 best = tested = model
-            elif doubtful and len(tested) == 1:
+            elif not distinct and len(tested) == 1:
                 tested = model
             if misses >= MOST_MISSES:
                 break
@@ -66,7 +65,10 @@ class Search:
         return self._continued(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
-        """The best model found with this many branches, distinct or not. `best` is a head start."""
+        """The best model found with this many branches, distinct or not. `best` is a head start.
+
+        Without valleys to guide them, free curves must clearly beat laws that are alike.
+        """
         if len(best) == n_branches:
             return best
         model = best if len(best) < n_branches else self._single
@@ -84,7 +86,7 @@ class Search:
             if model.explains(self.data):
                 return
             larger = self._race(model)
-            if larger.evidence < model.evidence - HOPELESS and self._doubtful_pair(larger):
+            if larger.evidence < model.evidence - HOPELESS and not self._is_distinct(larger):
                 return
             larger = self._finished(larger)
             if larger.evidence < model.evidence + LEAST_GAIN:
@@ -99,7 +101,7 @@ class Search:
                 last, model = model, alike(self.data, self.mean.curves[0], count)
                 if model.evidence < last.evidence:
                     break
-                found = found if self._doubtful_pair(model) else model
+                found = model if self._is_distinct(model) else found
         return found
 
     def _race(self, smaller: Mixture) -> Mixture:
@@ -120,9 +122,8 @@ class Search:
         """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in (
-                pair for pair, valley in self._valleys(model).items() if valley.pvalue < NEARLY_DISTINCT
-            ):
+            pairs = [pair for pair, valley in self._valleys(model).items() if valley.pvalue < NEARLY_DISTINCT]
+            for pair in pairs:
                 offers = [
                     (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
                 ]
@@ -135,15 +136,18 @@ class Search:
         membership, curves = model.membership(self.data), list(model.curves)
         membership[list(pair)] = np.where(rows, membership[list(pair[::-1])], membership[list(pair)])
         for k in pair:
-            curves[k] = self._best_curve(membership[k], curves[k])
+            curves[k] = _best_curve(self.data, self.rng, membership[k], curves[k])
         return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
-    def _merged(self, model: Mixture, pair: tuple[int, int]) -> Mixture:
+    def _merged(self, model: Mixture) -> Mixture:
+        """Join the two branches with the shallowest valley."""
+        pair = list(max(self._valleys(model).items(), key=lambda item: item[1].pvalue)[0])
         membership = model.membership(self.data)
-        joined = membership[list(pair)].sum(axis=0)
+        joined = membership[pair].sum(axis=0)
         curves = [curve for k, curve in enumerate(model.curves) if k not in pair]
+        curves.append(_best_curve(self.data, self.rng, joined))
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
-        return self._finished(Mixture.start(self.data, membership, [*curves, self._best_curve(joined)]))
+        return self._finished(Mixture.start(self.data, membership, curves))
 
     def _continued(self, model: Mixture) -> Mixture:
         """If one of two branches fades out only where it meets the other, let it go on inside that one.
@@ -175,10 +179,8 @@ class Search:
         factor = RARE_FACTOR if model.shares.overall.min() < RARE else 1
         return replace(valley, pvalue=min(1.0, factor * valley.pvalue))
 
-    def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
-        if len(model) == 1 or self._test(model).pvalue <= LEVEL:
-            return None
-        return max(self._valleys(model).items(), key=lambda item: item[1].pvalue)[0]
+    def _is_distinct(self, model: Mixture) -> bool:
+        return len(model) == 1 or self._test(model).pvalue <= LEVEL
 
 
 def through_means(data: Sample, membership: Floats, rng: np.random.Generator) -> Mixture:

@@ -71,6 +71,7 @@ class Shares:
 
 
 def softmax_shares(weights: Floats, terms: Floats) -> Floats:
+    """Shares from `weights` of shape (..., branches, terms)."""
     logits = weights.astype(terms.dtype) @ terms
     odds = np.exp((logits - logits.max(axis=-2, keepdims=True)).clip(-20))
     return odds / odds.sum(axis=-2, keepdims=True)

@@ -7,13 +7,15 @@ does not depend on a random start.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 from scipy.special import entr
 
-from lossbook.inputs import Floats
+Floats = NDArray[np.floating[Any]]  # single precision will do here
 
 LENGTHS = (3.0, 2.0, 1.35, 0.9, 0.6, 0.4, 0.25)  # of the kernel, in standard deviations of x
 MOST_WAVES = 130

@@ -9,7 +9,7 @@ from lossbook.branches.curve import Curve
 from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample
 
-LINE_STARTS, LINE_ROWS = 24, 400
+LINE_STARTS, LINE_ROWS = 24, 400  # mixtures of lines, each begun on random handfuls of this many rows
 FAR = 3  # noise scales: no curve explains a row beyond
 LEAST_FAR = 5  # a new curve needs this many such rows
 

@@ -15,7 +15,7 @@ from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
 
-GRID = np.linspace(-0.5, 1.5, 41, dtype=np.float32)[:, None]  # positions: 0 on one curve, 1 on the other
+GRID = np.linspace(-0.5, 1.5, 41)[:, None]  # positions: 0 on one curve, 1 on the other
 NARROWEST = 0.1  # of the gap: a narrower peak would let three stray rows in a line pass for a law
 STAKE = 0.9  # the weight of the two peaks beside the levelled one, so that no single row can refute them
 LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valley
@@ -60,11 +60,11 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     gap = (values[b] - values[a])[rows]
-    widths = np.maximum(model.noise[[a, b], None] / np.abs(gap), NARROWEST).astype(gap.dtype)
+    widths = np.maximum(model.noise[[a, b], None] / np.abs(gap), NARROWEST)
     density = sum(
         shares[k, rows] * np.exp(log_student(GRID - at, widths[at], model.tail)) for at, k in enumerate(pair)
     )
-    return (data.y - values[a])[rows] / gap, density
+    return (data.y - values[a])[rows] / gap, np.asarray(density)
 
 
 def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
