@@ -8,11 +8,11 @@ from scipy.optimize import isotonic_regression, minimize_scalar
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
-from lossbook.branches.alike import _discriminants
+from lossbook.branches.alike import _shares
 from lossbook.branches.curve import LINE_VARIANCE, Curve
 from lossbook.branches.peel import LOSS_SCALE, peel
 from lossbook.branches.sample import Sample
-from lossbook.branches.shares import RIDGE, Shares, share_terms, softmax_shares
+from lossbook.branches.shares import RIDGE, Shares, share_terms
 from lossbook.branches.smoothness import Waves, readings
 from lossbook.branches.valley import GRID, STAKE, judge_valley
 from lossbook.losses import log_cosh
@@ -99,10 +99,9 @@ def test_the_valley_is_tested_against_the_likeliest_single_peak(side):
 
 def test_the_discriminants_are_those_of_scikit_learn():
     first = X[1] + X[2] + NOISE > 0
-    membership = np.array([[first, ~first]], float)
-    weights = _discriminants(Sample(X, NOISE), 4, membership, membership.sum(axis=2, keepdims=True))[0]
+    shares = _shares(Sample(X, NOISE), np.array([first, ~first], float))
     expected = LinearDiscriminantAnalysis().fit(X[1:].T, first).predict_proba(X[1:].T)[:, 1]
-    np.testing.assert_allclose(softmax_shares(weights, share_terms(X))[0], expected, atol=0.01)
+    np.testing.assert_allclose(shares(share_terms(X))[0], expected, atol=0.01)
 
 
 def test_peeling_minimises_log_cosh():

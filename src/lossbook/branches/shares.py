@@ -35,7 +35,7 @@ class Shares:
     def __call__(self, terms: Floats) -> Floats:
         """Shares of shape (branches, rows)."""
         if self.price:
-            return softmax_shares(self.weights, terms)
+            return _softmax(self.weights, terms)
         return np.broadcast_to(self.overall[:, None].astype(terms.dtype), (len(self.overall), terms.shape[1]))
 
     def improved(self, terms: Floats, membership: Floats) -> "Shares":
@@ -47,7 +47,7 @@ class Shares:
             return self
 
         def fit(weights: Floats) -> tuple[Floats, float]:
-            shares = softmax_shares(weights, terms)
+            shares = _softmax(weights, terms)
             return shares, np.vdot(membership, np.log(shares)) - RIDGE * np.vdot(weights, weights) / 2
 
         weights, mass = self.weights, membership.sum(axis=0)
@@ -70,8 +70,7 @@ class Shares:
         return Shares(overall, weights, price if pays else 0.0)
 
 
-def softmax_shares(weights: Floats, terms: Floats) -> Floats:
-    """Shares from `weights` of shape (..., branches, terms)."""
+def _softmax(weights: Floats, terms: Floats) -> Floats:
     logits = weights.astype(terms.dtype) @ terms
-    odds = np.exp((logits - logits.max(axis=-2, keepdims=True)).clip(-20))
-    return odds / odds.sum(axis=-2, keepdims=True)
+    odds = np.exp((logits - logits.max(axis=0)).clip(-20))
+    return odds / odds.sum(axis=0)

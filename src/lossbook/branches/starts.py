@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lossbook.branches.alike import bands, shifted
 from lossbook.branches.curve import Curve
 from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample
+from lossbook.inputs import Floats
 
-LINE_STARTS, LINE_ROWS = 24, 400  # mixtures of lines, each begun on random handfuls of this many rows
+LINE_STARTS, LINE_ROWS = 24, 400
+STRAY_DENSITY = 1e-3  # stands for the outliers in a quick fit, so that far rows pull no line
 FAR = 3  # noise scales: no curve explains a row beyond
 LEAST_FAR = 5  # a new curve needs this many such rows
 
@@ -21,9 +22,8 @@ def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) 
         detail = 2 if len(mean.outer) > 20 else 1  # a wiggly mean calls for wiggly branches
         return Curve.bendable(data.x[:, rows] if rows.any() else data.x, detail, rng)
 
-    count, few = len(model) + 1, data[:LINE_ROWS]
-    handfuls = rng.random((LINE_STARTS, count, len(few))) < (len(data.x) + 2) / len(few)
-    lines = shifted(Curve.straight(data.x), few, handfuls.astype(float), clouds=0).membership(data)
+    count = len(model) + 1
+    lines = _line_membership(data, count, rng)
     yield Mixture.start(data, lines, [Curve.straight(data.x)] * count)
     for membership in (lines, bands(data.y - mean(data.x), count), bands(data.y, count)):
         yield Mixture.start(data, membership, [curve(weight > 0.1) for weight in membership], steps=3)
@@ -41,3 +41,34 @@ def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) 
     for far in (above | below, max(above, below, key=np.count_nonzero)):
         if far.sum() >= LEAST_FAR:
             yield Mixture.start(data, np.vstack([membership * ~far, far]), [*model.curves, curve(far)])
+
+
+def bands(values: Floats, count: int) -> Floats:
+    """Membership of `count` equally full bands of `values`: shape (count, rows)."""
+    band = np.argsort(np.argsort(values, kind="stable")) * count // len(values)
+    return (band == np.arange(count)[:, None]).astype(float)
+
+
+def _line_membership(data: Sample, count: int, rng: np.random.Generator) -> Floats:
+    """Membership in the best of many mixtures of straight lines, all fitted at once to a few hundred rows."""
+
+    def expect(rows: Sample, lines: Floats, variance: Floats, share: Floats) -> tuple[Floats, Floats]:
+        squares = (rows.y - lines @ rows.x) ** 2
+        density = share / np.sqrt(variance) * np.exp(-np.minimum(squares / (2 * variance), 30))
+        total = density.sum(axis=-2, keepdims=True) + STRAY_DENSITY
+        return density / total, np.log(total).sum(axis=(-2, -1))
+
+    few = data[:LINE_ROWS]
+    x, y, size = few.x, few.y.clip(-5, 5), len(data.x)
+    products = (x[:, None] * x).reshape(size * size, -1).T.astype(float)
+    weight = (rng.random((LINE_STARTS, count, len(few))) < (size + 2) / len(few)).astype(x.dtype)
+    for step in range(20):
+        gram = (weight @ products).reshape(LINE_STARTS, count, size, size) + 0.01 * np.eye(size)
+        lines = np.linalg.solve(gram, (weight @ (x * y).T)[..., None])[..., 0].astype(x.dtype)
+        mass = weight.sum(axis=2, keepdims=True) + 1
+        squares = np.sum(weight * (y - lines @ x) ** 2, axis=2, keepdims=True)
+        variance = (squares + (0.05 if step else 1)) / np.maximum(mass - size, 1)
+        share = mass / mass.sum(axis=1, keepdims=True)
+        weight, likelihood = expect(few, lines, variance, share)
+    best = likelihood.argmax()
+    return expect(data, lines[best], variance[best], share[best])[0]
