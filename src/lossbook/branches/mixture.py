@@ -52,8 +52,7 @@ class Mixture:
         shares = Shares.constant((membership.sum(axis=1) + 0.5) / (membership.sum() + 0.5), data.terms)
         for _ in range(2):
             shares = shares.improved(data.terms, membership)
-        span = max(float(np.ptp(data.y)), 4.0, 30 * data.grain)  # a rare level of a coarse y is no outlier
-        return cls(fitted, np.array(noise), shares, span, data.grain)
+        return cls(fitted, np.array(noise), shares, data.span, data.grain)
 
     def values(self, x: Floats) -> Floats:
         """Every curve at every row: shape (branches, rows)."""
@@ -110,10 +109,9 @@ class Mixture:
         """Shift each curve to its rows' mean, which a fit with tamed targets misses on a long tail."""
         chances, errors = self.chances(data), data.y - self.values(data.x)
         shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
-        lines = [np.r_[c.line[0] + shift, c.line[1:]] for c, shift in zip(self.curves, shifts, strict=True)]
-        return replace(
-            self, curves=tuple(replace(c, line=line) for c, line in zip(self.curves, lines, strict=True))
-        )
+        first = np.eye(len(data.x))[0]  # the intercept
+        curves = (replace(c, line=c.line + by * first) for c, by in zip(self.curves, shifts, strict=True))
+        return replace(self, curves=tuple(curves))
 
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""
@@ -148,6 +146,11 @@ class Mixture:
             outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, MOST_OUTLIERS)),
         )
         return model, residuals
+
+
+def nearest(errors: Floats) -> Floats:
+    """Each row's error to its nearest curve, from those to all curves: shape (branches, rows)."""
+    return errors[np.abs(errors).argmin(axis=0), np.arange(errors.shape[1])]
 
 
 def least_squares(curve: Curve, data: Sample, weight: Floats, steps: int) -> tuple[Curve, float]:

@@ -1,27 +1,30 @@
 """The search for the branches: add one at a time, from several starts, for as long as the evidence rises."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
+from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
-from lossbook.branches.endings import continued, ended
-from lossbook.branches.hidden_feature import LEVEL, HiddenFeatureResult
+from lossbook.branches.hidden_feature import LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
-from lossbook.branches.valley import Valley, valleys
+from lossbook.branches.valley import NO_VALLEY, apart, valleys
 from lossbook.inputs import Floats
 
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
+ALIKE_ROWS = 600  # with more rows, free curves find every valley that laws which are alike would
 HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
 LARGE_GAIN = 0.1  # for each row. While a new branch gains this much, laws may still be lumped together
 MOST_MISSES = 2  # otherwise, this many models in a row without a valley end the search
+FADING_APART = 0.2  # a branch that does more of its fading away from the other has ended there
 NEARLY_DISTINCT = 0.2  # up to this p-value, a crossing read the other way may yet open a valley
 
 
@@ -30,10 +33,10 @@ class Search:
 
     def __init__(self, data: Sample, rng: np.random.Generator) -> None:
         self.data, self.rng = data, rng
+        self._most = min(MOST_BRANCHES, len(data) // ROWS_PER_BRANCH)
         self._valleys = cache(partial(valleys, data=data))  # several steps ask for them
-        self._best_curve = partial(_best_curve, data, rng)
         everything = np.ones((1, len(data)))
-        self.mean = Mixture.start(data, everything, [self._best_curve(everything[0])])
+        self.mean = Mixture.start(data, everything, [_best_curve(data, rng, everything[0])])
         self._single = self._redrawn(self.mean.refined(data, 30))
 
     def best(self) -> tuple[Mixture, HiddenFeatureResult]:
@@ -46,41 +49,60 @@ class Search:
         last, misses = best.evidence, 0
         for model in models:
             gain, last = model.evidence - last, model.evidence
-            doubtful = self._doubtful_pair(model)
-            misses = misses + (gain < LARGE_GAIN * len(self.data)) if doubtful else 0
-            if doubtful and len(model) > 2:
-                model = self._merged(model, doubtful)
-                doubtful = self._doubtful_pair(model)
-            if not doubtful and model.evidence > best.evidence:
+            distinct = self._is_distinct(model)
+            misses = 0 if distinct else misses + (gain < LARGE_GAIN * len(self.data))
+            if not distinct and len(model) > 2:
+                model = self._merged(model)
+                distinct = self._is_distinct(model)
+            if distinct and model.evidence > best.evidence:
                 best = tested = model
-            elif doubtful and len(tested) == 1:
+            elif not distinct and len(tested) == 1:
                 tested = model
             if misses >= MOST_MISSES:
                 break
-        return self._with_endings(best), self._test(tested)
+        if plain := self._more_alike(best):
+            return plain, self._test(plain)
+        return self._continued(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
-        """The best model found with this many branches, distinct or not. `best` is a head start."""
+        """The best model found with this many branches, distinct or not. `best` is a head start.
+
+        Without valleys to guide them, free curves must clearly beat laws that are alike.
+        """
         if len(best) == n_branches:
             return best
         model = best if len(best) < n_branches else self._single
         while len(model) < n_branches:
             model = self._finished(self._race(model))
-        return self._with_endings(model)
+        if n_branches == 1:
+            return model
+        plain = alike(self.data, self.mean.curves[0], n_branches)
+        return self._continued(model) if model.evidence > plain.evidence + PLAINER else plain
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
         yield (model := self._single)
-        for _ in range(1, min(MOST_BRANCHES, len(self.data) // ROWS_PER_BRANCH)):
+        for _ in range(1, self._most):
             if model.explains(self.data):
                 return
             larger = self._race(model)
-            if larger.evidence < model.evidence - HOPELESS and self._doubtful_pair(larger):
+            if larger.evidence < model.evidence - HOPELESS and not self._is_distinct(larger):
                 return
             larger = self._finished(larger)
             if larger.evidence < model.evidence + LEAST_GAIN:
                 return
             yield (model := larger)
+
+    def _more_alike(self, model: Mixture) -> Mixture | None:
+        """Add laws, all alike, while the evidence rises; return the last model whose laws are distinct."""
+        found = None
+        if len(self.data) <= ALIKE_ROWS and not model.explains(self.data):
+            for count in range(len(model) + 1, self._most + 1):
+                last, model = model, alike(self.data, self.mean.curves[0], count)
+                if model.evidence < last.evidence:
+                    break
+                found = model if self._is_distinct(model) else found
+        return found
 
     def _race(self, smaller: Mixture) -> Mixture:
         """Give every start a few rounds on some of the rows, and the leading two more rounds on all."""
@@ -100,9 +122,8 @@ class Search:
         """Try the other way through each crossing until none is better."""
         for _ in range(len(model)):
             before = model
-            for pair in (
-                pair for pair, valley in self._valleys(model).items() if valley.pvalue < NEARLY_DISTINCT
-            ):
+            pairs = [pair for pair, valley in self._valleys(model).items() if valley.pvalue < NEARLY_DISTINCT]
+            for pair in pairs:
                 offers = [
                     (self._swapped(model, pair, rows), lead) for rows, lead in swaps(model, pair, self.data)
                 ]
@@ -115,21 +136,32 @@ class Search:
         membership, curves = model.membership(self.data), list(model.curves)
         membership[list(pair)] = np.where(rows, membership[list(pair[::-1])], membership[list(pair)])
         for k in pair:
-            curves[k] = self._best_curve(membership[k], curves[k])
+            curves[k] = _best_curve(self.data, self.rng, membership[k], curves[k])
         return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
-    def _merged(self, model: Mixture, pair: tuple[int, int]) -> Mixture:
+    def _merged(self, model: Mixture) -> Mixture:
+        """Join the two branches with the shallowest valley."""
+        pair = list(max(self._valleys(model).items(), key=lambda item: item[1].pvalue)[0])
         membership = model.membership(self.data)
-        joined = membership[list(pair)].sum(axis=0)
+        joined = membership[pair].sum(axis=0)
         curves = [curve for k, curve in enumerate(model.curves) if k not in pair]
+        curves.append(_best_curve(self.data, self.rng, joined))
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
-        return self._finished(Mixture.start(self.data, membership, [*curves, self._best_curve(joined)]))
+        return self._finished(Mixture.start(self.data, membership, curves))
 
-    def _with_endings(self, model: Mixture) -> Mixture:
-        """Settle whether a branch without rows of its own has ended or lies inside another."""
-        model = _likeliest([model, *map(self._rebuilt, ended(model, self.data))])
-        if (membership := continued(model, self.data)) is None:
+    def _continued(self, model: Mixture) -> Mixture:
+        """If one of two branches fades out only where it meets the other, let it go on inside that one.
+
+        Both readings fit the same rows. This one is the paper's, and keeps the shares constant.
+        """
+        if len(model) != 2 or not model.shares.price:
             return model
+        membership, wide = model.membership(self.data), apart(model, (0, 1), model.values(self.data.x))
+        rare = model.shares(self.data.terms) < model.shares.overall[:, None] / 2
+        both, fading = wide & ~rare.any(axis=0), (membership * rare).sum(axis=0)
+        if not both.any() or fading[wide].sum() > FADING_APART * fading.sum():
+            return model
+        membership[:, ~both] = membership[:, both].mean(axis=1, keepdims=True)
         whole = self._rebuilt(membership)
         shared = max(curve.price for curve in model.curves)  # the common stretch is now paid for twice
         return whole if not whole.shares.price and whole.evidence > model.evidence - shared else model
@@ -143,13 +175,12 @@ class Search:
 
     def _test(self, model: Mixture) -> HiddenFeatureResult:
         """Judge a model by its shallowest valley."""
-        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=Valley(0, 0, 0))
-        return HiddenFeatureResult.of(valley, model.shares.overall.min())
+        valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=NO_VALLEY)
+        factor = RARE_FACTOR if model.shares.overall.min() < RARE else 1
+        return replace(valley, pvalue=min(1.0, factor * valley.pvalue))
 
-    def _doubtful_pair(self, model: Mixture) -> tuple[int, int] | None:
-        if len(model) == 1 or self._test(model).pvalue <= LEVEL:
-            return None
-        return max(self._valleys(model).items(), key=lambda item: item[1].pvalue)[0]
+    def _is_distinct(self, model: Mixture) -> bool:
+        return len(model) == 1 or self._test(model).pvalue <= LEVEL
 
 
 def through_means(data: Sample, membership: Floats, rng: np.random.Generator) -> Mixture:

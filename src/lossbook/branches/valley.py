@@ -1,70 +1,80 @@
 """Are two fitted curves two laws? Only if rows of both occur at the same x, with few rows in between.
 
-A better likelihood is not enough: two curves also fit skewed noise, or a law with a jump, better than one.
+A better likelihood than one curve's is not enough: two curves also fit skewed noise, or a law with a jump,
+better. So the two peaks must beat the single peak that is most like them.
 """
 
-from dataclasses import astuple, dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
-from scipy.special import bdtr
 
+from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
 
-WINDOW = 0.3  # the height of the three windows, as a fraction of the gap between the curves
+GRID = np.linspace(-0.5, 1.5, 41)[:, None]  # positions: 0 on one curve, 1 on the other
+NARROWEST = 0.1  # of the gap: a narrower peak would let three stray rows in a line pass for a law
+STAKE = 0.9  # the weight of the two peaks beside the levelled one, so that no single row can refute them
+LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valley
+WINDOW = 0.3  # the height of the three windows that describe a valley, as a fraction of the gap
 LEAST_SHARE = 0.01  # below this a branch counts as absent
-DIP = 0.6  # a valley is less dense than this fraction of the lower peak
-APART = 1.5  # curves are apart beyond this many times the sum of their noises: two like peaks dip from 1
-UNLIKE = 4.5  # and beyond this many times the difference of their noises, or the step of a rounded y
+UNLIKE = 4.5  # curves are apart beyond this many times the difference of their noises, or a rounding step
 ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
 FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
+NO_VALLEY = HiddenFeatureResult(1.0, (0, 0), 0)
 
 
-@dataclass(frozen=True)
-class Valley:
-    """Rows counted in three equally tall windows: on each of two branches, and between them."""
+def judge_valley(position: Floats, density: Floats) -> HiddenFeatureResult:
+    """Test each row's `position` against its fitted `density`, of shape (GRID, rows).
 
-    first: int
-    between: int
-    second: int
+    A single peak leaves one of the two branches on its slope, so both must be shown to stand out. For a
+    branch on a slope, a likelihood ratio of 1 / p has at most the chance p (Markov's inequality).
+    """
+    floor = np.where((GRID > 0) & (GRID < 1), density, np.inf).argmin(axis=0)
+    cell, last = np.abs(position - GRID).argmin(axis=0), len(GRID) - 1
+    log_ratio = min(_standing(density, floor, cell), _standing(density[::-1], last - floor, last - cell))
+    middle = GRID[floor, 0].clip(WINDOW, 1 - WINDOW)
+    first, between, second = (int(np.sum(np.abs(position - at) < WINDOW / 2)) for at in (0, middle, 1))
+    return HiddenFeatureResult(float(np.exp(-max(log_ratio, 0))), (first, second), between)
 
-    @property
-    def pvalue(self) -> float:
-        """If y has one peak, the middle window is at least as likely as one of the outer two."""
-        return float(bdtr(self.between, self.between + min(self.first, self.second), 0.5))
+
+def _standing(density: Floats, floor: np.ndarray, cell: np.ndarray) -> float:
+    """The log likelihood ratio of `density` to the same with its first peak levelled into the valley."""
+    before, rows = np.arange(len(GRID))[:, None] <= floor, np.arange(len(cell))
+    level = density[floor, rows]
+    for _ in range(LEVELLINGS):
+        # The level stretch runs from the first peak's outer flank to the second peak's inner one.
+        above = density > level
+        flat = np.logical_or.accumulate(above & before) & (before | (~above & (GRID < 1)))
+        level = np.sum(density * flat, axis=0) / flat.sum(axis=0).clip(1)
+    ratio = np.divide(density[cell, rows], level, out=np.ones(len(rows)), where=flat[cell, rows])
+    return float(np.log(STAKE * ratio + 1 - STAKE).sum())
 
 
-def count_valley(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
-    """Count the rows of `data` at whose x the model expects a valley. The windows depend on x alone."""
+def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Floats, Floats]:
+    """The arguments of `judge_valley`, for the rows at whose x both branches occur, and apart."""
     a, b = pair
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     gap = (values[b] - values[a])[rows]
-    position = (data.y - values[a])[rows] / gap  # 0 on the first branch, 1 on the second
-
-    grid = np.linspace(-0.1, 1.1, 13)[:, None]  # three grid points make a window
+    widths = np.maximum(model.noise[[a, b], None] / np.abs(gap), NARROWEST)
     density = sum(
-        shares[k, rows] * np.exp(log_student((grid - at) * gap, model.noise[k], model.tail))
-        for at, k in enumerate(pair)
+        shares[k, rows] * np.exp(log_student(GRID - at, widths[at], model.tail)) for at, k in enumerate(pair)
     )
-    expected = sliding_window_view(density, 3, axis=0).sum(axis=-1)  # windows centred on 0, 0.1, ... 1
-    floor = 0.3 + 0.1 * expected[3:8].argmin(axis=0)
-    dips = expected[3:8].min(axis=0) < DIP * np.minimum(expected[0], expected[-1])
-    return Valley(*(int(np.sum(dips & (np.abs(position - at) < WINDOW / 2))) for at in (0, floor, 1)))
+    return (data.y - values[a])[rows] / gap, np.asarray(density)
 
 
 def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
     """Where the gap between two curves is wide, compared with their noise and with the rounding of y.
 
-    A broad band beside a sharp law needs a wider gap than two laws alike, since it may be mere scatter.
+    Two like peaks dip once the gap is the sum of their noises. A broad band beside a sharp law needs more,
+    since it may be mere scatter.
     """
     first, second = model.noise[list(pair)]
-    least = max(APART * (first + second), UNLIKE * abs(first - second), UNLIKE * model.grain)
+    least = max(first + second, UNLIKE * abs(first - second), UNLIKE * model.grain)
     return np.abs(values[pair[0]] - values[pair[1]]) > least
 
 
@@ -79,7 +89,7 @@ def places(model: Mixture, data: Sample) -> Floats:
     return data.x[1:][kept].T * relevance[kept]
 
 
-def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
+def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], HiddenFeatureResult]:
     """The valley between each pair of branches; an empty one if the two do not occur side by side."""
     membership, values, points = model.membership(data), model.values(data.x), places(model, data)
     shares, found = model.shares(data.terms), {}
@@ -92,15 +102,18 @@ def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], Valley]:
         for c in set(range(len(model))) - {a, b}:
             away = apart(model, (a, c), values) & apart(model, (b, c), values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
-        count = count_valley if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _count_held_out
-        found[a, b] = count(model, (a, b), data[clear]) if mingled else Valley(0, 0, 0)
+        profile = _profile if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _held_out
+        found[a, b] = judge_valley(*profile(model, (a, b), data[clear])) if mingled else NO_VALLEY
     return found
 
 
-def _count_held_out(model: Mixture, pair: tuple[int, int], data: Sample) -> Valley:
-    folds = np.arange(len(data)) % FOLDS == np.arange(FOLDS if len(data) > FOLDS else 0)[:, None]
-    counts = (astuple(count_valley(model.refined(data[~fold], REFITS), pair, data[fold])) for fold in folds)
-    return Valley(*map(sum, zip((0, 0, 0), *counts, strict=True)))
+def _held_out(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Floats, Floats]:
+    if len(data) <= FOLDS:
+        return _profile(model, pair, data[:0])
+    folds = np.arange(len(data)) % FOLDS == np.arange(FOLDS)[:, None]
+    parts = (_profile(model.refined(data[~fold], REFITS), pair, data[fold]) for fold in folds)
+    position, density = map(np.hstack, zip(*parts, strict=True))
+    return position, density
 
 
 def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
