@@ -479,7 +479,12 @@ laws = pd.DataFrame(
         "share": summary.share.map("{:.0%}".format),
         "target from": summary.y_low,
         "to": summary.y_high,
-        "noise": summary.noise,
+        "noise": [
+            f"{number(law.noise_at_low)} at low to {number(law.noise_at_high)} at high {law.noise_along}"
+            if law.noise_along
+            else law.noise
+            for law in summary.itertuples()
+        ],
         "formula": summary.formula,
         "features": summary["where"],
     }

@@ -4,7 +4,7 @@
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 
-from lossbook.comparison.intervals import Estimate, resample
+from lossbook.comparison.intervals import estimate
 from lossbook.report import style
 from lossbook.report.page import Page
 
@@ -12,7 +12,7 @@ page = Page("beyond/weights_compared")
 
 # %% tags=["hide-input", "shared"]
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
 
@@ -398,10 +398,13 @@ def summary(statistic, sets=names, models=models):
     cases, count = list(product(sets, models)), len(errors)
     table = cache(lambda *key: errors[key][cases].to_numpy(float))
 
-    def over(picks):
-        return statistic(lambda *key: table(*key)[picks].mean(axis=1)).mean(axis=1)
+    def over(picks, axis=None):
+        """The statistic for each row of `picks`, which holds the numbers of some seeds."""
+        rows = np.atleast_2d(picks).astype(int)
+        values = statistic(lambda *key: table(*key)[rows].mean(axis=1)).mean(axis=1)
+        return values if axis else values[0]
 
-    return Estimate(over([range(count)])[0], over(resample(count)), over(np.arange(count)[:, None]))
+    return replace(estimate(range(count), over), per_seed=over(np.arange(count)[:, None], axis=1))
 
 
 def change(metric, condition, method):
