@@ -275,7 +275,7 @@ ended = {name: against_plain(name, long[name], long_unweighted.get(name)) for na
 draw_controls(
     ended,
     "controls-long",
-    "The same controls after long training. Each rival still gets its own best rate and checkpoint.",
+    "The same controls after long training. Each variant still gets its own best rate and checkpoint.",
     "Six panels of dots with intervals, one for each data set.",
 )
 
@@ -301,6 +301,9 @@ if "MAE" in losses:
     )
 page.expect(abs(ended["synth_1d"]["VILoss as published"].value) < 0.02, "the differences vanish on Synth-1D")
 page.expect(ended["kdd"]["VILoss as published"].value > 0, "the gain on KDD lasts")
+page.expect(
+    ended["parking"]["VILoss as published"].value < 0.15, "long training brings no large gain on Parking"
+)
 
 
 # %% [markdown]
@@ -363,7 +366,7 @@ def is_best(column, name, rows):
 
 def strongest(name, column):
     best = gains[name][column].iloc[0]
-    row = paper.one(rivals_of(name, gains[name], best).nlargest(1, "gain"))
+    row = paper.one(rivals_of(name, gains[name], best).nlargest(1, "low"))
     return f"On {TITLES[name]}, {'LD picks' if column == 'peak' else 'the paper uses'} λ = {best}. Compared with that, {row.weighting.removeprefix('L2, ')} makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
 
 
@@ -380,7 +383,7 @@ page.claim(
     verdicts.all_of(judged(telling, partial(is_best, "peak"))),
     paper="viloss",
     place="section V",
-    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the best other λ. A set on which λ makes no difference is left out. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
+    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the other λ with the strongest evidence. A set on which λ makes no difference is left out. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
     evidence=" ".join(strongest(name, "peak") for name in telling),
     cause="LD looks only at the features, and the gain depends on the targets too.",
     main=True,
@@ -391,7 +394,7 @@ page.claim(
     verdicts.overall(judged(real, partial(is_best, "divisions"))),
     paper="viloss",
     place="Tables III and IV",
-    rule="On each set, no other λ may do clearly better than the printed one, by MAPE or F1. We show the best other λ.",
+    rule="On each set, no other λ may do clearly better than the printed one, by MAPE or F1. We show the other λ with the strongest evidence.",
     evidence=" ".join(strongest(name, "divisions") for name in real),
     cause="The test sets are small, and the best λ depends on which features the grid is built from.",
 )

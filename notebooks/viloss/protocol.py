@@ -283,6 +283,8 @@ def with_interval(value, low, high):
     if low.split()[-1] == high.split()[-1]:
         low, high = sorted([low, high], key=lambda end: float(re.match(r"[\d.]*", end)[0] or "inf"))
         low = low.rpartition(" ")[0]
+    elif low.endswith("higher"):
+        low, high = high, low
     return f"{value} (95% interval: {low} to {high})"
 
 
@@ -325,10 +327,11 @@ def one(frame, **where):
 
 def cases(rows):
     """The verdicts of some rows of `gains`, named by whatever differs between them."""
-    parts = rows[["model", "loss", "weighting"]].assign(metric=rows.metric.replace(METRIC_TITLES))
-    if parts.weighting.str.replace("^L[12]", "", regex=True).nunique() == 1:  # all at the same lambda
-        parts["weighting"] = parts.weighting.str.replace("^(L[12]).*", r"the \1 form", regex=True)
-    names = parts.loc[:, (parts.nunique() > 1) | (len(parts) == 1)].agg(", ".join, axis=1)
+    forms = rows.weighting.str.replace("^(L[12]),", r"the \1 form at", regex=True)
+    if forms.str.replace("L[12]", "", regex=True).nunique() == 1:  # all at the same lambda
+        forms = forms.str.replace(" at .*", "", regex=True)
+    parts = rows[["model", "loss"]].assign(metric=rows.metric.replace(METRIC_TITLES), form=forms)
+    names = parts.loc[:, (parts.nunique() > 1) | (len(parts) == 1)].agg(" with ".join, axis=1)
     return {
         name: verdicts.Verdict(row.word, row.at_99, row.seeds)
         for name, row in zip(names, rows.itertuples(), strict=True)
@@ -387,7 +390,7 @@ def numbers(table):
 
 def size_of(table):
     printed = table.dropna(subset="paper")
-    return f"The paper prints {len(printed)} numbers for this claim. The number that agree with ours is {printed.matches.sum()}."
+    return f"The paper prints {len(printed)} results for this claim. Ours agree with {printed.matches.sum() or 'none'} of them."
 
 
 def count_agreement(page, *tables):

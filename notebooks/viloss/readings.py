@@ -311,7 +311,7 @@ def fitting_of(found):
 
 CHOICES = {
     "centre": "the features' centre", "spread": "the features' spread", "noise": "the noise",
-    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "the corrupted part",
+    "corrupted": "the share of corruption", "shift": "the size of the corruption", "corrupt_test": "the rows that can be corrupted",
     "scaled_errors": "the targets on which errors are measured", "scale": "the scaling", "clip": "the treatment of test features",
     "shuffle": "the split", "epochs": "the length of training", "optimizer": "the optimiser", "grid": "the gridded features",
     "inputs": "the model's inputs", "window": "the number of past steps that the model sees", "ahead": "the number of steps that it predicts ahead", "scored": "the error that counts",
@@ -364,13 +364,13 @@ def judge(page, name, rule, primary, fits=True):
             rule(groups[json.dumps(reading)]),
             [key for key in reading if reading[key] != first[key]],
         )
-        example = ", ".join(f"{CHOICES[key]}: {in_words(name, key, reading[key])}" for key in changed)
+        example = " and ".join(f"{CHOICES[key]} ({in_words(name, key, reading[key])})" for key in changed)
         outcomes.setdefault((*changed, verdict.word), {})[example] = verdict
     named = {}
     for same in outcomes.values():
         example = max(same, key=lambda each: same[each].clear)
-        more = f" and {len(same) - 1} like it" if len(same) > 1 else ""
-        named[f"another reading ({example}){more}"] = same[example]
+        more = f", and {len(same) - 1} more like it" if len(same) > 1 else ""
+        named[f"a reading that changes {example}{more}"] = same[example]
     return verdicts.across(rule(primary), named, fits and found.fits.any())
 
 
@@ -461,7 +461,7 @@ def show(name):
     )
     page.say(f"""
         - **{settled}:** {"; ".join(pinned) or "nothing"}.
-        - **They differ in these choices, so the baseline cannot reveal them:**
+        - **The baseline cannot reveal:**
           {"; ".join(loose) or "nothing among these choices"}.
     """)
     own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))

@@ -323,7 +323,8 @@ size_claim("boston-size", "On Boston, VILoss lowers MAPE by 0.04 to 0.05.", "bos
 # the two networks. Only one of our readings gives all four. It scores Bull Ring alone, and stops training well before the
 # networks have converged.
 #
-# Our Table III shows that reading, so it departs from the paper's description. The next table scores the same training on
+# Our Table III shows that reading, so it departs from the paper's description. (Its seeds are not those of the search, so
+# a baseline number can still just miss.) The next table scores the same training on
 # both car parks.
 
 # %% tags=["hide-input"]
@@ -331,9 +332,16 @@ written = paper.pick(paper.recomputed(3, runs | {"parking": as_written}, DIVISIO
 paper.show_table(
     page, "parking-as-written", written, "Parking, scored on both car parks.", "{model}\n{metric}"
 )
+halved = paper.pick(gains["parking"], model="LSTM-2", loss="Huber", metric="mape")
+with_huber = halved.gain.iloc[-1] if len(halved) else np.nan
+page.expect(with_huber - l2["LSTM-2", "mape"].gain > 0.2, "halving the rate changes LSTM-2's result widely")
 page.say(f"""
     In the paper, VILoss lowers the MAPE of both networks by about a third. In our Table III, the L2 form makes the MAPE
     of LSTM-1 {paper.told(l2["LSTM-1", "mape"])}. It makes that of LSTM-2 {paper.told(l2["LSTM-2", "mape"])}.
+
+    Do not read much into the sign of these changes. Here, Huber's loss is just MSE at half the learning rate. Yet with
+    Huber's loss as the base, the same weights make LSTM-2's MAPE {paper.words(with_huber, "mape")}. In so short a run,
+    the exact rate matters more than the weights do.
 """)
 
 
@@ -388,6 +396,7 @@ figure, panels = plt.subplot_mosaic("aaabbb;ccddee", figsize=(WIDTH, 5.6))
 for axes, (_, column) in zip(panels.values(), together.groupby(["set", "model"], sort=False), strict=True):
     paper.draw_bars(axes, column, "loss")
     axes.set_title(title(column))
+    axes.tick_params("x", labelrotation=60 * (column.loss.nunique() > 3))  # room for a loss of your own
 figure.supylabel("test MAPE", fontsize=11)
 legend(figure)
 page.figure(

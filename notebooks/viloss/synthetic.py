@@ -149,7 +149,7 @@ legend(figure, columns=3)
 page.figure(
     figure,
     "synthetic-gains",
-    paper.GAINS_CAPTION,
+    f"{paper.GAINS_CAPTION} The hollow dots for Synth-1D's MAE are erratic, and may lie off the scale. There, a few seeds choose a rate that nearly diverges.",
     alt="Four panels of dots with intervals, and crosses that lie mostly further right.",
     data=pd.concat(plotted),
 )
@@ -334,7 +334,7 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
         figure,
         number,
         f"On {paper.TITLES[name]}, LD is largest at λ = {gains[name].peak.iloc[0]}, and the L2 form's error is lowest at λ = {lowest}. "
-        f"In the paper, LD is largest and the error lowest at λ = {PRINTED[name]}. Vertical bars are 95% intervals, and the grey band is the interval without weights.",
+        f"In the paper, LD is largest and the error lowest at λ = {PRINTED[name]}. LD is nearly flat around its peak. Vertical bars are 95% intervals, and the grey band is the interval without weights.",
         alt="LD and test error against lambda. The error is low over a range of lambda and rises for the finest grids.",
         data=pd.DataFrame(drawn, columns=["series", "divisions", "value", "low", "high", "paper"]),
     )
@@ -351,14 +351,14 @@ def peak_is_best(rows):
 
 
 for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.items(), start=3):
-    strongest = paper.one(against_peak(gains[name]).nlargest(1, "gain"))
+    strongest = paper.one(against_peak(gains[name]).nlargest(1, "low"))
     claim(
         key,
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
         rule="The claim holds if no other λ gives a clearly lower MAPE than the λ that LD picks. But if our LD peaks at another λ than the paper's, our data must differ from the paper's. A failure then says nothing about that data, and is inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
-        evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. The best other choice is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
+        evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. Its strongest rival is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
         cause="LD ignores the targets, so it can miss the λ with the lowest error.",
     )
 every = {"loss": "MSE", "weighting": list(paper.viloss([each for each in divisions if each > 1]))}
@@ -372,7 +372,7 @@ claim(
     evidence=f"It holds in {(found.word == verdicts.REPRODUCED).sum()} of {len(found)} cases. "
     f"In the worst case, MAPE is {paper.words(found.gain.min(), 'mape')} than without weights.",
     size=paper.size_of(full["synth_1d"]),
-    cause="With so little corruption there is little to gain at any λ. The finest grids also do harm, because rows that are alone in their cells get weight 0. In so short a run, the weights also act on the size of the steps, which can help or hurt MAPE. [With longer training](controls.html#figure-controls-long) such effects fade.",
+    cause="With so little corruption there is little to gain at any λ. The finest grids also do harm, because rows that are alone in their cells get weight 0.",
 )
 if {1, PRINTED["synth_2d"], 100} <= set(divisions) and (min(divisions), max(divisions)) == (1, 100):
     too_fine = {
@@ -454,8 +454,7 @@ spoilt, clean = (
 )
 page.say(f"""
     Without the corruption, the error is {paper.words((1 - clean / spoilt).value, "mae", 1)}. Discounting corrupted rows
-    cannot gain much more than that. So any larger gain in Table V must come from the way that the weights change the
-    steps of a short run.
+    cannot gain much more than that.
 """)
 
 # %% [markdown]

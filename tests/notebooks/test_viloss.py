@@ -46,7 +46,7 @@ def test_a_rival_that_the_paper_lacks_gets_a_row_without_a_printed_value():
     table = paper.recomputed(2, runs)
     mine = table[table.loss == "mine"]
     assert len(mine) == 12 and mine.paper.isna().all() and mine.matches.isna().all() and mine.ours.gt(0).all()
-    assert "prints 12 numbers" in paper.size_of(table)
+    assert "prints 12 results" in paper.size_of(table)
 
 
 def test_the_two_factors_multiply_to_the_published_weight():
