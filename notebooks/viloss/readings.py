@@ -454,11 +454,8 @@ def show(name):
     loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(
         len(regridded)
     )
-    settled = (
-        "The readings that fit have in common"
-        if found.fits.any()
-        else "No reading fits. The five nearest have in common"
-    )
+    openings = {0: "No reading fits. The five nearest have in common", 1: "The one reading that fits has"}
+    settled = openings.get(found.fits.sum(), "The readings that fit have in common")
     page.say(f"""
         - **{settled}:** {"; ".join(pinned) or "nothing"}.
         - **The baseline cannot reveal:**
