@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
@@ -122,13 +122,17 @@ def _telling_features(columns: pd.DataFrame, y: pd.Series) -> list[str]:
 def _split(used: pd.DataFrame, y: pd.Series) -> str | None:
     """Return a feature that explains the branches which appear without it.
 
-    The most telling feature is tried, and the most telling of those with few values.
+    Three are tried: the most telling, the most telling of those with few values, and the one that best explains
+    what a straight line leaves.
     """
     coded = [name for name in used if used[name].nunique() <= _FEW_VALUES]
-    for name in dict.fromkeys([*coded[:1], used.columns[0]]):
+    X, target = _matrix(used), y[used.index]
+    left = (target - LinearRegression().fit(X, target).predict(X)).to_numpy()
+    bends = pd.Series({name: explained(used[name], left) for name in used}).nlargest(1)
+    for name in dict.fromkeys([*coded[:1], used.columns[0], *bends.index[bends >= CLEARLY]]):
         blinded = used.copy()
         blinded[name] = 0.0
-        labels = BranchRegressor().fit(_matrix(blinded), y[used.index]).labels_
+        labels = BranchRegressor().fit(_matrix(blinded), target).labels_
         if explained(used[name][labels >= 0], pd.get_dummies(labels[labels >= 0]).to_numpy(float)) >= WHOLLY:
             return name
     return None

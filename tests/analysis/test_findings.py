@@ -145,3 +145,9 @@ def test_no_locale_finds_a_formula_in_the_rows(analyze, tmp_path):
         with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
             cells = {cell.strip() for row in csv.reader(file, delimiter=mark) for cell in row}
         assert not [cell for cell in cells if cell.startswith(("=", "＝", "@", "+", "-A"))]
+
+
+def test_a_step_in_a_less_telling_feature_is_named(analyze):
+    _, answers, texts = analyze(y=LINE + 25 * (DRAW > 0.6), load=(100 * DRAW).round(1))
+    assert answers[0] == "One law."
+    assert "The feature “load” is itself the split" in texts[0]

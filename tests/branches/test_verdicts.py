@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
+from sklearn.datasets import load_iris
 
 from lossbook import BranchRegressor, hidden_feature_test
 
@@ -168,3 +169,29 @@ def test_a_model_stored_by_the_first_release_opens_whole(method):
     assert model.summary()["slope x0"][0] == pytest.approx(2, abs=0.3)
     assert len(model.plot(X, y, ax=Figure().subplots()).lines) == model.n_branches_
     np.testing.assert_array_equal(BranchRegressor(method=method).fit(X, y).labels_, labels)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("factor", [10, 0.1])
+def test_a_few_slips_from_a_loose_law_form_no_branch(factor, seed):
+    rng = np.random.default_rng(seed)
+    y = LAW[:100] * rng.normal(1, 0.15, 100) * np.where(ROW[:100] < 8, factor, 1)
+    assert (verdicts(y, X[:100]).branch < 0).tolist() == (ROW[:100] < 8).tolist()
+
+
+def test_a_group_that_is_a_tenth_of_another_by_chance_is_a_law():
+    iris = load_iris(as_frame=True).data
+    assert verdicts(iris["petal width (cm)"], iris[["sepal width (cm)"]], laws=2).branch.min() == 0
+
+
+@pytest.mark.parametrize("code", [99, -9])
+def test_short_codes_among_counts_are_codes(code):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(2 + 0.4 * X.hours) * (rng.random(400) < 0.5)
+    assert verdicts(np.where(ROW < 12, code, counts)).fault.tolist() == ["code"] * 12 + [""] * 388
+
+
+def test_a_slope_has_no_interval_where_its_feature_is_constant():
+    hours = np.where(ROW < 300, X.hours, 7)
+    model = BranchRegressor(2).fit(hours[:, None], np.where(ROW < 300, Y, Y - LAW + 300))
+    assert model.summary()["margin x0"].notna().tolist() == [True, False]

@@ -89,7 +89,9 @@ def _margins(X: Floats, error: Floats) -> Floats:
     scale = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
     slopes = np.linalg.pinv((X - centre) / scale) / scale[:, None]  # each is a weighted sum of the targets
     influence = np.vstack([1 / len(X) - centre @ slopes, slopes])
-    return stats.t.ppf(0.975, spare) * np.sqrt(influence**2 @ error**2 * len(X) / spare)
+    margins = stats.t.ppf(0.975, spare) * np.sqrt(influence**2 @ error**2 * len(X) / spare)
+    varies = np.ptp(X, axis=0) > 0  # the rows say nothing of a constant feature's slope
+    return np.where([varies.all() or not centre[~varies].any(), *varies], margins, np.nan)
 
 
 def _number(value: float, margin: float = np.nan) -> str:

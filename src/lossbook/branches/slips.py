@@ -1,6 +1,7 @@
 """Slipped decimal points and other units: targets that are a power of ten times what a law gives."""
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from lossbook.branches.fitted import Branches
 from lossbook.branches.mixture import nearest
@@ -11,7 +12,11 @@ SLIP_REACH = 3.5  # once mended, a slip lies within this many noise scales of it
 SLIP_ERROR = 0.5  # and within this share of the law's value, or any small number would pass for one
 SLIPPED_SHARE = 0.7  # a branch is a slip if one factor brings this share of its rows within reach,
 SLIP_NOISE = 0.25  # if they then scatter by this much of the noise, which a flat tariff does not,
-OWN_CURVE = 3  # and if their own curve is not this many times as close to them, as a law's would be
+OWN_CURVE = 3  # and if their own curve is not this many times as close to them, as a law's would be.
+FEW_ROWS = 15  # that factor doubles at this many rows, since a curve follows few rows too closely
+# One loose law, whose noise is this share of its values, can be a tenth of another by chance. Slips strike
+# rows at random, so such a branch is a law if its features differ from the other rows' at this p-value.
+LOOSE, OTHER_ROWS = 0.1, 0.001
 
 
 def slips(y: Floats, values: Floats, noise: Floats) -> tuple[Floats, np.ndarray]:
@@ -32,7 +37,10 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats) -> np.ndarray:
     noise = np.array([SD_PER_MEDIAN * np.median(size) if size.any() else 1e-300 for size in sizes])[:, None]
     slipped = np.zeros(len(y), bool)
     for k, rows in enumerate(members[1:], start=1):
-        if rows.any() and _is_slipped(y[rows], values[:k, rows], noise[:k], noise[k, 0]):
+        if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k], noise[k, 0]):
+            continue
+        is_loose = np.all(noise[:k] > LOOSE * np.abs(values[:k, rows]).mean(axis=1, keepdims=True))
+        if not (is_loose and mannwhitneyu(X[rows], X[~rows]).pvalue.min() * X.shape[1] < OTHER_ROWS):
             slipped |= rows & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
     return slipped
 
@@ -42,7 +50,8 @@ def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float) -> b
         z = nearest((y / factor - values) / noise)
         size, bias = np.median(np.abs(z)), abs(np.median(z))
         centred = bias < size * (0.5 + 5 / np.sqrt(len(y)))  # within about three standard errors
-        close = np.median(np.abs(y - factor * values).min(axis=0)) < OWN_CURVE * own_noise / SD_PER_MEDIAN
+        miss = SD_PER_MEDIAN * np.median(np.abs(y - factor * values).min(axis=0))
+        close = miss < OWN_CURVE * (1 + FEW_ROWS / len(y)) * own_noise
         if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and size > SLIP_NOISE and centred and close:
             return True
     return False

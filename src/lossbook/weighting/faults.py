@@ -12,9 +12,10 @@ from lossbook.weighting.guesses import spread
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
 CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?")
-FEATURE_CODE_LOOK = re.compile(CODE_LOOK.pattern + r"|(77|88|9[789]?)(\.9+)?")  # if the target bears it out
+SHORT_CODE_LOOK = re.compile(CODE_LOOK.pattern + r"|(77|88|9[789]?)(\.9+)?")  # these need more evidence
 CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a code, where a tariff is nearer
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
+NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
@@ -31,12 +32,13 @@ TOWERING = 5  # times the next level's rows: a count's commonest value is no pil
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
-    column = np.where(codes(y), TARGET, SOUND)
+    is_count = np.all(y % 1 == 0) and np.isin([0, 1], y).any()  # unlike a price, it has no flat 99
+    column = np.where(codes(y, SHORT_CODE_LOOK if is_count else CODE_LOOK), TARGET, SOUND)
     for position, feature in enumerate(X.T):
         if (coded := codes(feature)).mean() < 0.5:  # in most rows, it may be a category such as "never"
             column[coded] = position
     for position, feature in enumerate(X.T):
-        coded, rest = codes(feature, FEATURE_CODE_LOOK), column == SOUND
+        coded, rest = codes(feature, SHORT_CODE_LOOK), column == SOUND
         if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
@@ -56,8 +58,12 @@ def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
     low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
     absurd = (counts > 2) & (np.sum(~look) > FEW) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
     suspect = absurd | look & ((levels < low) | (levels > high))
-    gaps = (np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS] for value in levels[suspect])
-    return np.isin(values, levels[suspect][[gap[0] > np.ptp(gap) * NEIGHBOURS / len(gap) for gap in gaps]])
+    found = []
+    for value in levels[suspect]:
+        gap = np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS]
+        steps = NEGATIVE_NEIGHBOURS if value < -FEW and levels[~suspect].min() >= 0 else NEIGHBOURS
+        found += [value] * bool(gap[0] > np.ptp(gap) * steps / len(gap))
+    return np.isin(values, found)
 
 
 def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> bool:
