@@ -8,7 +8,7 @@ import pandas as pd
 from torch import nn
 
 import lossbook as lb
-from lossbook.comparison.intervals import estimate
+from lossbook.comparison.intervals import estimate, proportion
 from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
 from lossbook.report.verdicts import NOT_REPRODUCED, REPRODUCED
@@ -197,7 +197,13 @@ line, tie, surface = line_study(page.run), tie_study(page.run), plane_study(page
 def judge(study, columns):
     """A row per reading and column: the verdict, and the number that stands under it."""
     rows = [
-        (reading, title, verdict.word, measure, *estimate(values).spread())
+        (
+            reading,
+            title,
+            verdict.word,
+            measure,
+            *(proportion if values.dtype == bool else estimate)(values).spread(),
+        )
         for reading, fits in study.groupby("reading", sort=False)
         for title, (measure, rule) in columns.items()
         for verdict, values in [rule(fits)]
@@ -377,6 +383,8 @@ page.answer(f"""
 """)
 
 # %% [markdown]
+# Even a magnified $y$ fails if $x$ stays within ±1. The two laws then lie close together, so the same noise is too much.
+#
 # The paper never says whether it rescaled $y$. In one dimension we counted a rescaling that breaks the paper's result, so in
 # fairness we also count one that rescues the result here. But that reading is unlikely. The authors chose their laws so that $y$
 # stays between 0 and 1, and they call their data "very noisy".

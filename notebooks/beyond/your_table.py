@@ -123,6 +123,13 @@ page.track(
     results.estimate("mae", model="linear", loss=losses[0], weighting="no weights"),
 )
 
+# %% tags=["remove-input"]
+worst, hindsight = summary.change.idxmax(), results.summary("mae", on="test")
+page.say(f"""
+    On a small table, the few validation rows can pick a poor learning rate. The worst rival here is “{plain(names[worst])}”, with
+    an error of {summary.mae[worst]:.4g}. At the rate that suits the test rows best, its error would be {hindsight.mae[worst]:.4g}.
+""")
+
 # %% [markdown]
 # A rival is *clearly* better or worse if its interval does not include zero. But even among rivals that are equally good, about one
 # in twenty will look clearly different by chance. So trust a pattern, such as a loss that wins with both models, more than a single

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import lossbook as lb
-from lossbook.comparison.intervals import estimate
+from lossbook.comparison.intervals import estimate, proportion
 from lossbook.comparison.plot import draw_estimates
 from lossbook.data.branch_sets import BranchSet, bump, trough
 from lossbook.metrics import Metric
@@ -339,7 +339,7 @@ def learns_mean(fits):
 
 def mostly(happens):
     """Judge the claim that something happens in most seeds."""
-    return within(estimate(happens), 0.5, 1)
+    return within(proportion(happens), 0.5, 1)
 
 
 def swings(fits):
@@ -487,7 +487,8 @@ page.figure(
 )
 page.say("""
     A lead of 55 to 45 is enough, as the tug of war predicts. At 50/50 the two pulls cancel at every height between the
-    laws. Nothing then draws the fit to either of them, and each seed stops somewhere else.
+    laws. Nothing then draws the fit to either of them, and each seed stops somewhere else. On average they stop a little
+    nearer to $\\Phi_2$, probably because a network learns that plainer shape first.
 
     The majority wins only if the gap is much wider than the scale of the loss, and that depends on the units of $y$. The paper
     does not say whether it rescaled $y$. If we standardise $y$ but leave the scale at 1, the fit
@@ -577,7 +578,7 @@ page.figure(
     alt="Six panels. MSE fits lie on the dotted weighted mean. MAE fits follow the arch at 60%, fan out at 50%, and zigzag between the laws after long training.",
     data=plotted(figure),
 )
-swinging = estimate(tie.swaps > 0)
+swinging = proportion(tie.swaps > 0)
 page.say(f"""
     The paper is right about both losses. After the longer training, {swinging.value:.0%} of the MAE fits swing between the laws. The
     reason is chance: a 50/50 mixture is not exactly 50/50 at every $x$. In one place a few more rows happen to come from

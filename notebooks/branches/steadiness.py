@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import lossbook as lb
-from lossbook.comparison.intervals import estimate
+from lossbook.comparison.intervals import estimate, proportion
 from lossbook.report.notebooks import borrow
 from lossbook.report.page import Page
 from lossbook.report.style import COLOURS, SKY, WIDTH, label_panels, legend
@@ -84,8 +84,8 @@ page.figure(
     alt="Two rows of panels, for MAE and log-cosh. In each column both fits zigzag between the arch and the flat line in a similar way.",
     data=one.plotted(figure),
 )
-swinging = {loss: estimate(pick(tie, loss=loss).swaps > 0) for loss in linear}
-staying = estimate(one.stays(pick(tie, loss="log-cosh")))
+swinging = {loss: proportion(pick(tie, loss=loss).swaps > 0) for loss in linear}
+staying = proportion(one.stays(pick(tie, loss="log-cosh")))
 page.say(f"""
     Of the {seeds} MAE fits, {swinging["MAE"].value:.0%} swing. Of the log-cosh fits, {swinging["log-cosh"].value:.0%} do. So
     the corner of MAE is not the cause of the swings. While a fit is between the laws, nearly all its errors are far outside the

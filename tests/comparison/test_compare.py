@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import lossbook as lb
-from lossbook.comparison.intervals import estimate
+from lossbook.comparison.intervals import estimate, proportion
 
 QUICK = {"optimizer": "sgd", "batch": 5, "rates": [0.01, 0.3, 1e9], "epochs": [5, 40], "seeds": 4}
 
@@ -183,3 +183,8 @@ def test_the_plot_names_what_differs(results):
 def test_bad_input_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         lb.compare(**{"data": parabola, "epochs": 1} | options)
+
+
+def test_the_interval_of_a_proportion_stays_between_0_and_1():
+    rare = np.arange(10) == 0
+    assert estimate(rare).interval()[0] < 0 == proportion(rare).interval()[0]

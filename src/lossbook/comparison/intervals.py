@@ -86,3 +86,9 @@ def estimate(per_seed: Any, summary: Any = np.mean, runs: Floats | None = None) 
     rows_only, both = summary(values[None] if runs is None else runs, axis=1), summary(drawn, axis=1)
     with np.errstate(invalid="ignore"):
         return Estimate(float(summary(values)), rows_only + stretch * (both - rows_only), values)
+
+
+def proportion(per_seed: Any) -> Estimate:
+    """The mean of values between 0 and 1, whose interval stays within those bounds."""
+    found = estimate(per_seed)
+    return Estimate(found.value, found.draws.clip(0, 1), found.per_seed)
