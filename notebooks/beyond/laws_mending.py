@@ -15,14 +15,15 @@ page = Page("beyond/laws_mending")
 suite = borrow("beyond/laws_compared")
 
 # %% [markdown]
-# [Peeling](laws_peeling.ipynb), the paper's loop, commits to one [law](../../book/glossary.md#law) at a time and never looks
-# back. This chapter shows four ways in which that goes wrong. Each failure suggests a mend, and the mends together are our
-# method, [`BranchRegressor`](#lossbook.branches.regressor.BranchRegressor).
+# [Peeling](laws_peeling.ipynb), the paper's loop, fits one [law](../../book/glossary.md#law) at a time, and never revises an
+# earlier fit. This chapter shows four ways in which that goes wrong. Each failure suggests a mend, and the mends together are
+# our method, [`BranchRegressor`](#lossbook.branches.regressor.BranchRegressor).
 #
 # ## The experiment
 #
-# We take a few *families* from [the comparison](laws_compared.ipynb): recipes for tables with known laws. Each is hard for one
-# reason. We fit its tables with peeling, with our method, and with our method minus the mend that is meant for that family.
+# A *family* is a recipe for tables with known laws. We take a few from [the next chapter](laws_compared.ipynb), each of which
+# is hard for one reason. We fit each table three times: with peeling, with our method, and with our method after taking out the
+# mend that is meant for that family. The sections below explain the mends, and a table at the end gives the results.
 
 # %% tags=["parameters"]
 rows = 1000  # rows in a table; smoke: 200
@@ -165,98 +166,116 @@ def before_and_after(family, caption, alt):
 # ## No majority: fit all laws together
 #
 # Without a majority, the median may fall between two laws or wander from one to another. And even if it lies on one, most rows
-# are far from it. The noise then looks large, and the band around the fit swallows several laws at once.
+# are far from it. Peeling then overestimates the noise, and sets aside the rows of several laws as if they were one.
 #
-# The mend is to start with several curves, and to alternate two steps. First share each row among the curves, by how well each
-# explains it. Then refit each curve to its rows. This is called *expectation-maximisation* (EM). A curve with its rows is a
-# [branch](../../book/glossary.md#branch): our estimate of a law. The model that EM fits is a *mixture*:
+# The mend is to start with several curves, and to alternate two steps. First, work out how likely each row is to belong to each
+# curve. Then refit each curve, with those probabilities as the rows' weights. This is called *expectation-maximisation* (EM). A
+# curve with its rows is a [branch](../../book/glossary.md#branch): our estimate of a law. The model that EM fits is a
+# *mixture*:
 #
 # $$
 # p(y \mid x) = (1 - \varepsilon) \sum_{k=1}^{K} \pi_k(x)\, \frac{1}{\sigma_k}\, t_\nu\!\left(\frac{y - f_k(x)}{\sigma_k}\right) + \varepsilon\, u(y).
 # $$
 #
-# In words: a row picks branch $k$ with probability $\pi_k$, and lands near that branch's curve $f_k$, with noise of size
-# $\sigma_k$. Each curve is a straight line plus a small tanh network. The noise follows Student's $t$, a bell with heavy tails,
-# which does the job that log-cosh does in the paper: far rows pull little. A small share $\varepsilon$ of the rows are outliers,
-# and may land anywhere, with the flat density $u$.
+# In words: there are $K$ branches. A row picks branch $k$ with probability $\pi_k$, which is that branch's *share*. It then
+# lands near the branch's curve $f_k$, with noise of size $\sigma_k$. Each curve is a straight line plus a small tanh network.
 #
-# The mixture only says which branch is nearest to a row. Whether the row is *corrupt* is decided afterwards, among the rows of
-# its own branch, by testing whether its error is too large to be noise. [A later chapter](weights_compared.ipynb) explains that test. It allows
-# for long tails, and for
-# noise that grows along x.
+# The noise follows Student's distribution $t_\nu$. That is a bell curve with heavy tails, and the smaller $\nu$ is, the heavier
+# they are. Heavy tails do the job that log-cosh does in the paper: a row that is far from a curve pulls on it only a little.
+# Finally, a small share $\varepsilon$ of the rows are outliers. They are equally likely to land anywhere, so their density $u$
+# is flat.
 #
-# EM only improves the guess that it starts from. So it gets several starts, and the paper's step is one of them.
+# The mixture only says which branch is nearest to a row. Afterwards, a separate test decides whether the row is
+# [corrupt](../../book/glossary.md#corruption). It compares the row's error with the errors of the other rows on its branch, and
+# asks whether it is too large to be noise. The test allows for noise that has a long tail, or that grows along x.
+# [A later chapter](weights_compared.ipynb) explains it.
+#
+# EM only improves the guess that it starts from. So we run it from several first guesses. One of them is made as in the paper's
+# loop: we give a new curve to the rows that are far from all the curves so far.
 
 # %% tags=["hide-input"]
 before_and_after(
     "four laws",
-    "No law has a majority, so peeling lumps them together. Colours are the labels found; grey rows are on no branch.",
+    "No law has a majority, so peeling lumps them together. Each colour is a branch that the method found. Grey rows "
+    "are on no branch.",
     "Four parallel waves. On the left they are not told apart; on the right each has its own curve and colour.",
 )
 
 # %% [markdown]
-# ## Crossings: try the other way through
+# ## Crossings: try swapping the curves
 #
 # Picture two laws that form an X. They may cross, like two roads. Or they may touch and turn back, like a V on top of a Λ. Both
-# stories fit the rows equally well, and EM cannot get from one to the other in small steps.
+# explanations fit the rows equally well, and EM cannot get from one to the other in small steps.
 #
-# So we try the other story on purpose. We cut the domain into regions at the places where two curves meet, and let the curves
-# trade places in some of the regions. The story with the smoothest curves and the steadiest shares should win. There can be
-# hundreds of stories, too many to refit, so a quick measure of smoothness ranks them first. Only the best is refitted in full,
-# and it takes over if it beats the present one.
+# So we try the other explanation on purpose. The places where two curves meet cut the range of x into regions. Swapping the
+# curves in some of the regions gives a new candidate. The best candidate is the one whose curves are smoothest and whose shares
+# change least along x. There can be hundreds of candidates, too many to refit. So we rank them by a quick measure of
+# smoothness, and refit only the first. It replaces the present fit if it turns out better.
 
 # %% tags=["hide-input"]
 before_and_after(
     "crossing waves",
-    "A wave and a line, in equal shares. Only smoothness says which is which after a crossing.",
+    "A wave and a line, in equal shares. After a crossing, only the smoothness of the curves tells which rows belong "
+    "to the wave.",
     "A wave crosses a line three times. On the left the labels mix them up; on the right each keeps one colour.",
 )
 
 # %% [markdown]
 # ## Laws that end: let the shares vary
 #
-# In a fold, each law exists on part of the domain only. A curve that must cover every x has to leap from one law to
-# another. So we let the shares $\pi_k(x)$ depend on x, if that fits clearly better. A branch ends where its share falls to zero,
-# and `branch_shares` tells you where that is.
+# A *fold* is an S-shaped curve that doubles back, as in the next figure. Its lower, middle and upper parts are three laws, and
+# each exists for only some values of x. A curve that must cover every x has to leap from one law to another. So we let the
+# shares $\pi_k(x)$ depend on x, if that fits clearly better. A branch ends where its share falls to zero, and the fitted
+# model's method `branch_shares` tells you where that is.
 
 # %% tags=["hide-input"]
 before_and_after(
     "fold",
-    "An S-shaped curve has three values of y at some x, so it needs three laws. Curves are drawn where their share is over 2%.",
+    "An S-shaped curve has three values of y at some x, so it needs three laws. Each curve is drawn only where its "
+    "share of the rows is over 2%.",
     "An S-shaped band of points. On the left a curve cuts across it; on the right it is split in three at its turns.",
 )
 
 # %% [markdown]
 # ## Long tails: ask for a valley
 #
-# How many laws are there? More branches always fit better, so each must pay its way. We add one at a time while the *evidence*
-# rises (MacKay, 1992). The evidence is how well the model fits, less a price for every bend in a curve. That price also keeps a
-# branch straight when a line will do. Outliers have a price too. Without one, it would be cheaper to call a rare law's rows
-# outliers than to pay for its curve.
+# How many laws are there? More branches always fit better, so the fit alone cannot tell us. We use a score called the
+# *evidence* (MacKay, 1992): how well the model fits, minus a penalty for every bend in a curve. We add one branch at a time,
+# for as long as the evidence rises. The penalty also keeps a branch straight when a line will do.
 #
-# Evidence alone is not enough, since two bells fit skewed noise better than one. So a branch counts only if a *valley*, a
-# strip with few rows, separates it from the others. Its rows must also occur at the same x as theirs. Otherwise the two sides
-# of a jump in one law would pass for two laws.
+# Each outlier costs a penalty too. Otherwise the model would score better by treating the rows of a rare law as outliers than
+# by giving them a curve.
+#
+# Evidence alone is not enough, since two bell curves fit skewed noise better than one does. So a branch counts only if a
+# *valley*, a strip with few rows, separates it from the others. The branch must also have rows at the same values of x as the
+# other branches. Otherwise a single law with a jump, like a step in a staircase, would be taken for two laws.
 
 # %% tags=["hide-input"]
 before_and_after(
     "skewed noise",
-    "One law with skewed noise. Peeling takes the tail for another law, but no valley separates the two.",
+    "One law with skewed noise. Peeling takes the tail for another law, although no valley separates the tail from "
+    "the other rows.",
     "A wave with a tail of points above it. On the left the tail has its own curve; on the right there is one curve.",
 )
 
 # %% [markdown]
-# Rounded targets, such as counts, have the opposite problem: an empty valley between every two levels. So before anything is
-# fitted, we *unround* them: equal values of y are spread evenly over their rounding interval. Our peeling does that too.
+# Rounded targets, such as counts, have the opposite problem: they show valleys that mean nothing. No count lies between 2 and
+# 3, for example. So before anything is fitted, we *unround* the targets. All the 3s are spread evenly from 2.5 to 3.5, and
+# likewise for the other values. The library's version of peeling does that too.
 #
 # ## Few rows, or groups that overlap: expect laws that are alike
 #
-# With few rows, free curves can follow the accidents of the noise rather than the groups. But real groups, such as sexes or
-# species, tend to be alike. So we also fit a stricter mixture. Its laws share their bends, and are pulled towards the same
-# slope, noise and share. Each group may also have its own centre in x.
+# So far, each curve has been free to take any shape. With few rows, such free curves can follow chance patterns in the noise
+# rather than the groups. But real groups, such as sexes or species, tend to be alike. So we also fit a stricter mixture, whose
+# curves all bend in the same way. A penalty keeps their slopes close to each other, and does the same for their noises and
+# their shares. The groups may still differ in their typical value of x.
 #
-# On a small table, this mixture gets a turn at the valley test after the free curves. And if you give a number of laws that no
-# valley confirms, it labels the rows unless the free curves have clearly more evidence.
+# The stricter mixture is used in two situations.
+#
+# - **The table is small.** We first look for valleys between the free curves, and then between the curves of the stricter
+#   mixture.
+# - **You give the number of laws, but no valleys separate that many.** Then the stricter mixture labels the rows, unless the
+#   free curves have clearly higher evidence.
 #
 # ## Is each mend needed?
 #
@@ -267,17 +286,19 @@ means = fits.groupby(["family", "laws", "method"], sort=False)[["found", "accura
 cells = means.apply(lambda fit: f"{fit.accuracy:.2f}\n{fit.found:.1f} found", axis=1).unstack().reset_index()
 cells = cells.set_index("family").loc[list(mends)].reset_index()
 shown = {
-    "Family": cells.family + "\n" + cells.laws.astype(str) + " planted",
+    "Family": cells.family + "\n" + cells.laws.astype(str) + " in truth",
     "Mend": cells.family.map(mends),
     "Peeling": cells.peeling,
-    "Ours without it": cells.without,
+    "Ours without the mend": cells.without,
     "Ours": cells.ours,
 }
 page.table(
     pd.DataFrame(shown),
     "laws-mends",
-    f"The share of rows labelled rightly, among those that can be told apart, and the number of branches found. Means over "
-    f"{fits.seed.nunique()} tables. Without the joint fit, what remains is peeling.",
+    "Each cell gives the share of rows that are labelled rightly (1 is best), and below it the number of branches "
+    f"found. Only rows that can be told apart are scored. Both numbers are means over {fits.seed.nunique()} tables. "
+    "Under each family stands its true number of laws. The joint fit is the first mend, fitting all laws together. "
+    "Without it, our method is just peeling.",
     data=fits,
 )
 accuracy = fits.pivot_table("accuracy", "family", "method")
@@ -286,19 +307,20 @@ page.expect((gain.groupby(mends).max() > 0.02).all(), "each mend raises the accu
 right = (fits.found == fits.laws).groupby(fits.method.to_numpy()).mean()
 page.track("right number of laws", right["ours"], 0.1)
 page.answer(f"""
-    Peeling fails when no law has a majority, when laws cross or end, and when the noise has a long tail. `BranchRegressor` has a
-    mend for each. On this chapter's tables it finds the right number of laws in {right["ours"]:.0%} of the fits, against
-    {right["peeling"]:.0%} for peeling.
+    Peeling fails when no law has a majority, when laws cross or end, and when the noise has a long tail. `BranchRegressor` has
+    a mend for each. On this chapter's tables it finds the right number of laws in {right["ours"]:.0%} of the fits. Peeling does
+    so in {right["peeling"]:.0%}.
 """)
 
 # %% [markdown]
-# Each mend earns its place, though not on every family: with one feature, some start of EM tends to get the crossings right
-# by itself. [The next chapter](laws_compared.ipynb) tries the whole method on many more families, and against other methods.
+# Each mend raises the accuracy on at least one family. The mend for crossings is not always needed: when there is only one
+# feature, one of EM's first guesses tends to get the crossings right already. [The next chapter](laws_compared.ipynb) tries the
+# whole method on many more families, and against other methods.
 #
 # ## Rerun it
 #
-# See how much of this survives on small tables. Look in the last column for families on which too few branches are found: a
-# valley needs rows to show.
+# See whether the mends still work on small tables. Look in the last column for families on which too few branches are found.
+# With few rows, a valley is hard to tell from chance.
 #
 # ```
 # lossbook build beyond/laws_mending -p rows 200

@@ -24,29 +24,35 @@ suite, mending = borrow("beyond/laws_compared"), borrow("beyond/laws_mending")
 # ## Look for a valley
 #
 # If the same x comes with two clearly different values of y, then something that you did not measure is choosing between them:
-# a [hidden feature](../../book/glossary.md#hidden-feature). How can we tell that from noise?
+# a [hidden feature](../../book/glossary.md#hidden-feature). How can we tell its effect from noise?
 #
-# The obvious test asks whether two [laws](../../book/glossary.md#law) fit better than one. But they do whenever the noise is
-# skewed or has heavy tails, so that test would raise many false alarms.
+# The obvious test asks whether two [laws](../../book/glossary.md#law) fit better than one. But two curves fit even a single law
+# better, if its noise is skewed or has heavy tails. So that test would raise many false alarms.
 # [`hidden_feature_test`](#lossbook.branches.hidden_feature.hidden_feature_test) asks something that does not depend on the
 # shape of the noise: **at a given x, does y have more than one peak?**
 #
-# 1. [Our search](laws_mending.ipynb) proposes two [branches](../../book/glossary.md#branch).
-# 2. Together they give y a density with two peaks at each x.
-# 3. We level one peak into the valley, as one would level a heap of sand into a ditch. That leaves the single peak which is
-#    most like the two.
-# 4. We ask how many times likelier the rows are with two peaks than with the levelled one. This is the *likelihood ratio*.
+# 1. [Our method](laws_mending.ipynb) proposes two [branches](../../book/glossary.md#branch).
+# 2. At each x, the two branches give y a probability density with two peaks. The dip between the peaks is the *valley*.
+# 3. We build a rival density that has only one peak, but is otherwise as similar as possible. To do so, we cut the top off one
+#    peak and use it to fill the valley, as one would fill a ditch from a heap of sand.
+# 4. We ask how many times likelier the rows are under the density with two peaks than under its rival. That number is the
+#    *likelihood ratio*. A large ratio speaks for two peaks.
 #
-# A single peak could lie on either side, so we level each peak in turn and keep the smaller ratio. If y has one peak, of any
-# shape, then a ratio of 20 arises by chance at most once in 20 tables. So the *p-value* is one over the ratio.
+# In step 3 we could cut either peak. We try both, and keep the smaller ratio to be safe.
 #
-# To show the valley in plain numbers, the result also counts the rows in three equally tall windows: one on each branch, and one
-# between them.
+# Suppose that y really has one peak, of any shape. Then a ratio of 20 or more arises by chance in at most 1 of 20 tables, a
+# ratio of 100 or more in at most 1 of 100, and so on. So we report one over the ratio as the *p-value*. The smaller it is, the
+# stronger the sign of a hidden feature.
 #
-# The two sides of a jump in one law would also leave a valley. So a proposal stands only if the rows of its two
-# branches are mixed along x. That check is a rule of thumb, and we try it on jumps below.
+# To describe the valley in plain numbers, the test also counts the rows in three strips of equal height. One strip runs along
+# each branch, and the third runs between them. The figure below shows them in colour.
 #
-# `BranchRegressor` uses this same test to decide whether a branch counts, so the test and the number of laws always agree.
+# A single law with a jump would also leave a valley, between the rows before the jump and those after it. So we accept two
+# branches only if both have rows at the same values of x. That check is a rule of thumb, and below we try it on laws with
+# jumps.
+#
+# `BranchRegressor` uses this same test to decide whether a branch counts, so it finds several laws exactly when the test
+# reports a hidden feature.
 
 # %% tags=["parameters"]
 rows = 2000  # rows in a table of the study; smoke: 100
@@ -92,8 +98,9 @@ label_panels(figure)
 page.figure(
     figure,
     "valleys",
-    "Left: a hidden feature with two values leaves a valley, the middle window. Middle: skewed noise leaves none. "
-    "Right: neither does a hidden continuous feature. Only x > 0 is shown.",
+    "Left: a hidden feature with two values leaves a valley, so the middle strip holds few rows. Middle: skewed noise "
+    "leaves no valley. Right: a hidden continuous feature leaves none either. The p-value is above each panel. Only x "
+    "> 0 is shown.",
     alt="Three waves of points. The first is split in two with an empty band between; the second has a tail above; the third is broad.",
     data=pd.concat([examples["points"].assign(part="row"), examples["curves"].assign(part="branch")]),
 )
@@ -101,20 +108,23 @@ page.expect(list(tests.pvalue <= LEVEL) == [True, False, False], "only the first
 page.table(
     pd.DataFrame({"Example": tests.index, "What the result says": tests.words.to_numpy()}),
     "test-words",
-    "The result explains itself: `print(lb.hidden_feature_test(X, y))`.",
+    "What `print(lb.hidden_feature_test(X, y))` shows for each of the three examples.",
     data=examples["tests"],
 )
 
 # %% [markdown]
-# In the right panel a feature *is* missing, and the test is silent. No test could do better: this hidden feature gives the
-# very same table as louder noise.
+# In the right panel a feature *is* missing, but the test does not report it. No test could do better: the table looks exactly
+# like one with more noise and no hidden feature.
 #
 # ## False alarms
 #
-# A test is only useful if it stays silent when nothing is hidden. The rows that judge the branches also placed them, so the
-# p-value is not exact, and we must measure how often it misleads. We try the test on the *families* of
-# [the comparison](laws_compared.ipynb) that have a single law, with every awkward kind of noise that we could think of. We add
-# the hardest case for a smooth law: noise with a flat top, which is already as level as a single peak can be.
+# A test is only useful if it stays silent when nothing is hidden. Our test fits the branches to the same rows on which it then
+# judges them. So its p-value is not exact, and we must measure how often it misleads.
+#
+# We generate tables from those families of [the comparison of methods](laws_compared.ipynb) that have a single law. They have
+# every awkward kind of noise that we could think of. We add the hardest case for a law without jumps: *flat-topped* noise, in
+# which all values in a range are equally likely. Its density has no real peak, so a chance dip in the middle easily looks like
+# a valley.
 
 
 # %%
@@ -139,27 +149,31 @@ cells = alarms.apply(lambda count: f"{count.alarms} of {count.tables}", axis=1).
 page.table(
     cells.rename(columns="{:,} rows".format).rename_axis("One law").reset_index(),
     "false-alarms",
-    f"Tables with one law on which the test raised an alarm. An alarm is a p-value of at most {LEVEL:g}, the test's level.",
+    f"Tables with one law on which the test raised an alarm. An alarm is a p-value of at most {LEVEL:g}. That "
+    "threshold is called the test's level.",
     data=alarms.reset_index(),
 )
 excess = [binomtest(count, tried, LEVEL, alternative="greater").pvalue for count, tried in alarms.to_numpy()]
 page.expect(min(excess) > 0.05, "no family has clearly more false alarms than the level allows")
 page.track("false alarms", one.alarm.mean(), 0.01)
 page.say(f"""
-    A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. This one raises them on {one.alarm.mean():.1%}, and
-    with flat-topped noise, over both sizes of table, on {one.alarm[one.family == "flat-topped noise"].mean():.1%}. With such noise there is no margin,
-    so read a p-value just under {LEVEL:g} as a hint only.
+    A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. Over all the tables, ours raises them on
+    {one.alarm.mean():.1%}. On the tables with flat-topped noise, large and small together, it raises them on
+    {one.alarm[one.family == "flat-topped noise"].mean():.1%}. That is close to the allowed rate, so read a p-value just under
+    {LEVEL:g} as a hint only.
 
-    Two safeguards keep chance in check. A small branch is easier to pick out of noise, so if one has under {RARE:.0%} of the rows,
-    the p-value is multiplied by {RARE_FACTOR}. And a flexible curve can pass through a few rows by luck, so if a branch
-    has few rows, we measure each row's distance from a curve that was fitted without that row.
+    The test has two safeguards against false alarms. First, noise is more likely to look like a small branch than like a large
+    one. So if a branch has under {RARE:.0%} of the rows, the p-value is multiplied by {RARE_FACTOR}. Second, a flexible curve
+    can pass through a few rows by luck. So if a branch has few rows, we measure each row's distance from a curve that was
+    fitted without that row.
 """)
 
 # %% [markdown]
 # ## How far apart must laws be?
 #
-# We pay a price for ignoring the shape of the noise: laws must be far enough apart to leave a real valley. To measure that, we
-# take parallel laws and turn up the noise. The share of such tables on which a test raises an alarm is called its *power*.
+# The test allows noise of any shape that has one peak, and that has a price: laws must be far enough apart to leave a real
+# valley. To measure how far, we take parallel laws and add more and more noise. Every such table has a hidden feature, so the
+# test ought to raise an alarm. The share of tables on which it does is called its *power*.
 
 
 # %%
@@ -192,17 +206,18 @@ legend(figure, columns=2)
 page.figure(
     figure,
     "power",
-    f"Power on {several.rows.max():,} rows, with 95% intervals. A rare law needs a wider gap, because the tail of the common "
-    "one fills the valley.",
+    f"The test's power on tables of {several.rows.max():,} rows, with 95% intervals. A rare law needs a wider gap, "
+    "because the noise of the common law scatters rows into the valley.",
     alt="Four rising lines that all come near one at a gap of six. The line for shares of 90 to 10 rises last.",
     data=power,
 )
 widest = power[power.gap == power.gap.max()]
 page.expect(widest.power.min() >= 0.9, "the power at the widest gap is at least 90%")
 page.answer(f"""
-    `hidden_feature_test` can show that a feature is missing, but never that none is. It raised {one.alarm.sum()} false alarms on
-    {len(one):,} tables with one law. Where laws were {power.gap.max():g} standard deviations of the noise apart, it found them in
-    {widest.alarms.sum()} of {widest.tables.sum()} tables.
+    `hidden_feature_test` can show that a feature is missing. It can never show that you have all the features. It raised
+    {one.alarm.sum()} false alarms on {len(one):,} tables with one law. When the gap between the laws was {power.gap.max():g}
+    times the standard deviation of the noise, it reported the missing feature in {widest.alarms.sum()} of {widest.tables.sum()}
+    tables.
 """)
 
 # %% [markdown]

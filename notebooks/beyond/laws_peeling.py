@@ -16,17 +16,23 @@ page = Page("beyond/laws_peeling")
 # ## Fit, classify, refit
 #
 # Suppose that a table mixes several [laws](../../book/glossary.md#law), and that no column says which row obeys which.
-# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427) propose a loop to sort the rows. Fit a network with
-# the log-cosh [loss](../../book/glossary.md#loss), set aside the rows near it, and fit the rest again. Their experiments stop
-# after the first fit. Here the whole loop runs.
+# [Moshagen, Adde and Rajgopal (2021)](https://arxiv.org/abs/2101.10427) propose a loop to sort the rows. Fit a network with the
+# log-cosh [loss](../../book/glossary.md#loss), set aside the rows near it, and fit the rest again. Their experiments stop after
+# the first fit. In this chapter we run the whole loop.
 #
 # Why should it work? Log-cosh follows [the median of y at each x](../branches/optimum.ipynb). If one law has more than half of
 # the rows, the median lies on it, and the fit ignores the other laws. Once that law's rows are gone, the next law may hold a
 # majority of what is left. The laws come off like the layers of an onion, so we call the loop *peeling*.
 #
-# The paper does not say what "near" means, or when to stop. We must choose, and we choose so that the units of y do not matter.
-# For the same reason we scale the loss, as $s \log\cosh(\text{error}/s)$. The paper's $s = 1$
-# [averages the laws of its 2-D data](../branches/two_dimensions.ipynb), so a small $s$ is in its favour.
+# The paper does not say what "near" means, or when to stop. So we make three choices, each of which works in any units of y.
+#
+# - **Reach.** A row is near a fit if it lies within a few standard deviations of the noise. We estimate the noise from the rows
+#   closest to the fit. The strip that holds the near rows is the fit's *band*.
+# - **Leftover.** The loop stops when only a small share of the rows is left.
+# - **Scale.** We use the loss $s \log\cosh(\text{error}/s)$, and set its [scale](../../book/glossary.md#scale) $s$ to a small
+#   fraction of the standard deviation of y. With the paper's $s = 1$, the fit
+#   [lies between the laws of its 2-D data](../branches/two_dimensions.ipynb). So a small $s$ gives the paper's loop a better
+#   chance.
 
 # %% tags=["parameters"]
 family = "three laws, 65/25/10"  # the data in the first figure: any family with one feature
@@ -82,8 +88,8 @@ def peel(X, y, reach, leftover, scale, noise=None, most_rounds=8):
 
 
 # %% [markdown]
-# Let us watch it work. The tables come from the *families* of [the comparison](laws_compared.ipynb): recipes that plant known
-# laws, in known shares.
+# Let us watch it work. We generate our tables from recipes, which we call *families*. A family names some laws, the share of
+# the rows that each law gets, and the noise. [A later chapter](laws_compared.ipynb) shows the families.
 
 
 # %% tags=["shared"]
@@ -126,7 +132,8 @@ label_panels(figure)
 page.figure(
     figure,
     "peeling",
-    "The paper's loop. Each round fits the rows that remain (left), and classifies those in a band around the fit (right).",
+    "The paper's loop. Each round fits the rows that remain (left), and sets aside those in a band around the fit "
+    "(right). The rows of one round get one label.",
     alt="A row of two panels for each round. Three curves of points lose one curve in each round, the fullest first.",
     data=pd.concat([points.assign(part="row"), curves.assign(part="fit")]),
 )
@@ -136,10 +143,10 @@ page.figure(
 #
 # ## A fair test
 #
-# If the loop fails, the fault may be the paper's, or it may lie in our choices. So we run every case under several
-# [readings](../../book/glossary.md#reading). The *primary* one has the choices above, and each other one changes a single
-# choice. In the last, the loop is told the true noise, so that our estimate of it cannot be to blame. The network is the same
-# in all of them.
+# If the loop fails, the fault may lie in the paper's idea or in our choices. So we run every case under several
+# [readings](../../book/glossary.md#reading). The *primary* reading has the choices above. Each other reading changes one
+# choice, and is named after it: "reach 4" sets the reach to 4. In the reading "true noise", the loop is told the true size of
+# the noise, so that our estimate of it cannot be to blame. The network is the same in all readings.
 
 
 # %% tags=["hide-input", "shared"]
@@ -267,14 +274,15 @@ blurred = "one law, with a continuous feature hidden"
 accuracy = by_case(fits, "accuracy")
 page.say(f"""
     Where two laws meet, nobody can tell which of them made a row. So we score only the *separable* rows: those more than
-    {suite.SEPARABLE:g} standard deviations of the noise away from every other law. We give the paper's 1-D laws noise
-    {families[cases[one_d][0]].sd:g}, and its 2-D laws {families[cases[two_d][0]].sd:g}. The numbers after a case's name are its
-    laws' shares of the rows.
+    {suite.SEPARABLE:g} standard deviations of the noise away from every other law. The noise has a standard deviation of
+    {families[cases[one_d][0]].sd:g} for the paper's 1-D laws, and of {families[cases[two_d][0]].sd:g} for its 2-D laws. In the
+    table, numbers such as 60/40 give each law's share of the rows, in per cent.
 """)
 show(
     {case: own for case, own in accuracy.items() if case not in (given, skewed, blurred)},
     "peeling-accuracy",
-    "The share of separable rows that get their own law's label, with a 95% interval.",
+    "The share of separable rows that get their own law's label, with a 95% interval. The last two columns also name "
+    "the reading that gave each result.",
     ".1%",
 )
 primary = {case: accuracy[case]["primary"] for case in (one_d, two_d, majority, plurality, equal)}
@@ -287,27 +295,30 @@ page.expect(
 page.expect(best[two_d] < ENOUGH_ROWS, "no reading sorts the 2-D laws well")
 page.expect(best[plurality] < ENOUGH_ROWS, "no reading sorts the four laws")
 page.say(f"""
-    In 1-D, with a majority in each round, the loop does what the paper says. In 2-D it mislabels {1 - primary[two_d].value:.0%} of
-    the rows. Those laws are close over much of the domain, and there the large minority pulls the fit off the majority's law.
+    In 1-D, the loop does what the paper says, as long as one law has a majority in each round. In 2-D it mislabels
+    {1 - primary[two_d].value:.0%} of the rows. The two 2-D laws lie close together for many values of the features. There the
+    smaller law, which still has many rows, pulls the fit away from the larger one.
 """)
 rule = f"The loop labels at least {ENOUGH_ROWS:.0%} of the separable rows rightly."
 judge(
     "branches-classifies",
-    "The distance to a log-cosh network classifies the rows by their hidden feature.",
+    "A row's distance from the fit of a log-cosh network tells which value its hidden feature has.",
     only(accuracy, one_d, two_d),
     ENOUGH_ROWS,
     ".1%",
     place="abstract and section 4",
     rule=rule,
-    cause="In 2-D the laws are close over much of the domain, and a large minority pulls the fit off the majority's law. "
-    "[The comparison](laws_compared.html#table-laws-families) tries the same laws at other shares.",
+    cause="In 2-D the laws often lie close together, and there the smaller law pulls the fit away from the larger one. "
+    "[A later chapter](laws_compared.html#table-laws-families) tries the same laws at other shares.",
 )
 page.say(f"""
-    The paper expects the network to find the *biggest* group. But the median goes to the middle group, unless the biggest has
-    a majority. Among the four laws, most rows are then far from the fit, the noise looks large, and the band swallows them all.
-    Our estimate of the noise is not the only cause: told the true noise, the loop still labels just
-    {accuracy[plurality]["true noise"].value:.0%} of the rows rightly. Three equal laws have no biggest group, so the paper
-    promises nothing for them, and they do not count in the verdict.
+    The paper expects the network to find the *biggest* group. But unless that group has more than half of the rows, the median
+    goes to whichever group lies in the middle. That happens in the case with four laws. Most rows are then far from the fit, so
+    the loop overestimates the noise. Its band becomes so wide that all four laws get the same label.
+
+    Our estimate of the noise is not the only cause. Even when it is told the true noise, the loop labels just
+    {accuracy[plurality]["true noise"].value:.0%} of the rows rightly. The case with three equal laws does not count in the
+    verdict: it has no biggest group, so the paper promises nothing for it.
 """)
 judge(
     "branches-peels-all",
@@ -326,7 +337,12 @@ judge(
 #
 # The paper closes by saying that its method can "validate if there are enough features". We read that as follows. If the table
 # has a [hidden feature](../../book/glossary.md#hidden-feature), the loop should find several laws. If it has none, the loop
-# should find one. A user would not know the true noise, so we skip the variant of the loop that is told it.
+# should find one. A user would not know the true noise, so we skip the reading "true noise".
+#
+# We try four cases. In the first, the feature that chooses between the paper's two 1-D laws is hidden, so the loop should find
+# several laws. In the second, that feature is a column of the table, so one law covers all rows. The third has one law with
+# *skewed* noise, which has a long tail on one side, and nothing is hidden. In the fourth, the hidden feature is *continuous*: a
+# random number that is added to y.
 
 # %% tags=["hide-input"]
 is_missing = {one_d: True, given: False, skewed: False, blurred: True}
@@ -335,8 +351,7 @@ right = by_case(counted.assign(right=(counted.found > 1) == counted.case.map(is_
 show(
     right,
     "peeling-features",
-    "The share of tables on which the number of peeled laws leads to the right conclusion. In the first case, the feature "
-    "that chooses between the laws is hidden.",
+    "The share of tables on which the loop answers rightly: several laws if a feature is hidden, and one law if none is.",
     ".0%",
 )
 alarm, best_reading = (
@@ -352,12 +367,14 @@ page.expect(
 )
 page.expect(right[blurred]["primary"].value < 0.5, "a hidden continuous feature goes unnoticed")
 page.say(f"""
-    On the paper's data the idea works: two laws while the feature is hidden, and one once it is given. But the long tail of
-    skewed noise passes for a second law in {alarm:.0%} of the tables. That is partly our doing: with {best_reading}, it happens
-    in {1 - right[skewed][best_reading].value:.0%}. A loop that ignores more rows also ignores more rare laws, however.
+    On the paper's data the idea works. The loop finds two laws while the feature is hidden, and one law once the feature is
+    given. But the long tail of skewed noise passes for a second law in {alarm:.0%} of the tables. Our choices are partly to
+    blame: in the reading "{best_reading}", that share falls to {1 - right[skewed][best_reading].value:.0%}. That is no real
+    cure, because a loop that stops with more rows left over is also more likely to miss a rare law.
 
-    A hidden continuous feature goes unnoticed. We built that table to be the same as one with louder noise, so no method could
-    pass this case, and it does not count in the verdict. It shows a limit: finding one law never proves that the features suffice.
+    A hidden continuous feature goes unnoticed. Its table looks exactly like a table with more noise and no hidden feature. No
+    method could pass this case, so it does not count in the verdict. It shows a limit: finding one law never proves that the
+    features suffice.
 """)
 judge(
     "branches-enough-features",
@@ -368,19 +385,22 @@ judge(
     place="section 4",
     rule=f"In each case, at least {ENOUGH_TABLES:.0%} of the tables lead to the right conclusion.",
     cause="The long tail of skewed noise looks like a second law, unless the loop stops early. "
-    "[A test for a valley](laws_missing.html#figure-valleys) needs no such choice.",
+    "[A later chapter](laws_missing.html#figure-valleys) avoids this, by asking for a nearly empty strip between two laws.",
 )
 page.answer(f"""
-    Yes, if the laws lie well apart and one of them outnumbers all the others together. On the paper's 1-D data, the loop gives the right label to
-    {primary[one_d].value:.1%} of the rows that can be told apart. On four laws of similar size, it gets {primary[plurality].value:.0%}.
+    Yes, if the laws lie well apart and one of them outnumbers all the others together. On the paper's 1-D data, the loop gives
+    the right label to {primary[one_d].value:.1%} of the rows that can be told apart. On four laws, none of which has a
+    majority, it labels only {primary[plurality].value:.0%} of such rows rightly.
 """)
 
 # %% [markdown]
-# The idea is sound where it applies. [The next chapter](laws_mending.ipynb) takes its failures one at a time.
+# So the loop works where the laws lie well apart and one of them has a majority. [A later chapter](laws_mending.ipynb) mends
+# its failures one at a time.
 #
 # ## Rerun it
 #
-# Watch the loop lose its way. In the first figure, look for a fit that changes from one law to the other at a crossing:
+# Watch the loop fail on two laws that cross. In the first figure, look for a fit that changes from one law to the other at a
+# crossing:
 #
 # ```
 # lossbook build beyond/laws_peeling -p family "crossing waves"

@@ -14,8 +14,9 @@ page = Page("beyond/laws_penguins")
 # ## One line through everything
 #
 # [Gorman, Williams and Fraser (2014)](https://doi.org/10.1371/journal.pone.0090081) measured penguins at Palmer Station in
-# Antarctica, and Horst, Hill and Gorman packaged the data (CC0). Suppose that you were handed only two of its columns. A bigger
-# bird should have a bigger bill, both longer and deeper. Does it?
+# Antarctica, and Horst, Hill and Gorman packaged the data under the free CC0 licence. Suppose that you were handed only two of
+# its columns: the length of each bill, and its depth from top to bottom. A bigger bird should have a bigger bill, both longer
+# and deeper. Does it?
 
 # %% tags=["parameters"]
 feature = "bill_length_mm"  # or flipper_length_mm, body_mass_g, bill_depth_mm
@@ -66,18 +67,19 @@ axes.plot(ends, np.polyval(pooled, ends), color=INK)
 page.figure(
     figure,
     "penguins-pooled",
-    f"The least-squares line falls, with a slope of {signed(pooled[0])}. On the right it runs through a gap with few birds.",
+    f"The least-squares line falls, with a slope of {signed(pooled[0])}. On the right it runs through a nearly empty "
+    "strip between two clouds of birds.",
     alt="Grey points in three loose clouds, with a falling line through them.",
     data=birds[["x", "y"]].assign(line=np.polyval(pooled, birds.x)),
 )
 
 # %% [markdown]
-# The line says no. But a line that runs through a gap describes no bird there, and that is a sign of more than one
-# [law](../../book/glossary.md#law).
+# The line says no. But where the line runs through the empty strip, it describes no bird at all. That is a sign of more than
+# one [law](../../book/glossary.md#law).
 #
 # ## Ask for the laws
 #
-# Nothing tells [`BranchRegressor`](#lossbook.branches.regressor.BranchRegressor) how many laws to look for.
+# We do not tell [`BranchRegressor`](#lossbook.branches.regressor.BranchRegressor) how many laws to look for.
 
 # %%
 mending = borrow("beyond/laws_mending")  # for its way to draw branches
@@ -102,7 +104,8 @@ axes.scatter(unsure.x, unsure.y, 60, "none", edgecolors=INK, linewidths=0.7)
 page.figure(
     figure,
     "penguins-laws",
-    "The branches, each drawn where it exists. Rings mark the birds whose branch has a probability under 90%.",
+    "Each colour is a branch. Its curve is drawn only over the range where it has birds. A ring marks a bird for "
+    "which the model is less than 90% sure of the branch.",
     alt="The same points in two colours, an upper group with a nearly level line and a lower one with a rising line.",
     data=pd.concat([birds.drop(columns="species").assign(part="bird"), curves.assign(part="curve")]),
 )
@@ -111,19 +114,21 @@ page.expect(
     len(slopes) == 2 and pooled[0] < 0 < min(slopes), "two laws that do not fall hide behind a falling line"
 )
 page.say(f"""
-    It finds {len(slopes)} [branches](../../book/glossary.md#branch). Lines through them have slopes of {" and ".join(map(signed, slopes))}.
-    Neither falls. The line through all birds falls only because one group lies lower and further to the right. A trend that
-    vanishes or reverses within groups is known as *Simpson's paradox*.
+    The method finds {len(slopes)} [branches](../../book/glossary.md#branch). Straight lines fitted to each branch's birds have
+    slopes of {" and ".join(map(signed, slopes))}. Neither falls. The line through all birds falls only because one group lies
+    lower and further to the right. A trend that vanishes or reverses within groups is known as *Simpson's paradox*.
 """)
 page.answer(f"""
     Across {len(birds)} Antarctic penguins, a longer bill goes with a shallower one. That is an illusion. From those two columns
-    alone, `BranchRegressor` finds {len(slopes)} laws, and neither of them falls. What separates them is revealed at the end.
+    alone, `BranchRegressor` finds {len(slopes)} laws, and in neither of them do longer bills get shallower. The end of the
+    chapter reveals what separates the two groups.
 """)
 
 # %% [markdown]
-# Could the gap be chance? [The hidden-feature test](laws_missing.ipynb) gives a *p-value*, which is small if one law would rarely
-# leave such a gap. The search for branches starts at random, so we repeat it with several [seeds](../../book/glossary.md#seed). We also
-# run it with the species among the features, for the next section.
+# Could the empty strip be chance? [The next chapter](laws_missing.ipynb) explains a test for that. It gives a *p-value*, which
+# is small if a single law would rarely leave such a strip. A value of at most 0.05 counts as a sign of several laws. The search
+# for branches starts at random, so we repeat the test with several [seeds](../../book/glossary.md#seed). For the next section,
+# we also run the test with each bird's species as an extra feature.
 
 
 # %%
@@ -173,15 +178,17 @@ page.expect(agreement > 0.9, "the smaller branch is the Gentoo penguins")
 page.expect(tests.given.min() > 0.05, "the test is silent once the species is given")
 strays = birds[(birds.species == "Gentoo") & (birds.branch == 0)]
 page.say(f"""
-    The smaller branch is the Gentoo penguins: "Gentoo or not" agrees with the branch for {agreement:.1%} of the birds. The method
-    gives {len(strays)} Gentoos to the other branch. With the species among the features, the test finds nothing more: no
-    seed gives a p-value under {tests.given.min():.1g}.
+    The smaller branch is the Gentoo penguins. If we call every bird on that branch a Gentoo, and no other bird, we are right
+    for {agreement:.1%} of the birds. The method gives {len(strays)} Gentoos to the other branch.
+
+    Once the species is a feature, the test finds no sign of a further hidden one. Its smallest p-value over the seeds is
+    {tests.given.min():.1g}.
 """)
 
 # %% [markdown]
-# There are three species but two laws. Adélie and Chinstrap penguins differ in bill length, so they lie side by side along
-# x, and one line serves both. Branches are different values of y at the *same* x. To find groups that differ in x, use
-# clustering.
+# There are three species but two laws. Adélie and Chinstrap penguins differ in bill length, so they lie side by side along x,
+# and one line fits both. The method separates groups only if they have different values of y at the *same* x. To find groups
+# that differ in x, use clustering.
 #
 # ## Rerun it
 #

@@ -22,19 +22,21 @@ page = Page("beyond/speed")
 # %% [markdown]
 # An interval needs many [seeds](../../book/glossary.md#seed), and a fair comparison needs many
 # [learning rates](../../book/glossary.md#learning-rate). So this book trains a great many small models. One step of one such
-# model is very little arithmetic. A plain training loop spends its time on other things: on Python, on autograd's
-# book-keeping, and on making new tensors. `lb.compare` avoids that in two ways.
+# model is very little arithmetic. A plain training loop spends its time on other things: on running Python, on making new
+# tensors, and on *autograd*, the part of PyTorch that tracks operations in order to compute gradients. `lb.compare` avoids that
+# in two ways.
 #
-# - **It stacks the fits.** All seeds, weightings and rates lie along the axes of one tensor, so a few matrix products
-#   move them all by one step.
-# - **It replays the step.** The first step runs through autograd, and its tensor operations are recorded. Later steps
-#   repeat only those operations, on the same memory. Your own loss is recorded too. Your own module is stacked, but not
-#   replayed.
+# - **It stacks the fits.** Each seed, weighting and learning rate needs a fit of its own. The parameters of all these fits are
+#   kept in one tensor, so a few matrix products do a training step for all of them at once.
+# - **It replays the step.** The first step runs through autograd, and its tensor operations are recorded. Later steps repeat
+#   only those operations, on the same memory. This also works with a loss that you wrote. A model that you wrote, as a torch
+#   module, is stacked but not replayed.
 #
 # ## The rules
 #
-# The rivals of a race do the same work. They take turns on one thread, and each one's least CPU time counts. Nothing that
-# a rival compiles or records is kept for its next turn. Importing a package is not timed.
+# In each race below, the rivals do the same work. Each rival runs several times on one thread, in turn with the others, and we
+# report its shortest CPU time. Nothing that a rival compiles or records is kept for its next turn. Importing a package is not
+# timed.
 
 # %% tags=["parameters"]
 seeds = 10  # on Parking; the synthetic sets get 3 times as many, and the networks 12 times; smoke: 1
@@ -100,9 +102,10 @@ def with_compare(tables, model, loss, weightings, **training):
 # %% [markdown]
 # ## Against JAX
 #
-# The strongest rival that we know is an ensemble in [JAX](https://docs.jax.dev). `vmap` stacks the fits, `lax.scan` runs
-# all steps without returning to Python, and `jit` compiles the whole run to machine code. The folded cell holds it. It starts
-# from the same weights as `lb.compare`, and sees the same batches.
+# The strongest rival that we know is the same training written in [JAX](https://docs.jax.dev), another library for machine
+# learning. Its function `vmap` stacks the fits, `lax.scan` runs all steps without returning to Python, and `jit` compiles the
+# whole run to machine code. The folded cell holds our JAX code. It starts from the same parameters as `lb.compare`, and sees
+# the same batches.
 
 
 # %% tags=["shared", "hide-input"]
@@ -210,8 +213,9 @@ def start_jax():
 
 
 # %% [markdown]
-# The four cases are full-length experiments like the book's own: three tables of the VILoss paper, and an
-# ensemble of the branches paper's networks.
+# The four cases are full-length experiments like the book's own: three from the VILoss paper, and one from the branches paper.
+# Poly-6 and Poly-10 fit polynomials of degree 6 and 10 to the synthetic sets. LSTM fits a recurrent network to the Parking
+# data. MLP fits many ordinary networks with the log-cosh loss.
 
 
 # %%
@@ -300,23 +304,26 @@ AIM = 2  # times as fast as JAX's first call
 times = times.assign(first=times.jax / times.ours, compiled=(times.jax - times.compiling) / times.ours)
 shown = {
     "Model": [
-        f"{row.case}\n{row.fits:,} fits, {row.steps:,} steps of {row.batch}" for row in times.itertuples()
+        f"{row.case}\n{row.fits:,} fits, {row.steps:,} steps, batch size {row.batch}"
+        for row in times.itertuples()
     ],
     "`lb.compare`": times.ours.map("{:.2f} s".format),
     "JAX": [f"{row.jax:.2f} s\n{row.compiling:.2f} s compiling" for row in times.itertuples()],
-    "Our speed, with JAX's compilation": times["first"].map("{:.1f}×".format),
-    "Without it": times.compiled.map("{:.1f}×".format),
+    "JAX's time ÷ ours": times["first"].map("{:.1f}×".format),
+    "The same, without compiling": times.compiled.map("{:.1f}×".format),
 }
 page.table(
     pd.DataFrame(shown),
     "speed-sweep",
-    "CPU time for each case, from the data to the test errors, the weightings included. Above 1×, we are faster.",
+    "CPU time for each case. It covers computing the rows' weights, training and testing. A ratio above 1× means that "
+    "`lb.compare` is faster.",
     data=times,
 )
 page.say(f"""
-    The two compute the same thing. In each case, a typical fit's test error differs between them by
-    {times.difference.max() + 5e-5:.2%} or less. They round differently, and a long run in single precision magnifies that. JAX
-    compiles again for each new model, loss or shape of data, so a single experiment pays for its compilation.
+    `lb.compare` and JAX compute the same thing. In each case, a typical fit's test error differs between them by
+    {times.difference.max() + 5e-5:.2%} or less. The difference arises because they round their 32-bit numbers differently, and
+    a long run magnifies that. JAX compiles again for each new model, loss or shape of data, so the time with compilation is the
+    one that you wait for when you run an experiment once.
 """)
 page.expect(times.difference.max() < 0.05, "JAX and lb.compare reach the same errors")
 
@@ -335,33 +342,38 @@ legend(figure)
 page.figure(
     figure,
     "speed-profile",
-    "What `lb.compare` spends its time on. Elementwise operations are the activations, the loss's slope and the optimiser.",
+    "What `lb.compare` spends its time on. Elementwise operations work on each number separately: the activation "
+    "functions, the gradient of the loss, and the optimiser's update.",
     alt="A bar for each model, divided into matrix products, elementwise operations, fetching rows and the rest.",
     data=parts.reset_index(),
 )
 short = times[times["first"] < AIM]
 misses = [
-    f"- **{row.case}** reaches {row.first:.1f}×. A step of all {row.fits:,} fits takes {1e6 * row.ours / row.steps:,.0f} µs, "
-    f"and would have to take {1e6 * row.jax / AIM / row.steps:,.0f} µs. Its matrix products alone take "
+    f"- **{row.case}** is {row.first:.1f} times as fast. One training step for all {row.fits:,} fits takes {1e6 * row.ours / row.steps:,.0f} µs. "
+    f"To meet the aim, it would have to take {1e6 * row.jax / AIM / row.steps:,.0f} µs. Its matrix products alone take "
     f"{1e6 * row.ours / row.steps * parts['matrix products'][row.case]:,.0f} µs."
     for row in short.itertuples()
 ]
 page.say(
-    f"We aim to be {AIM} times as fast as JAX with its compilation, and are so in {len(times) - len(short)} of the "
+    f"We aim to be {AIM} times as fast as JAX, counting its compilation. We meet that aim in {len(times) - len(short)} of the "
     f"{len(times)} cases.\n\n" + "\n".join(misses)
 )
 page.say(f"""
-    A replay still makes one call from Python for each operation, which matters most for the smallest steps. Each call is
-    also a pass over memory, which matters most for the networks. JAX's compiler merges neighbouring
-    operations into one loop, and writes code for the very CPU that it runs on. Our matrix products go to a library,
-    here {times.blas[0]} on a CPU with {times.cpu[0]}. So expect other ratios on another machine.
+    Two costs remain in a replayed step. First, each operation is still one call from Python, which matters most for the
+    smallest models. Second, each operation reads and writes its tensors in memory, which matters most for the networks. JAX's
+    compiler cuts both costs by merging neighbouring operations into one loop.
+
+    JAX also writes code for the very CPU that it runs on, while we leave matrix products to a library. In this run the library
+    was {times.blas[0]}, and the CPU had {times.cpu[0]} instructions. So expect other ratios on another machine.
 """)
 
 # %% [markdown]
 # ## Your own module
 #
-# `lb.compare` stacks any torch module with `torch.func.vmap`. The rival is the loop that one would write by hand, with
-# torch's fused Adam, run once for each seed and rate. A module with dropout is stacked within each seed only. One that
+# `lb.compare` stacks any torch module with `torch.func.vmap`. The rival is the loop that one would write by hand, run once for
+# each seed and rate. That loop uses torch's fast, "fused" version of Adam.
+#
+# Stacking has two limits. If a module uses dropout, only the fits that share a seed are stacked together. And a module that
 # `vmap` cannot run, such as `torch.nn.LSTM`, is not stacked at all, and gains nothing.
 
 
@@ -437,8 +449,8 @@ page.expect(own.difference < 0.05, "the loops and lb.compare reach the same erro
 # %% [markdown]
 # ## Weights
 #
-# [`vi_weights`](#lossbook.weighting.viloss.vi_weights) races a pandas `groupby` that gives the same weights. It also races
-# DenseWeight, which computes another kind of weight, from the targets alone.
+# [`vi_weights`](#lossbook.weighting.viloss.vi_weights) computes VILoss's weights. We time it against a pandas `groupby` that
+# gives the same weights. We also time DenseWeight, which computes another kind of weight, from the targets alone.
 
 
 # %% tags=["shared", "hide-input"]
@@ -518,7 +530,8 @@ figure.legend(*top.get_legend_handles_labels(), loc="outside upper center", ncol
 page.figure(
     figure,
     "speed-weights",
-    "Time and memory grow about in proportion to the table. Empty cells cost nothing, however many there are.",
+    "The time and memory of `vi_weights` grow about in proportion to the number of rows (left) and of features "
+    "(right). Empty cells of VILoss's grid cost nothing, however many there are.",
     alt="Four log-log plots in which the measured line runs near the proportional one.",
     data=growth,
 )
@@ -526,9 +539,9 @@ page.figure(
 # %% [markdown]
 # ## Finding branches
 #
-# This is a short race on three kinds of table, all of which were used in developing our method. So judge accuracy by
-# [the comparison of branch finders](laws_compared.ipynb), which also describes the peers. They are told the number of [laws](../../book/glossary.md#law), while
-# `BranchRegressor` has to find it.
+# This is a short race on three kinds of table, all of which were used in developing our method. So the accuracies below flatter
+# it. [The full comparison](laws_compared.ipynb) is fairer, and also describes the other methods. Those methods are told the
+# number of [laws](../../book/glossary.md#law), while `BranchRegressor` has to find it.
 
 # %%
 laws = borrow("beyond/laws_compared")
@@ -570,7 +583,7 @@ page.table(
 # %% [markdown]
 # ## What a call costs
 #
-# Each call below runs with its defaults, on a small and a large table of five features and two laws.
+# Each call below runs with its defaults, on a small table and on a large one. Both tables have five features and two laws.
 
 
 # %% tags=["hide-input"]
@@ -624,10 +637,11 @@ page.table(pd.DataFrame(shown), "speed-calls", "The CPU time of one call.", data
 
 low, high = times["first"].min(), times["first"].max()
 page.answer(f"""
-    On experiments like the book's, `lb.compare` is {low:.1f} to {high:.1f} times as fast as an ensemble in JAX, or
-    {times.compiled.min():.1f} to {times.compiled.max():.1f} times if JAX's compilation is not counted. It trains
-    {own.fits:.0f} copies of your own torch module {own.loops / own.ours:.1f} times as fast as a plain loop. VILoss's weights
-    take {1000 * weights.ours:.0f} ms for {weights.rows:,.0f} rows.
+    `lb.compare` trains many small models at once. On experiments like the book's, it is {low:.1f} to {high:.1f} times as fast
+    as the same training written in the JAX library. If we leave out the time that JAX takes to compile its code, the ratio is
+    {times.compiled.min():.1f} to {times.compiled.max():.1f}, where below 1 means that JAX is faster. `lb.compare` trains
+    {own.fits:.0f} copies of your own torch module {own.loops / own.ours:.1f} times as fast as a plain loop. Computing VILoss's
+    weights takes {1000 * weights.ours:.0f} ms for {weights.rows:,.0f} rows.
 """)
 page.quote(speed_over_jax=f"{low:.1f} to {high:.1f}", speed_over_loop=f"{own.loops / own.ours:.0f}")
 

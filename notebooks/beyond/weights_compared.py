@@ -35,13 +35,19 @@ from lossbook.data.real import building
 # A [weight](../../book/glossary.md#weight) says how much a row counts in training. Which rows should count more? There are
 # three answers.
 #
-# - **Rows whose target is rare,** say DenseWeight ([Steininger et al., 2021](https://doi.org/10.1007/s10994-021-06023-5)) and
-#   label distribution smoothing, or LDS ([Yang et al., 2021](https://arxiv.org/abs/2102.09554)).
-# - **Rows whose target is usual for their neighbours,** says VILoss ([Wu, He and Lin, 2021](https://arxiv.org/abs/2109.06565)).
-# - **All rows alike, except those that the other rows cannot explain,** say our
+# - **Rows whose target is rare.** This is the answer of DenseWeight
+#   ([Steininger et al., 2021](https://doi.org/10.1007/s10994-021-06023-5)) and of label distribution smoothing, or LDS
+#   ([Yang et al., 2021](https://arxiv.org/abs/2102.09554)).
+# - **Rows whose target is usual for their neighbours.** This is the answer of VILoss
+#   ([Wu, He and Lin, 2021](https://arxiv.org/abs/2109.06565)).
+# - **All rows alike, except those that the other rows cannot explain.** This is the answer of our
 #   [`robust_weights`](#lossbook.weighting.robust.robust_weights).
 #
-# The answers clash on a [corrupt](../../book/glossary.md#corruption) row, because a wrong target is often a rare one too.
+# The answers disagree about a [corrupt](../../book/glossary.md#corruption) row. A wrong target is often a rare one too, so the
+# first answer raises its weight, while the other two lower it.
+#
+# We try VILoss in two forms. *VILoss as published* follows the paper's formula exactly. *VILoss default* is what our library
+# does unless told otherwise: it scales the weights to mean 1, and does not give weight 0 to a row that is alone in its cell.
 
 
 # %% tags=["shared"]
@@ -98,8 +104,9 @@ style.legend(figure)
 page.figure(
     figure,
     "weights-picture",
-    "A disc's area is its row's weight. LDS rewards the corrupt rows. VILoss weakens them, but also the true "
-    "rows on the steep part. Robust weights tell the two apart.",
+    "A disc's area is its row's weight. LDS gives the corrupt rows large weights. VILoss gives them small weights, "
+    "but does the same to the sound rows on the steep part of the curve. Robust weights tell the two kinds of row "
+    "apart.",
     alt="The same rising curve three times, with discs of different sizes, and ringed ones above it.",
     data=pd.concat(each.assign(method=method) for method, each in drawn.items()),
 )
@@ -111,28 +118,31 @@ page.expect(
 )
 
 # %% [markdown]
-# Robust weights keep VILoss's idea of an abnormal row: one that is far from its neighbours, compared with their spread. They
-# rebuild each part of it.
+# Robust weights keep VILoss's idea of an abnormal row: its target lies far from the *centre* of its neighbours' targets,
+# compared with their *spread*. But they compute each part of that idea differently, as the table shows.
 #
 # | VILoss | What goes wrong | Robust weights |
 # |---|---|---|
-# | Neighbours share a [cell](../../book/glossary.md#cell) of an even grid. | One extreme value, or many features, leave cells crowded or empty. | Neighbours share the leaves of random decision trees. |
-# | The centre is the cell's mean. | A slope passes for abnormality, and a corrupt row drags its own centre. | The centre is predicted without the row, from a trend and the neighbours. |
-# | The spread is the cell's standard deviation. | Corruption inflates it. | The spread is fitted to the errors of the trusted rows. |
-# | Any large distance is abnormal. | The true values in a long tail lose their weight. | Noise may have a long tail. Errors count as corrupt only if they form a heap beyond it, or stand far apart. |
-# | A pile of equal targets, such as zeros, shrinks the spread. | Rows on a pile keep their weight and help to predict the centre. The noise is fitted to the other rows. |
-# | The weight falls steadily with the distance. | Sound rows weigh unevenly, and the step size changes. | The weight is the probability of being sound, scaled to mean 1. |
+# | Neighbours share a [cell](../../book/glossary.md#cell) of an even grid. | One extreme value, or many features, leave cells crowded or empty. | Rows are neighbours if random decision trees put them in the same leaves. |
+# | The centre is the cell's mean. | On a slope, sound rows at the edge of a cell look abnormal. And a corrupt row pulls the mean towards itself. | The centre is predicted from the overall trend and from the neighbours, without using the row itself. |
+# | The spread is the cell's standard deviation. | Corrupt rows make the spread too large. | The spread is estimated from the rows that look sound. It uses their *errors*, that is, their distances from the centre. |
+# | Any large distance is abnormal. | The true values in a long tail lose their weight. | Noise may have a long tail. Errors count as corrupt only if they form a separate cluster beyond that tail, or lie far from all the others. |
+# | All rows count towards the spread. | A pile of equal targets, such as many zeros, makes the spread too small. | Rows on a pile keep their weight and help to predict the centre. The spread is estimated from the other rows. |
+# | The weight falls steadily with the distance. | Sound rows get unequal weights. And weights whose mean is not 1 change the size of the training steps. | The weight is the probability that the row is sound. The weights are then scaled to mean 1. |
 #
-# The errors above and below the centre are judged apart, but share their evidence. Wrong targets often go both ways. So a clear
-# heap on one side, such as negative counts, makes a long tail on the other side less believable, and rows in it lose weight.
+# Targets that are too high and targets that are too low are judged separately. But corruption often goes both ways, so what we
+# find on one side affects the other. Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
+# Then its very large counts become more suspect too, and may lose weight.
 #
-# If there is no sign of corruption, all robust weights are 1. There is no reward for lying in a sparse region.
+# If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they give no extra weight to a row that has few
+# neighbours.
 #
 # ## The experiment
 #
-# Weights are not the only remedy: a [loss](../../book/glossary.md#loss) that grows slowly also tames wrong targets. So we race the
-# weightings against Huber's loss, the absolute error (L1), and a plain fit. Each trains a linear model, boosted trees and a
-# neural network.
+# Weights are not the only remedy: a [loss](../../book/glossary.md#loss) that grows slowly with the error also limits the pull
+# of wrong targets. So we compare the weightings with two such losses: Huber's loss, and the absolute error, which this chapter
+# calls the *L1 loss*. The baseline is a *plain fit*, with squared error and no weights. We use each method to train three
+# models: a linear model, boosted trees and a neural network.
 
 # %% tags=["parameters"]
 seeds = 10  # random splits of each data set; smoke: 2
@@ -230,9 +240,15 @@ def some_of(known, names):
 
 
 # %% [markdown]
-# Robust weights were developed on three of these real tables, on generated laws like these, and on many other real tables. The
-# *held-out* tables played no part in that, except that auto-mpg's cars were among the others, with two of their features. Each
-# data set is a function from a [seed](../../book/glossary.md#seed) to a random split.
+# The next cell sorts our data sets into three groups.
+#
+# - The *development* tables are real. We developed robust weights on them, and on many other real tables.
+# - The *held-out* tables are real too, but played no part in that work. There is one exception: we did use the cars of
+#   auto-mpg, with two of their features.
+# - The *synthetic* tables are generated. We used similar ones in development. In the one called "heteroscedastic", the noise
+#   grows with a feature.
+#
+# Each [seed](../../book/glossary.md#seed) splits a data set at random into training rows and test rows.
 
 # %% tags=["shared"]
 development = {"Boston": boston, "airfoil": airfoil, "abalone": abalone}
@@ -247,8 +263,9 @@ sources = {name: partial(real, load) for name, load in (development | held_out).
 degrees = {"Synth-1D": 6, "Synth-2D": 6}  # there, the linear model gets powers of x
 
 # %% [markdown]
-# The test rows are never touched. The training rows come in three conditions: as they are, with some targets made wrong, and
-# with most of the large targets removed.
+# We never alter the test rows. The training rows come in three conditions. *Clean* leaves them as they are. *Corrupted* shifts
+# some targets to wrong values. *Rare extremes* removes most of the rows with large targets, so that such rows are rare in
+# training.
 
 # %% tags=["shared"]
 conditions = ["clean", "corrupted", "rare extremes"]
@@ -267,7 +284,8 @@ def spoil(data, condition, share, seed):
 
 
 # %% [markdown]
-# A *remedy* is a weighting, or a loss in the form that each model needs. No weighting is tuned to a data set.
+# We call each weighting or loss in the comparison a *remedy*. The three models take their loss in different ways, so the code
+# spells out each loss three times. No weighting is tuned to a data set.
 
 
 # %% tags=["shared"]
@@ -378,9 +396,11 @@ fits = pd.concat(
 # %% [markdown]
 # ## When targets are corrupt
 #
-# Corruption raises the test error of a plain fit. We measure how much of that rise each remedy takes away, in
-# [MAE](../../book/glossary.md#mae). The [intervals](../../book/glossary.md#interval) cover the luck of the splits, so they speak
-# of these tables, not of tables in general.
+# Corruption raises the test error of a plain fit. We call that rise the *added error*, and measure it by the
+# [MAE](../../book/glossary.md#mae). How much of it does each remedy remove?
+#
+# The [intervals](../../book/glossary.md#interval) show how much the result depends on the random split. They do not show how it
+# would vary on other data sets.
 
 # %% tags=["hide-input"]
 names, models = list(fits.data.unique()), list(fits.model.unique())
@@ -449,8 +469,8 @@ page.figure(
     figure,
     "weights-corrupted",
     f"How much of the harm each remedy undoes, with {corrupted:.0%} of the targets corrupt. A dot is a data set, averaged over "
-    f"{len(errors)} splits, and a bar is the mean of the dots. At 100%, the error is no higher than that of a plain fit to clean "
-    "targets.",
+    f"{len(errors)} splits, and a vertical line is the mean of the dots. Each panel is one model. At 100%, the error "
+    "is no higher than that of a plain fit to clean targets.",
     alt="Three dot plots. Most dots of robust weights and L1 are near 100%, Huber's a little lower, VILoss's around half.",
     data=each_case,
 )
@@ -460,7 +480,8 @@ page.table(
         {"Method": m} | {group.capitalize(): f"{shares[m, group]:.0f}" for group in groups} for m in methods
     ),
     "weights-removed",
-    "Per cent of the added error that is removed, averaged over data sets and models. Below 0, a method adds more.",
+    "Per cent of the added error that is removed, averaged over data sets and models. 100 is best. A negative number "
+    "means that the method does worse than a plain fit to the same corrupt targets.",
     data=numbers(shares, "method", "group"),
 )
 mean = {method: summary(removed(method)) for method in methods}
@@ -469,26 +490,29 @@ for method in (OURS, "L1", "Huber", "VILoss default", VILOSS):
     page.track(f"error removed by {method}", mean[method])
 page.expect(max(mean["LDS"].value, mean["DenseWeight"].value) < 0, "LDS and DenseWeight amplify corruption")
 page.say(f"""
-    Over all sets, robust weights remove {mean[OURS].value:.0%} of the added error, and VILoss as published
-    {mean[VILOSS].value:.0%}. A strong rival uses no weights at all: the L1 loss removes {mean["L1"].value:.0%}. DenseWeight and LDS
-    make corruption worse, because to them a corrupt target is a rare one.
+    Over all sets, robust weights remove {mean[OURS].value:.0%} of the added error, and VILoss as published removes
+    {mean[VILOSS].value:.0%}. A strong rival uses no weights at all: the L1 loss removes {mean["L1"].value:.0%}. DenseWeight and
+    LDS make corruption worse, because to them a corrupt target is a rare one.
 
-    In their worst case ({worst.data}, {worst.model}), robust weights remove {worst.removed:.0%}.
+    Robust weights do worst with the {worst.model} model on the data set "{worst.data}", where they remove {worst.removed:.0%}.
 """)
 long_tailed = [name for name in names if name in ("CalIt2", "skewed")]
 if long_tailed and (ordinary := [name for name in names if name not in long_tailed]):
     with_tail, without_tail = (summary(removed(OURS), sets).value for sets in (long_tailed, ordinary))
     page.say(f"""
-        They remove {with_tail:.0%} on the sets whose noise has a long tail ({", ".join(long_tailed)}), and {without_tail:.0%} on the
-        others. A target that is shifted up into a long tail can look like a true one. It is given away where the expected value is
-        low, and by the targets that were shifted down. If all shifts go the way of the tail, more of them stay hidden.
+        They remove {with_tail:.0%} on the sets whose noise has a long tail ({", ".join(long_tailed)}), and {without_tail:.0%}
+        on the others. A target that is shifted up into a long tail can look like a true one. Two things can still expose it. It
+        stands out if the law predicts a low value for its row. And any targets that were shifted down show that the table is
+        corrupt, which makes the high ones more suspect. So if all shifts go in the direction of the tail, more of them go
+        unnoticed.
     """)
 
 # %% [markdown]
 # ## What it costs when nothing is wrong
 #
 # You rarely know whether your data is corrupt, so a remedy must be harmless on clean data. We also look at the root of the mean
-# squared error (RMSE), which punishes a model for neglecting large targets.
+# squared error (RMSE), which gives large errors more say than the MAE does. So it shows when a model neglects the largest
+# targets.
 
 # %% tags=["hide-input"]
 columns = {"MAE": "mae", "RMSE": "rmse", "Sparse features": "sparse", "Largest targets": "extreme"}
@@ -506,7 +530,10 @@ def show_changes(condition, name, caption):
         for m in methods
     ]
     caption = f"{caption}: per cent by which the test error is higher (+) or lower (−) than a plain fit's."
-    caption += " The last two columns are the MAE on the fifth of the test rows farthest from the training rows, and on the tenth with the largest targets."
+    caption += (
+        " “Sparse features” is the MAE on the 20% of the test rows that lie farthest from the training rows."
+    )
+    caption += " “Largest targets” is the MAE on the 10% of the test rows with the largest targets."
     page.table(pd.DataFrame(cells), name, caption, data=numbers(own, "condition", "method", "metric"))
 
 
@@ -525,12 +552,13 @@ page.expect(abs(changes["clean", OURS, "mae"].value) < 0.01, "robust weights cha
 page.expect(changes["clean", "L1", "extreme"].value > 0, "the L1 loss pays on the largest targets")
 page.expect(changes["clean", VILOSS, "sparse"].value > 0, "VILoss does not help where features are sparse")
 page.say(f"""
-    On average, robust weights change little. In the worst single case, their MAE is {dearest["mae"]}, and their RMSE is {dearest["rmse"]}.
-    A few true rows can look corrupt too.
+    On average, robust weights hardly change the error. For the worst pair of data set and model, the MAE is {dearest["mae"]}.
+    For the RMSE, the worst result is {dearest["rmse"]}. The reason is that a few sound rows can look corrupt, and lose their
+    weight.
 
-    This is where they differ from the robust losses, which discount large errors whether or not anything is wrong. With L1, the
-    error on the largest targets is {in_words(changes["clean", "L1", "extreme"].value)}. VILoss does not help where features are
-    sparse, although its reward for unique rows aims at that.
+    The L1 loss and Huber's loss behave differently: they give large errors less say even when nothing is wrong. With L1, the
+    error on the largest targets is {in_words(changes["clean", "L1", "extreme"].value)}. VILoss gives extra weight to rows with
+    few neighbours, to help where training rows are sparse. The column "Sparse features" shows no such gain.
 """)
 
 # %% [markdown]
@@ -538,12 +566,17 @@ page.say(f"""
 #
 # Medical bills, prices and counts have long tails, and often a pile of rows at zero. Their largest values look like outliers,
 # but they are true, and they make up much of the total. Weights that drop them teach a model to predict too little. So we ask
-# three things of a weighting. On a clean table, the weighted mean of y should stay the plain mean, and hardly any row should be
-# *flagged*, that is, given under a tenth of the average weight. And if we plant wrong targets, it should still remove them.
+# three things of a weighting.
 #
-# The real tables come from [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. The bills,
-# the diamonds and the visits were used in developing robust weights, as were laws like the generated ones. The last two tables
-# were used only with other columns as the target. Their choice is model-labelled: a language model made it.
+# 1. On a clean table, the mean of y should be the same with the weights as without them.
+# 2. On a clean table, hardly any row should be *flagged*, that is, given under a tenth of the average weight.
+# 3. If we make some targets wrong on purpose, the weighting should still take their weight away.
+#
+# The first five tables below are generated. The other five are real, and come from
+# [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. We developed robust weights on the
+# bills, the diamonds and the visits, and on tables like the generated ones. We used the wages and the tobacco tables in
+# development too, but only with other columns as the target. The choice of these two is model-labelled: a language model made
+# it.
 
 
 # %% tags=["hide-input", "shared"]
@@ -616,21 +649,24 @@ page.table(
     pd.DataFrame(
         {
             "Table": name[0].upper() + name[1:],
-            "Weighted mean over plain mean": f"{own.kept.mean():.2f}\nworst {farthest(own.kept):.2f}",
+            "Weighted mean ÷ plain mean": f"{own.kept.mean():.2f}\nworst {farthest(own.kept):.2f}",
             "Rows flagged": f"{own.flagged.mean():.1%}\nworst {own.flagged.max():.1%}",
             "Planted damage removed": f"{own.removed.mean():.0%}\nworst {own.removed.min():.0%}",
-            "VILoss: mean, damage removed": f"{other.kept.mean():.2f}, {other.removed.mean():.0%}",
+            "VILoss: ratio of means, damage removed": f"{other.kept.mean():.2f}, {other.removed.mean():.0%}",
         }
         for (name, own), (_, other) in zip(robust, viloss, strict=True)
     ),
     "weights-skewed",
-    f"Robust weights on skewed targets: the mean and the worst of {skew.seed.nunique()} seeds. The first two columns are for clean "
-    f"tables. For the third, {planted:.0%} of the positive targets are multiplied by {factor:g}; the damage is what that adds to "
-    "the mean of y.",
+    f"Robust weights on skewed targets: the mean and the worst of {skew.seed.nunique()} seeds. The ratio of the means "
+    f"(ideally 1) and the rows flagged (ideally 0%) are measured on clean tables. Then {planted:.0%} of the positive "
+    f"targets are multiplied by {factor:g}. The damage is what that adds to the mean of y, and ideally the weights "
+    "remove 100% of it. The last column repeats two of these measures for VILoss default.",
     data=skew,
 )
 met = {
-    f"The weighted mean stays within {MEAN_WITHIN:.0%} for every seed": (robust.kept.agg(farthest) - 1).abs()
+    f"The weighted mean stays within {MEAN_WITHIN:.0%} of the plain one for every seed": (
+        robust.kept.agg(farthest) - 1
+    ).abs()
     <= MEAN_WITHIN,
     f"At most {MOST_FLAGGED:.0%} of the rows are flagged for every seed": robust.flagged.max()
     <= MOST_FLAGGED,
@@ -640,13 +676,14 @@ met = {
 page.track("weighted mean over plain mean", robust.kept.mean().mean(), 0.01)
 page.track("planted damage removed", robust.removed.mean().mean(), 0.02)
 page.say(
-    "We set robust weights three targets.\n\n"
+    "We had three aims for robust weights.\n\n"
     + "\n".join(
         f"- {target}: met on {holds.sum()} of {len(holds)} tables"
         + ("." if holds.all() else f", but not on {', '.join(holds.index[~holds])}.")
         for target, holds in met.items()
     )
-    + "\n\nThe targets pull against each other. The longer a true tail is, the more wrong values can hide in it."
+    + "\n\nThese aims conflict. The first two ask us to keep a long tail of true values. "
+    "But the longer that tail is, the more wrong values can hide in it."
 )
 
 # %% [markdown]
@@ -661,10 +698,10 @@ page.expect(
 )
 overall = {method: in_words(changes["rare extremes", method, "mae"].value) for method in methods}
 page.say(f"""
-    This is what DenseWeight and LDS are made for. The error on the largest targets is {in_words(rare["DenseWeight"])} with
-    DenseWeight, and {in_words(rare["LDS"])} with LDS. The overall MAE is {overall["DenseWeight"]} with the first, and
-    {overall["LDS"]} with the second. Robust weights leave the extremes alone,
-    while L1 and VILoss neglect them further.
+    Here most of the training rows with large targets have been removed, while the test rows still include them. DenseWeight and
+    LDS are made for this case. The error on the largest targets is {in_words(rare["DenseWeight"])} with DenseWeight, and
+    {in_words(rare["LDS"])} with LDS. The overall MAE is {overall["DenseWeight"]} with DenseWeight, and {overall["LDS"]} with
+    LDS. Robust weights hardly change the error on the largest targets, while L1 and VILoss raise it.
 """)
 
 # %% [markdown]
@@ -684,18 +721,21 @@ page.table(
         for name in sets
     ),
     "weights-by-set",
-    "Per cent of the added error that is removed, and the error of robust weights on clean targets against a plain fit. Both "
-    "are averaged over the models. The data file has every fit.",
+    "Results for each data set, averaged over the models. The columns “Removed” give the per cent of the added error "
+    "that a method removes. The columns “Clean” compare robust weights with a plain fit when no target is corrupt. "
+    "The linked data file lists every fit.",
     data=fits,
 )
 unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" for m in (OURS, VILOSS, "L1")}
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
-    If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). On held-out
-    tables, they remove {unseen[OURS]} of the error that corruption adds, where VILoss as published removes {unseen[VILOSS]}, and
-    training on the absolute error, here called the L1 loss, {unseen["L1"]}. On clean data, their error is
-    {in_words(changes["clean", OURS, "mae"].value)} than a plain fit's. They do nothing for rare but *true* extremes. For those, use
-    a method that weighs rare targets more, such as DenseWeight or LDS.
+    If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). Wrong targets raise
+    a model's test error. On tables that we held out during development, robust weights remove {unseen[OURS]} of that rise.
+    VILoss as published removes {unseen[VILOSS]}. Training on the absolute error, without any weights, removes {unseen["L1"]}.
+
+    On clean data, the error with robust weights is {in_words(changes["clean", OURS, "mae"].value)} than without them. Robust
+    weights do not help a model to learn extreme targets that are rare but *true*. For those, use a method that gives rare
+    targets more weight, such as DenseWeight or label distribution smoothing (LDS).
 """)
 
 # %% [markdown]
@@ -704,10 +744,10 @@ page.answer(f"""
 # | Your situation | Use |
 # |---|---|
 # | Some targets may be wrong, or you do not know | Robust weights, with the model and loss that you already have |
-# | The same, with only MAE to care about | The L1 loss: as good or better, and simpler |
+# | Some targets may be wrong, and you care only about the MAE | The L1 loss: as good or better, and simpler |
 # | Targets are right, and rare extremes matter most | DenseWeight or LDS; never on targets that may be corrupt |
-# | Targets are right, and the mean matters, tails included | No weights |
-# | Rows may follow several [laws](../../book/glossary.md#law) | [`lossbook analyze`](../../book/manual/analyze.md) first: any weighting here takes a minority law for corruption or a rarity |
+# | Targets are right, and you need to predict their mean, extreme values included | No weights |
+# | Rows may follow several [laws](../../book/glossary.md#law) | [`lossbook analyze`](../../book/manual/analyze.md) first. Every weighting in this chapter would treat the rows of a smaller law as corrupt or as rare. |
 # | You want to reproduce the VILoss paper | `vi_weights(..., as_published=True)` |
 #
 # The study covers small tables and gross errors that strike at random. Smaller errors are harder to find, and errors in the
@@ -715,8 +755,8 @@ page.answer(f"""
 #
 # ## Rerun it
 #
-# Try heavier corruption on one table. Look in the dot plot for the remedies that fall away from 100% first. DenseWeight comes
-# with the `peers` extra.
+# Try heavier corruption on one table. Look in the dot plot for the remedies that now fall furthest below 100%. This needs
+# DenseWeight, which `pip install ".[peers]"` installs.
 #
 # ```
 # lossbook build beyond/weights_compared -p corrupted 0.25 -p data_sets diabetes
