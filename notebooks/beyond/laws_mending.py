@@ -16,7 +16,8 @@ suite = borrow("beyond/laws_compared")
 
 # %% [markdown]
 # [Peeling](laws_peeling.ipynb), the paper's loop, fits one [law](../../book/glossary.md#law) at a time, and never revises an
-# earlier fit. This chapter shows four ways in which that goes wrong. Each failure suggests a mend, and the mends together are
+# earlier fit. This chapter shows the ways in which that goes wrong. Each failure suggests a mend, and the mends together
+# are
 # our method, [`BranchRegressor`](#lossbook.branches.regressor.BranchRegressor).
 #
 # ## The experiment

@@ -243,8 +243,9 @@ def some_of(known, names):
 # The next cell sorts our data sets into three groups.
 #
 # - The *development* tables are real. We developed robust weights on them, and on many other real tables.
-# - The *held-out* tables are real too, but played no part in that work. There is one exception: we did use the cars of
-#   auto-mpg, with two of their features.
+# - The *held-out* tables are real too, and we did not use them in that work, with two exceptions. We did use the cars
+#   of auto-mpg, with two of their features. And an earlier version did badly on CalIt2, which led us to work on other
+#   tables of counts.
 # - The *synthetic* tables are generated. We used similar ones in development. In the one called "heteroscedastic", the noise
 #   grows with a feature.
 #
