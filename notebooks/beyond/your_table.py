@@ -87,8 +87,10 @@ results = lb.compare(
 summary = results.summary("mae")
 
 # %% tags=["hide-input"]
+axes = results.plot("mae")
+axes.set_xlabel("change in test MAE (%)")
 page.figure(
-    results.plot("mae").figure,
+    axes.figure,
     "your-table",
     "Each rival's test error compared with that of the first rival, with 95% intervals. A dot to the left of zero means a lower "
     "error. The number after a rival's name is its test error (MAE).",

@@ -38,6 +38,6 @@ def plot_summary(summary: pd.DataFrame, metric: str, is_score: bool, axes: Axes 
     draw_estimates(axes, range(len(names)), changes, across=True)
     axes.axvline(0, color="grey", linestyle=":", linewidth=1)
     axes.set_yticks(range(len(names)), names + summary[metric].map(" ({:.4g})".format), parse_math=False)
-    label = f"change in test {metric.upper()}{'' if is_score else ' (%)'}"
+    label = f"test {metric} against the first rival{'' if is_score else ' (%)'}"
     axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     return axes
