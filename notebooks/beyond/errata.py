@@ -53,7 +53,8 @@ page.say(f"""
       divide 0 by 0.
     - **Equation 7** is described as an L1 norm but written as an absolute value. The two are the same if a row has one target.
       If it has several, we use the norm.
-    - **Models and settings are chosen by their test error,** as the text says. That makes every result look somewhat better than
+    - **The best model is chosen by its test error,** as the text says. We choose our learning rates that way too. That
+      makes every result look somewhat better than
       it is, so we [also choose on validation rows](../viloss/protocol.ipynb).
     - **The best result on Synth-1D** is said to come from squared error with the L2 form of VILoss. But {better.sum()} other
       rows of Table II have a lower MAPE.
@@ -91,7 +92,8 @@ page.table(
 #   [acts like squared error](../branches/two_dimensions.ipynb).
 # - **The notation slips twice.** Equation 1 gives the input $x$ and the target $y$ the same number of dimensions, which they
 #   need not have. And section 3.3 uses $y$ as the name of an input.
-# - **A law is said to need 60% of the rows to be learnt.** In our runs, the fit switches from one law to the other
+# - **The first law is said to win with 60% of the rows or more, and the second otherwise.** In our runs, the fit
+#   switches from one law to the other
 #   [near 50%](../branches/one_dimension.ipynb).
 # - **The second law of the 1-D example** is called a polynomial. It is not one, because it is defined piece by piece.
 # - **Log-cosh is said to learn "the bigger cluster".** That is right for two laws. But what it really learns is

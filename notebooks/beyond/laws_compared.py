@@ -889,14 +889,15 @@ standing, told_standing = map(compared, [lead, sighted_errors["ours"] - sighted_
 false_laws = (single.found > 1).groupby(single.method, sort=False).sum()
 page.track("our error on real tables", blind_errors["ours"].value / 100, 0.03)
 page.say(f"""
-    Real groups overlap, and here we score all rows, not just the separable ones. So no method can come near zero error. Two
+    Real groups overlap, and here we score all rows, not just the separable ones. So no method can come near zero error on
+    average. Two
     numbers help to judge the results. A classifier that is trained on every row's true group, and fits one elliptical cluster
     to each group, still mislabels {informed:.0%}. At the other extreme, giving all rows the same label mislabels
     {one_label:.0%}.
 
     With the number of groups unknown, ours mislabels {blind_errors["ours"].value:.0f}% of the rows. The best peer on average
     ({real_leader}) mislabels {blind_errors[real_leader].value:.0f}%. Our error minus that peer's, on the same tables, is
-    {lead:+.0f} percentage points, so ours is {standing} that peer. When all methods are told the number of groups, ours
+    {lead:+.1f} percentage points, so ours is {standing} that peer. When all methods are told the number of groups, ours
     mislabels {sighted_errors["ours"].value:.0f}%, and the best peer ({told_leader}) mislabels
     {sighted_errors[told_leader].value:.0f}%.
 
@@ -984,8 +985,9 @@ page.table(
     data=scaling,
 )
 page.answer(f"""
-    Our method wins on generated tables. On real ones it loses if the number of groups is unknown. If that number is
-    given, it is {told_standing} the best other method.
+    Our method wins on generated tables. On real ones it makes more errors than the best other method if the number of
+    groups is unknown{", though not clearly more" * (standing != "worse than")}. If that number is given, it is
+    {told_standing} the best other method.
 
     On {several.family.nunique()} families of generated tables with several laws, `BranchRegressor` mislabels
     {our_error.value:.1%} of the rows that can be told apart. The best other method ({leader}) mislabels {leader_error:.1%},

@@ -245,14 +245,14 @@ def judge(key, claim, scores, least, spec, **words):
         verdicts[reading] = all_of(cases) if verdict.word == REPRODUCED else verdict
     verdict = across(verdicts.pop("primary"), verdicts)
     differing = [
-        f"with {reading}, {other.word}" for reading, other in verdicts.items() if other.word != verdict.word
+        f"With the reading “{reading}”, the verdict would be “{other.word}”."
+        for reading, other in verdicts.items()
+        if other.word != verdict.word
     ]
     if verdict.word == PARTLY and any(other.word == REPRODUCED for other in verdicts.values()):
         verdict = replace(verdict, word=DEPENDS, at_99=DEPENDS)
     primary = "; ".join(f"{case}: {own['primary']:{spec}}" for case, own in scores.items())
-    others = (
-        f"Other readings: {'; '.join(differing)}." if differing else "All readings give the same verdict."
-    )
+    others = " ".join(differing) if differing else "All readings give the same verdict."
     page.claim(
         key,
         claim,

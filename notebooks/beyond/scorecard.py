@@ -105,16 +105,17 @@ def counted(key):
     return round(sum(each["tracked"][key]["value"] for each in manifests if key in each.get("tracked", {})))
 
 
-baselines, others = (
+baselines, others, weighted = (
     f"{counted(f'agreeing {kind} numbers')} of {counted(f'printed {kind} numbers')}"
-    for kind in ("baseline", "other")
+    for kind in ("baseline", "other", "weighted")
 )
 page.quote(verdicts=summary, baselines_agree=baselines, others_agree=others)
 if "viloss" in papers:
     page.say(f"""
-        The VILoss paper also prints tables of results, which we can compare with ours number by number. Of its results without
-        VILoss, {baselines} agree with ours. That is no independent test, because we chose our settings to match those results.
-        Its other results played no part in that choice, and {others} of them agree with ours.
+        The VILoss paper also prints tables of results, which we can compare with ours number by number. Of its baselines,
+        trained with MSE or BCE and no weights, {baselines} agree with ours. That is no independent test, because we chose
+        our settings to match them. Its other results played no part in that choice, and {others} of them agree. Most of
+        those are results with VILoss, of which {weighted} agree.
     """)
 
 # %% [markdown]
@@ -135,8 +136,8 @@ if "viloss" in papers:
 #
 # - If one case clearly holds and another clearly fails, the verdict is *partly*.
 # - Otherwise, the claim gets the verdict that more than half of its cases have. If there is none, it is *inconclusive*.
-# - A claim that says "in every case" gets the verdict of its worst case.
-# - We leave out any case that could not have failed.
+# - A few claims stand or fall as a whole, and their rules say so. They get the verdict of their worst case.
+# - A case counts for nothing if it could not have failed, or if our own set-up is at fault.
 #
 # **What if the paper leaves choices open?** We try several [readings](../../book/glossary.md#reading). We say that a reading
 # *fits* if it gives the results that the paper prints for its baseline.

@@ -134,8 +134,7 @@ page.expect(
 # find on one side affects the other. Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
 # Then its very large counts become more suspect too, and may lose weight.
 #
-# If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they give no extra weight to a row that has few
-# neighbours.
+# If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they have no factor for uniqueness.
 #
 # ## The experiment
 #
@@ -501,9 +500,10 @@ long_tailed = [name for name in names if name in ("CalIt2", "skewed")]
 if long_tailed and (ordinary := [name for name in names if name not in long_tailed]):
     with_tail, without_tail = (summary(removed(OURS), sets).value for sets in (long_tailed, ordinary))
     page.say(f"""
-        They remove {with_tail:.0%} on the sets whose noise has a long tail ({", ".join(long_tailed)}), and {without_tail:.0%}
-        on the others. A target that is shifted up into a long tail can look like a true one. Two things can still expose it. It
-        stands out if the law predicts a low value for its row. And any targets that were shifted down show that the table is
+        A long tail in the noise ought to make this harder, because a target that is shifted up into the tail can look
+        like a true one. Robust weights remove {with_tail:.0%} on such sets ({", ".join(long_tailed)}), and
+        {without_tail:.0%} on the others. Two things can expose a shifted target there. It stands out if the law predicts
+        a low value for its row. And any targets that were shifted down show that the table is
         corrupt, which makes the high ones more suspect. So if all shifts go in the direction of the tail, more of them go
         unnoticed.
     """)
@@ -558,8 +558,8 @@ page.say(f"""
     weight.
 
     The L1 loss and Huber's loss behave differently: they give large errors less say even when nothing is wrong. With L1, the
-    error on the largest targets is {in_words(changes["clean", "L1", "extreme"].value)}. VILoss gives extra weight to rows with
-    few neighbours, to help where training rows are sparse. The column "Sparse features" shows no such gain.
+    error on the largest targets is {in_words(changes["clean", "L1", "extreme"].value)}. VILoss's uniqueness is meant to
+    help where training rows are sparse. The column "Sparse features" shows no such gain.
 """)
 
 # %% [markdown]
@@ -745,7 +745,7 @@ page.answer(f"""
 # | Your situation | Use |
 # |---|---|
 # | Some targets may be wrong, or you do not know | Robust weights, with the model and loss that you already have |
-# | Some targets may be wrong, and you care only about the MAE | The L1 loss: as good or better, and simpler |
+# | Some targets may be wrong, and you care only about the MAE | The L1 loss: about as good, and simpler |
 # | Targets are right, and rare extremes matter most | DenseWeight or LDS; never on targets that may be corrupt |
 # | Targets are right, and you need to predict their mean, extreme values included | No weights |
 # | Rows may follow several [laws](../../book/glossary.md#law) | [`lossbook analyze`](../../book/manual/analyze.md) first. Every weighting in this chapter would treat the rows of a smaller law as corrupt or as rare. |

@@ -742,8 +742,9 @@ page.say(f"""
 # %% [markdown]
 # ## Rerun it
 #
-# Add a loss, and look for its curve in the chart of all shares. Or raise the noise, and look at Figure 8: the fit still takes
-# the majority's side, but it shifts to the edge of the majority's band of rows that faces the other law. Fewer seeds make the run quicker.
+# Add a loss, and look for its curve in the chart of all shares. Or raise the noise, and look at Figure 8: noise spreads
+# the majority's rows into a band. The fit stays in that band, but moves to the edge that is nearer to the other law.
+# Fewer seeds make the run quicker.
 #
 # ```
 # lossbook build branches/one_dimension -p losses "['MSE', 'MAE', 'log-cosh', 'Huber']"

@@ -154,7 +154,7 @@ def paths(data, share, loss, seeds, *, model, optimizer, rate, batch, steps):
 # set-up that should favour the paper's claim: a 60/40 mixture, with little noise and a lower learning rate.
 #
 # We also add a fourth loss, log-cosh on standardised $y$. Its scale is one standard deviation of $y$, so its rounded tip is much
-# wider, and typical errors reach only about to the edge of it.
+# wider. A typical error is now about as large as that scale.
 
 # %%
 few = replace(data, rows=round(batch / 0.8))
@@ -225,7 +225,8 @@ table = {"Reading": [name[0].upper() + name[1:] for name in jitter["MAE"]]}
 table["Jitter of MAE"] = [f"{value.value:.2f}" for value in jitter["MAE"].values()]
 for loss in [name for name in motion if name != "MAE"]:
     table[f"{loss[0].upper()}{loss[1:]}"] = [
-        f"{value:.2f}".replace(" ", "×\n", 1) for value in ratio[loss].values()
+        f"{replace(value, draws=value.draws.clip(0)):.2f}".replace(" ", "×\n", 1)
+        for value in ratio[loss].values()
     ]
 page.table(
     pd.DataFrame(table),

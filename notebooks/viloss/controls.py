@@ -195,7 +195,12 @@ def base_rows(name, rows, error="mae", **where):
 
 def judged(names, rule):
     """A claim's verdict on each of these sets, across its fitting readings."""
-    return {TITLES[name]: readings.judge(page, name, partial(rule, name), gains[name]) for name in names}
+    return {
+        TITLES[name]: readings.judge(
+            page, name, partial(rule, name), gains[name], fits=name not in paper.UNSTEADY
+        )
+        for name in names
+    }
 
 
 # %% tags=["remove-input"]
@@ -366,7 +371,7 @@ def is_best(column, name, rows):
 
 def strongest(name, column):
     best = gains[name][column].iloc[0]
-    row = paper.one(rivals_of(name, gains[name], best).nlargest(1, "low"))
+    row = paper.strongest(rivals_of(name, gains[name], best))
     return f"On {TITLES[name]}, {'LD picks' if column == 'peak' else 'the paper uses'} λ = {best}. Compared with that, {row.weighting.removeprefix('L2, ')} makes {paper.METRIC_TITLES[row.metric]} {paper.told(row)}."
 
 
@@ -383,7 +388,7 @@ page.claim(
     verdicts.all_of(judged(telling, partial(is_best, "peak"))),
     paper="viloss",
     place="section V",
-    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the other λ with the strongest evidence. A set on which λ makes no difference is left out. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
+    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the other λ with the strongest evidence. A set on which λ makes no difference is left out, and a failure on Parking counts only as inconclusive. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
     evidence=" ".join(strongest(name, "peak") for name in telling),
     cause="LD looks only at the features, and the gain depends on the targets too.",
     main=True,
@@ -578,7 +583,8 @@ page.expect(
 page.answer(f"""
     Mostly because it discounts corrupted targets. If we corrupt the generated sets far more than our readings do, it
     makes the error up to {paper.words(both.gain.max(), "mae")}. That gain comes from abnormality. The weight's other
-    factor, uniqueness, helps only on KDD. Without corruption there is hardly any gain, however crowded the rows are.
+    factor, uniqueness, helps only on KDD. On generated sets without corruption there is hardly any gain, however crowded
+    the rows are.
 """)
 
 # %% [markdown]

@@ -56,7 +56,7 @@ figure.legend(loc="outside upper center", ncols=3)
 page.figure(
     figure,
     1,
-    "Sensors crowd into cities, so few rows describe the steep end of the curve. The paper only sketches this. We drew it from generated data.",
+    "Sensors crowd into cities, so few rows describe the steep end of the curve. The paper's figure is an illustration, which we have not seen. We drew ours from generated data.",
     alt="A map with three dense clusters of sensors and a few scattered ones, and a rising curve on which most points lie at the high end.",
     data=sensors,
 )
@@ -98,7 +98,7 @@ axes.set(xlabel="feature x", ylabel="target y", xlim=(-0.02, 1.02))
 page.figure(
     figure,
     2,
-    "A dot's area shows its row's weight. The rows of the crowded cell get little weight, and so do the two orange rows with odd targets. The next sections explain μ and γ. The paper only sketches this. We computed it from generated data.",
+    "A dot's area shows its row's weight. The rows of the crowded cell get little weight, and so do the two orange rows with odd targets. The next sections explain μ and γ. The paper's figure is an illustration, which we have not seen. We computed ours from generated data.",
     alt="Two cells. The left holds a tight cluster of small dots, the right a spread of large dots and two small outliers.",
     data=parts,
 )

@@ -325,6 +325,11 @@ def one(frame, **where):
     return row
 
 
+def strongest(rows):
+    """The row with the largest clear gain, or else with the largest gain."""
+    return max(rows.itertuples(), key=lambda row: (row.word == verdicts.REPRODUCED, row.gain))
+
+
 def cases(rows):
     """The verdicts of some rows of `gains`, named by whatever differs between them."""
     forms = rows.weighting.str.replace("^(L[12]),", r"the \1 form at", regex=True)
@@ -397,7 +402,8 @@ def count_agreement(page, *tables):
     """Leave for the scorecard how many printed numbers agree, apart for those that chose the readings."""
     printed = pd.concat(tables).dropna(subset="paper")
     is_baseline = (printed.weighting == "none") & printed.loss.isin(["MSE", "BCE"])
-    for kind, rows in {"baseline": printed[is_baseline], "other": printed[~is_baseline]}.items():
+    kinds = {"baseline": is_baseline, "other": ~is_baseline, "weighted": printed.weighting != "none"}
+    for kind, rows in ((kind, printed[which]) for kind, which in kinds.items()):
         page.track(f"printed {kind} numbers", len(rows))
         page.track(f"agreeing {kind} numbers", rows.matches.sum(), tolerance=2 + len(rows) / 20)
 
@@ -496,6 +502,8 @@ def rate_is_inside(results, loss):
     return min(rates) < results.chosen(on="test", loss=loss, weighting="none").rate.iloc[0] < max(rates)
 
 
+# On these sets, halving the learning rate moves our result more than the weights do. So a failure may be ours.
+UNSTEADY = {"parking"}
 GAINS_CAPTION = (
     "How much VILoss changes the test error of each base loss. To the right of the vertical line, the error is lower. "
     "Horizontal bars are 95% intervals, and crosses are the paper's results. For filled dots, the learning rate and "

@@ -16,8 +16,9 @@ page = Page("viloss/readings", parallel=True)
 # *without* weights? And what do the weights then do? We choose among the readings by the first question only.
 #
 # We had already seen some results with VILoss when we began. Those trial runs suggested several of the readings below,
-# including KDD's. We then refined the values to try in several rounds, looking only at results without weights. After the
-# first tables, we also gave them more seeds, because MAPE proved so unsteady. Since what we saw may have influenced us,
+# including KDD's. We then refined the values to try in several rounds, looking only at results without weights. After our
+# first results, we also changed the rules for agreement and for verdicts, and gave the tables more seeds. Since what we
+# saw may have influenced us,
 # we list and plot every reading of the search.
 
 # %% tags=["parameters"]
@@ -85,7 +86,7 @@ DECLARED = {
 }
 
 # %% [markdown]
-# Each later round lies around the nearest readings of the rounds before it.
+# In each later round, we try values close to the readings that have best matched the paper's baseline so far.
 
 # %% tags=["shared"]
 shifted = {"shift": [0.3], "corrupt_test": [True]}
@@ -433,7 +434,7 @@ def show(name):
     page.figure(
         figure,
         f"readings-{name}",
-        f"{title}: each dot is a reading, and {found.fits.sum()} of the {len(found)} fit. Dots further left come nearer to the paper's baseline. Dots nearer the top gain more from VILoss (L2){f' with {model}' * (name == 'parking')}. The dashed line is the paper's gain.",
+        f"{title}: each dot is a reading. Readings that fit: {found.fits.sum()} of {len(found)}. Dots further left come nearer to the paper's baseline. Dots nearer the top gain more from VILoss (L2){f' with {model}' * (name == 'parking')}. The dashed line is the paper's gain.",
         alt=f"A dot for each reading of {title}, with a dashed line at the paper's gain.",
         data=pd.concat(
             [
@@ -490,7 +491,7 @@ for name in ("synth_1d", "synth_2d"):
 # The leftmost dots lie well below the dashed line. Each dot is uncertain, because MAPE varies a lot between seeds. So a
 # primary reading's gain here is not exactly that of Table II, which has other seeds. Only readings with heavy corruption
 # give gains like the paper's, and their baselines are far off. Still, the paper may have used data of a kind that we did
-# not try. A choice that all fitting readings share is settled only among the values *that we tried*.
+# not try. And even if all fitting readings share a value, the paper may have used another one that we never tried.
 #
 # ## Boston and Parking
 

@@ -3,6 +3,7 @@
 
 # %% tags=["hide-input"]
 import json
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -24,8 +25,9 @@ page = Page("viloss/regression", parallel=True)
 #
 # There is a catch. With 13 features, or even five, most rows are alone in their [cells](../../book/glossary.md#cell) and get
 # no weight at all. The paper allows building the grid from a few features, but does not say which it took. We use three,
-# as the paper does on KDD. The paper also says that it picks $\lambda$ where [LD](../../book/glossary.md#ld) peaks, and
-# prints $\lambda = 4$ for Boston and 10 for Parking. So we list all choices of three features in the order of the
+# as the paper does on KDD. It prints an "optimal" $\lambda$ of 4 for Boston and 10 for Parking, and its rule for picking
+# $\lambda$ is to take the peak of [LD](../../book/glossary.md#ld). We assume that it used that rule here, although on KDD
+# our LD peaks elsewhere. So we list all choices of three features in the order of the
 # columns, and take the first one whose LD peaks there.
 #
 # ## The experiment
@@ -213,7 +215,7 @@ weighted = partial(paper.weighted, loss="MSE", metric="mape")
 
 
 def judged(name, rule):
-    return readings.judge(page, name, rule, gains[name])
+    return readings.judge(page, name, rule, gains[name], fits=name not in paper.UNSTEADY)
 
 
 def claim(key, words, verdict, place="section VI-B, Table III", **parts):
@@ -293,14 +295,16 @@ page.expect(
     "an untrained model nearly equals the baseline",
 )
 page.say(f"""
-    Of the {len(grids)} choices, {helps.sum()} give a clear gain with the L2 form. The best one makes MAPE
+    Of the {len(grids)} choices, {helps.sum()} give a clear gain with the L2 form. (The claim below counts fewer, because
+    it asks that of both forms.) The best one makes MAPE
     {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
     The worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that value. The reason
     lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. An untrained model predicts the
-    lowest training price for every house, and that alone has a MAPE of {untrained:.3f}. If the weights do harm, a barely
-    trained model wins the choice of checkpoint. This hides how large the harm is.
+    lowest training price for every house, and that alone has a MAPE of {untrained:.3f}. We report each run's best
+    checkpoint. If the weights do harm, that is an early one, at which the model has barely moved. So the reported harm
+    stays small, however bad further training gets.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
 GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides the outcome."
@@ -323,8 +327,9 @@ size_claim("boston-size", "On Boston, VILoss lowers MAPE by 0.04 to 0.05.", "bos
 # the two networks. Only one of our readings gives all four. It scores Bull Ring alone, and stops training well before the
 # networks have converged.
 #
-# Our Table III shows that reading, so it departs from the paper's description. (Its seeds are not those of the search, so
-# a baseline number can still just miss.) The next table scores the same training on
+# Our Table III shows that reading, so it departs from the paper's description. The table uses other seeds than the runs
+# that picked this reading, so a baseline number can fall just outside our 10% tolerance. The next table scores the same
+# training on
 # both car parks.
 
 # %% tags=["hide-input"]
@@ -346,7 +351,7 @@ page.say(f"""
 
 
 # %% tags=["hide-input"]
-PARKING_CAUSE = "The test set is small, and the results vary widely between seeds. Our one fitting reading also departs from the paper's text, so our task may not be the paper's. [Longer training](controls.html#figure-controls-long) does not bring the printed gain either."
+PARKING_CAUSE = "Our results here swing with the learning rate, and our one fitting reading departs from the paper's text. So a failure may be ours, and counts only as inconclusive. [Longer training](controls.html#figure-controls-long) does not bring the printed gain either."
 parking_verdicts = {}
 for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
     parking_verdicts[metric] = judged(
@@ -355,7 +360,7 @@ for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
     )
     claim(
         key,
-        f"VILoss lowers both LSTMs' {metric.upper()} on Parking.",
+        f"VILoss lowers the LSTMs' {metric.upper()} on Parking.",
         parking_verdicts[metric],
         rule=f"{paper.GAIN_RULE} The cases are the two networks, each with both forms of VILoss. The base loss is squared error.",
         evidence=" ".join(
@@ -413,16 +418,26 @@ for name, results in earlier.items():
     by_set[paper.TITLES[name]] = judged(
         name, lambda rows: paper.holds(weighted(rows, metric=list(paper.ERRORS)))
     )
+
+
+def undecided(verdict):
+    return (
+        replace(verdict, word=verdicts.INCONCLUSIVE, at_99=verdicts.INCONCLUSIVE)
+        if verdict.word == verdicts.DEPENDS
+        else verdict
+    )
+
+
 bars = pd.concat(weighted(rows, loss=["MSE", "Huber", "LQR"]) for rows in gains.values())
 claim(
     "everywhere",
     "VILoss improves different models on both synthetic and real data.",
     verdicts.all_of({
         "synthetic data": verdicts.overall({each: by_set[each] for each in ("Synth-1D", "Synth-2D")}),
-        "real data": verdicts.overall({each: by_set[each] for each in ("Boston", "Parking")}),
+        "real data": verdicts.overall({each: undecided(by_set[each]) for each in ("Boston", "Parking")}),
     }),
     place="abstract and section VI-B, Figure 6",
-    rule="We combine the earlier verdicts on Synth-1D, Synth-2D, Boston and Parking. The claim must hold on the synthetic sets, and on the real ones too.",
+    rule="We combine the earlier verdicts on Synth-1D, Synth-2D, Boston and Parking. The claim must hold on the synthetic sets, and on the real ones too, so it gets the worse of those two verdicts. A set that depends on the reading counts as inconclusive.",
     evidence=" ".join(f"{each}: {verdict.word}." for each, verdict in by_set.items())
     + f" Figure 6 has {len(bars)} results with VILoss. Compared seed by seed with the same loss without weights, {(bars.word == verdicts.REPRODUCED).sum()} of them are clearly better, and {(bars.high < 0).sum()} clearly worse.",
     size=paper.size_of(paper.pick(together, weighting=["L1", "L2"])),
@@ -431,7 +446,8 @@ claim(
 )  # fmt: skip
 page.answer(f"""
     It can, but not reliably. On Boston's house prices, it depends on which features the grid is built from. The paper
-    does not say. We found {len(grids)} choices that are consistent with the paper, and {helps.sum()} of them clearly
+    does not say. We tried {len(grids)} choices that suit the paper's own rule for the grid, and {helps.sum()} of them
+    clearly
     help. On Parking, the paper reports a large gain, and we find no clear one. But we can match its baseline there only
     by departing from its text, so our experiment may differ.
 """)

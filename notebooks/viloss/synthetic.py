@@ -256,7 +256,7 @@ claim(
         f"On {paper.TITLES[name]}, the L2 form makes MAPE {paper.points(l2[name, 'mape'])}." for name in gains
     ),
     cause="Data that gives the printed baseline has too little corruption for so large a gain. With far more corruption [VILoss gains more](controls.html#figure-gain-map), but [the error without weights no longer matches the paper's](readings.html). "
-    "The paper's numbers may also come from one lucky run.",
+    "The paper's numbers may also come from one lucky run. Or its data may differ from ours in a way that the baseline does not show: [our LD peaks elsewhere](protocol.html#table-spreads), for one.",
     main=True,
 )
 if {"Huber", "LQR"} <= set(LOSSES):
@@ -267,14 +267,14 @@ if {"Huber", "LQR"} <= set(LOSSES):
             f"{loss} on {paper.TITLES[name]}": judged(name, lambda rows, loss=loss: paper.holds(weighted(rows, loss=loss)))
             for name in gains
             for loss in ("Huber", "LQR")
-            if loss != "LQR" or paper.rate_is_inside(runs[name], loss)  # else our rates are at fault
+            if loss != "LQR" or paper.one(table, set=name, loss=loss, weighting="none", metric="mape").matches
         }),
-        rule=f"{paper.GAIN_RULE} We judge each base loss on each set, with both forms, by MAPE. If LQR does best at the largest learning rate that we tried, a better rate may lie beyond it, and we leave that case out.",
+        rule=f"{paper.GAIN_RULE} We judge each base loss on each set, with both forms, by MAPE. We leave LQR out if its MAPE without weights is far from the paper's, because our short training is then at fault.",
         evidence=" ".join(
             f"{loss} on {paper.TITLES[name]}. {paper.both_forms(weighted(rows, loss=loss))}" for name, rows in gains.items() for loss in ("Huber", "LQR")
         ),
         size=paper.size_of(paper.pick(table, loss=["Huber", "LQR"], weighting=["L1", "L2"])),
-        cause="For errors below 1, as here, Huber's loss is half the squared error. Training with it is the same as training with MSE at half the learning rate. The fourth power of such small errors has tiny gradients, so LQR learns little in runs as short as ours.",
+        cause="For errors below 1, as here, Huber's loss is half the squared error. Training with it is the same as training with MSE at half the learning rate, so part of its gain comes from the rates that we happen to try. The fourth power of such small errors has tiny gradients, so LQR learns little in runs as short as ours.",
     )  # fmt: skip
 
 
@@ -319,14 +319,16 @@ for number, (name, results) in zip((3, 4), scans.items(), strict=True):
         draw_estimates(right, [place + shift for place in places], series[form], **look)
     theirs = paper.pick(full[name], weighting="L2").groupby("divisions").paper.min().reindex(divisions)
     right.plot(places, theirs, "x", color=COLOURS["paper"], label="printed (L2)")
+    their_base = paper.pick(full[name], weighting="none").paper.min()
+    right.axhline(their_base, color=COLOURS["paper"], linestyle=":", label="printed (no weights)")
     left.set(title=f"(a) LD on {paper.TITLES[name]}", ylabel="LD", ylim=(0, None))
     right.set(title="(b) Error of the best polynomial", ylabel="MAPE", ylim=(0, None))
     for axes in (left, right):
         axes.set(xlabel="λ", xticks=places, xticklabels=divisions)
-    legend(figure)
+    legend(figure, columns=3)
     lowest = min(zip(series["L2"], divisions, strict=True), key=lambda pair: pair[0].value)[1]
     drawn = [
-        (label, each, *value.spread(), theirs[each] if label == "L2" else None)
+        (label, each, *value.spread(), {"L2": theirs[each], "MSE": their_base}.get(label))
         for label, values in (series | {"MSE": [base] * len(places)}).items()
         for each, value in zip(divisions, values, strict=True)
     ]
@@ -351,13 +353,13 @@ def peak_is_best(rows):
 
 
 for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.items(), start=3):
-    strongest = paper.one(against_peak(gains[name]).nlargest(1, "low"))
+    strongest = paper.strongest(against_peak(gains[name]))
     claim(
         key,
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
-        rule="The claim holds if no other λ gives a clearly lower MAPE than the λ that LD picks. But if our LD peaks at another λ than the paper's, our data must differ from the paper's. A failure then says nothing about that data, and is inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
+        rule="The claim holds if no other λ gives a clearly lower MAPE than the λ that LD picks. This claim is about the paper's own LD curve. If ours peaks at another λ, we have not recovered that curve, and a failure is only inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
         evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. Its strongest rival is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
         cause="LD ignores the targets, so it can miss the λ with the lowest error.",
     )
@@ -458,7 +460,7 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# **2.** In our Table II, the rows for Huber's loss are nearly those for MSE. Why?
+# **2.** On our data, Huber's loss and MSE should learn the same. Why? And why do their rows in Table II still differ?
 
 # %% tags=["hide-cell", "solution"]
 errors = [0.01, 0.3, 1.0]
@@ -467,7 +469,7 @@ page.say(f"""
     Huber's loss turns from squared to linear at an error of 1. The targets are scaled to run from 0 to 1, so the errors
     stay below that, and the loss is {ratio.mean():g} times the squared error. Training with it is the same as training
     with MSE at half the learning rate. So the two rows differ only because, in effect, they were tried at different
-    rates.
+    rates. That alone can move MAPE as much as VILoss does, so the steadier MAE is the better evidence.
 """)
 
 # %% [markdown]

@@ -23,6 +23,7 @@ from lossbook.report.markup import part
 from lossbook.report.verdicts import REPRODUCED, WORDS, Verdict
 from lossbook.settings import RECORDED, Settings, write
 
+_MOST_NAMED = 3  # runs in a notice; the status page lists them all
 _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
 
 
@@ -243,4 +244,7 @@ def _saved(figure: Figure, **options: Any) -> bytes:
 
 
 def _names(runs: Sequence[dict[str, Any]]) -> str:
-    return ", ".join(dict.fromkeys(f"“{run['experiment']}”" for run in runs))
+    names = list(dict.fromkeys(f"“{run['experiment']}”" for run in runs))
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (
+        len(names) > _MOST_NAMED
+    )
