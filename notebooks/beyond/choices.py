@@ -345,8 +345,8 @@ page.expect(
 # reading does give it.
 #
 # Each row of the table is a set-up. Each column is a choice of units for the loss: $y$ as it is, standardised $y$, or $y$
-# multiplied by 100. A cell gives the verdict on the claim that log-cosh follows a 60% majority. Below the verdict is the fit's
-# position at 60/40.
+# multiplied by 100. A cell gives the verdict on the claim that log-cosh follows a 60% majority. The verdict covers every
+# mixture with such a majority. Below it is the fit's position in just one of them, 60/40.
 
 # %% tags=["hide-input"]
 flat = judge(surface, {MAJORITY: ("position at 60/40", column(one.follows_majority, "log-cosh", 0.6))})

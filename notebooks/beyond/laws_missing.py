@@ -26,8 +26,8 @@ suite, mending = borrow("beyond/laws_compared"), borrow("beyond/laws_mending")
 # If the same x comes with two clearly different values of y, then something that you did not measure is choosing between them:
 # a [hidden feature](../../book/glossary.md#hidden-feature). How can we tell its effect from noise?
 #
-# The obvious test asks whether two [laws](../../book/glossary.md#law) fit better than one. But two curves fit even a single law
-# better, if its noise is skewed or has heavy tails. So that test would raise many false alarms.
+# The obvious test asks whether two [laws](../../book/glossary.md#law) fit better than one. But even with only one law,
+# two curves fit better than one if the noise is skewed or has heavy tails. So that test would raise many false alarms.
 # [`hidden_feature_test`](#lossbook.branches.hidden_feature.hidden_feature_test) asks something that does not depend on the
 # shape of the noise: **at a given x, does y have more than one peak?**
 #

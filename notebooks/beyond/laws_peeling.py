@@ -233,7 +233,7 @@ def show(scores, name, caption, spec):
     page.table(pd.DataFrame(map(cells, scores)), name, caption, data=data)
 
 
-def judge(key, claim, scores, least, spec, **words):
+def judge(key, claim, scores, least, spec, counted="rows get the right label", **words):
     """The primary reading's verdict on these cases. A failure that another reading cures is not the paper's.
 
     A reading reproduces the claim only if it does so in every case.
@@ -251,14 +251,16 @@ def judge(key, claim, scores, least, spec, **words):
     ]
     if verdict.word == PARTLY and any(other.word == REPRODUCED for other in verdicts.values()):
         verdict = replace(verdict, word=DEPENDS, at_99=DEPENDS)
-    primary = "; ".join(f"{case}: {own['primary']:{spec}}" for case, own in scores.items())
+    primary = " ".join(
+        f"On {case}: {own['primary']:{spec}} of the {counted}." for case, own in scores.items()
+    )
     others = " ".join(differing) if differing else "All readings give the same verdict."
     page.claim(
         key,
         claim,
         verdict,
         paper="branches",
-        evidence=f"In the primary reading, {primary}. {others}",
+        evidence=f"These are the results of the primary reading. {primary} {others}",
         **words,
     )
 
@@ -328,7 +330,7 @@ judge(
     ".1%",
     place="section 1",
     rule=rule,
-    cause="Without a majority, the median need not lie on any law. "
+    cause="Without a majority, the median goes to the middle of the rows, and not to the biggest law. "
     "[Fitting all laws together](laws_mending.html#table-laws-mends) mends that.",
 )
 
@@ -382,6 +384,7 @@ judge(
     only(right, one_d, given, skewed),
     ENOUGH_TABLES,
     ".0%",
+    "tables lead to the right conclusion",
     place="section 4",
     rule=f"In each case, at least {ENOUGH_TABLES:.0%} of the tables lead to the right conclusion.",
     cause="The long tail of skewed noise looks like a second law, unless the loop stops early. "

@@ -123,7 +123,7 @@ page.expect(
 #
 # | VILoss | What goes wrong | Robust weights |
 # |---|---|---|
-# | Neighbours share a [cell](../../book/glossary.md#cell) of an even grid. | One extreme value, or many features, leave cells crowded or empty. | Rows are neighbours if random decision trees put them in the same leaves. |
+# | Neighbours share a [cell](../../book/glossary.md#cell) of an even grid. | One extreme value, or many features, leave cells crowded or empty. | We grow many random decision trees, each of which sorts the rows by their features into small groups. The more often two rows share a group, the more they count as neighbours. |
 # | The centre is the cell's mean. | On a slope, sound rows at the edge of a cell look abnormal. And a corrupt row pulls the mean towards itself. | The centre is predicted from the overall trend and from the neighbours, without using the row itself. |
 # | The spread is the cell's standard deviation. | Corrupt rows make the spread too large. | The spread is estimated from the rows that look sound. It uses their *errors*, that is, their distances from the centre. |
 # | Any large distance is abnormal. | The true values in a long tail lose their weight. | Noise may have a long tail. Errors count as corrupt only if they form a separate cluster beyond that tail, or lie far from all the others. |
@@ -502,8 +502,8 @@ if long_tailed and (ordinary := [name for name in names if name not in long_tail
     page.say(f"""
         A long tail in the noise ought to make this harder, because a target that is shifted up into the tail can look
         like a true one. Robust weights remove {with_tail:.0%} on such sets ({", ".join(long_tailed)}), and
-        {without_tail:.0%} on the others. Two things can expose a shifted target there. It stands out if the law predicts
-        a low value for its row. And any targets that were shifted down show that the table is
+        {without_tail:.0%} on the others. Two things help. First, a target that was shifted up stands out if the law
+        predicts a low value for that row. Second, any targets that were shifted down show that the table is
         corrupt, which makes the high ones more suspect. So if all shifts go in the direction of the tail, more of them go
         unnoticed.
     """)
@@ -731,7 +731,7 @@ unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" f
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
     If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). Wrong targets raise
-    a model's test error. On tables that we held out during development, robust weights remove {unseen[OURS]} of that rise.
+    a model's test error. On real tables that we did not tune them on, robust weights remove {unseen[OURS]} of that rise.
     VILoss as published removes {unseen[VILOSS]}. Training on the absolute error, without any weights, removes {unseen["L1"]}.
 
     On clean data, the error with robust weights is {in_words(changes["clean", OURS, "mae"].value)} than without them. Robust

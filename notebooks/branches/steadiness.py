@@ -221,12 +221,13 @@ jitter = {
 ratio = {
     loss: {name: value / jitter["MAE"][name] for name, value in each.items()} for loss, each in jitter.items()
 }
+for each in ratio.values():  # an interval over few seeds can reach below zero, which no jitter does
+    each |= {name: replace(value, draws=value.draws.clip(0)) for name, value in each.items()}
 table = {"Reading": [name[0].upper() + name[1:] for name in jitter["MAE"]]}
 table["Jitter of MAE"] = [f"{value.value:.2f}" for value in jitter["MAE"].values()]
 for loss in [name for name in motion if name != "MAE"]:
     table[f"{loss[0].upper()}{loss[1:]}"] = [
-        f"{replace(value, draws=value.draws.clip(0)):.2f}".replace(" ", "×\n", 1)
-        for value in ratio[loss].values()
+        f"{value:.2f}".replace(" ", "×\n", 1) for value in ratio[loss].values()
     ]
 page.table(
     pd.DataFrame(table),

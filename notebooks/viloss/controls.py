@@ -388,7 +388,7 @@ page.claim(
     verdicts.all_of(judged(telling, partial(is_best, "peak"))),
     paper="viloss",
     place="section V",
-    rule="On each set, no other λ may do clearly better than the one that LD picks, by MAPE or F1. We show the other λ with the strongest evidence. A set on which λ makes no difference is left out, and a failure on Parking counts only as inconclusive. Unlike the claims about the synthetic sets, this one is about any data, so it does not matter that our LD often peaks elsewhere than the paper's.",
+    rule="This claim says that LD works on any data, so it gets the verdict of its worst set. A set fails if another λ does clearly better than LD's pick, by MAPE or F1. It holds if the intervals rule that out. We show the other λ with the strongest evidence. A set on which λ makes no difference is left out, and a failure on Parking counts only as inconclusive.",
     evidence=" ".join(strongest(name, "peak") for name in telling),
     cause="LD looks only at the features, and the gain depends on the targets too.",
     main=True,
@@ -399,7 +399,7 @@ page.claim(
     verdicts.overall(judged(real, partial(is_best, "divisions"))),
     paper="viloss",
     place="Tables III and IV",
-    rule="On each set, no other λ may do clearly better than the printed one, by MAPE or F1. We show the other λ with the strongest evidence.",
+    rule="These are four separate statements, so each set is a case. A set fails if another λ does clearly better than the printed one, by MAPE or F1. It holds if the intervals rule that out. We show the other λ with the strongest evidence.",
     evidence=" ".join(strongest(name, "divisions") for name in real),
     cause="The test sets are small, and the best λ depends on which features the grid is built from.",
 )
@@ -608,8 +608,9 @@ def first_step(optimizer, weight):
 sgd, adam = (first_step(kind, 10) / first_step(kind, 1) for kind in (torch.optim.SGD, torch.optim.Adam))
 page.say(f"""
     Plain descent's step is {sgd:.0f} times as long. Adam divides each step by the gradient's typical size, so its step is
-    {adam:.2f} times as long: the same. If we search over learning rates, the scale of the weights hardly matters for
-    either optimiser. The control "scaled to mean 1" confirms this.
+    {adam:.2f} times as long: the same. For plain descent, scaling the weights is thus the same as changing the learning
+    rate. A search over rates makes up for most of that, as the control "scaled to mean 1" shows for MAE. It cannot make
+    up for all of it, because we try only a few rates.
 """)
 
 # %% [markdown]

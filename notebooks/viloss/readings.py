@@ -451,17 +451,12 @@ def show(name):
         for rows in (found, fitting)
     )
     varied = [choice for choice in tried if choice != "grid" and tried[choice].nunique() > 1]
-    pinned = [f"{CHOICES[choice]} ({kept[choice][0]})" for choice in varied if kept[choice].nunique() == 1]
-    loose = [CHOICES[choice] for choice in varied if kept[choice].nunique() > 1] + [CHOICES["grid"]] * bool(
-        len(regridded)
-    )
-    openings = {0: "No reading fits. The five nearest have in common", 1: "The one reading that fits has"}
-    settled = openings.get(found.fits.sum(), "The readings that fit have in common")
-    page.say(f"""
-        - **{settled}:** {"; ".join(pinned) or "nothing"}.
-        - **The baseline cannot reveal:**
-          {"; ".join(loose) or "nothing among these choices"}.
-    """)
+    unknown = "*varies, so the baseline cannot reveal it*"
+    values = {choice: kept[choice][0] if kept[choice].nunique() == 1 else unknown for choice in varied}
+    values |= {"grid": unknown} if len(regridded) else {}
+    heading = "In the readings that fit" if found.fits.any() else "In the five nearest readings"
+    lines = (f"| {CHOICES[choice].capitalize()} | {value} |" for choice, value in values.items())
+    page.say("\n".join([f"| Choice on {title} | {heading} |", "|---|---|", *lines]))
     own = json.loads(json.dumps(CHAPTERS[name].READINGS[name]))
     page.expect(
         own == json.loads(primary.reading) or (seeds, real_seeds, length) != DEFAULTS,

@@ -26,9 +26,9 @@ page = Page("viloss/regression", parallel=True)
 # There is a catch. With 13 features, or even five, most rows are alone in their [cells](../../book/glossary.md#cell) and get
 # no weight at all. The paper allows building the grid from a few features, but does not say which it took. We use three,
 # as the paper does on KDD. It prints an "optimal" $\lambda$ of 4 for Boston and 10 for Parking, and its rule for picking
-# $\lambda$ is to take the peak of [LD](../../book/glossary.md#ld). We assume that it used that rule here, although on KDD
-# our LD peaks elsewhere. So we list all choices of three features in the order of the
-# columns, and take the first one whose LD peaks there.
+# $\lambda$ is to take the peak of [LD](../../book/glossary.md#ld). We assume that the paper used this rule on Boston and
+# Parking, although on KDD our LD does not peak at the printed $\lambda$. We go through all sets of three features in the
+# order of the columns, and take the first whose LD peaks at the printed $\lambda$.
 #
 # ## The experiment
 #
@@ -303,11 +303,12 @@ page.say(f"""
     The worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that value. The reason
     lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. An untrained model predicts the
     lowest training price for every house, and that alone has a MAPE of {untrained:.3f}. We report each run's best
-    checkpoint. If the weights do harm, that is an early one, at which the model has barely moved. So the reported harm
+    checkpoint. If the weights do harm, the best checkpoint is an early one, when the model has barely moved. So the
+    reported harm
     stays small, however bad further training gets.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
-GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides the outcome."
+GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides whether there is a gain. With our primary choice, long training rules a gain out."
 claim(
     "boston",
     "VILoss lowers a linear model's MAPE on Boston.",
@@ -351,7 +352,7 @@ page.say(f"""
 
 
 # %% tags=["hide-input"]
-PARKING_CAUSE = "Our results here swing with the learning rate, and our one fitting reading departs from the paper's text. So a failure may be ours, and counts only as inconclusive. [Longer training](controls.html#figure-controls-long) does not bring the printed gain either."
+PARKING_CAUSE = "Our results here swing with the learning rate, and our one fitting reading departs from the paper's text. So even a case that fails may be our fault, and the claim as a whole stays inconclusive. [Longer training](controls.html#figure-controls-long) does not bring the printed gain either."
 parking_verdicts = {}
 for key, metric in {"parking": "mape", "parking-mae": "mae"}.items():
     parking_verdicts[metric] = judged(

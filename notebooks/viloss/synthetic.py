@@ -184,8 +184,8 @@ page.say(f"""
     paper's data may be of a kind that we did not try. Or each of its numbers may come from one lucky run, since it gives
     no intervals.
 
-    Single runs do vary widely. Leave out the most extreme 5% of ours, and VILoss's effect on MAPE still ranges from
-    {ranges["synth_1d"]} on Synth-1D. On Synth-2D it ranges from {ranges["synth_2d"]}. The paper's gain is reached in
+    Single runs do vary widely. Even without our most extreme 5% of runs, VILoss makes MAPE anywhere from
+    {ranges["synth_1d"]} on Synth-1D. On Synth-2D, the range is from {ranges["synth_2d"]}. The paper's gain is reached in
     {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} of our runs on Synth-1D, and in
     {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} on Synth-2D.
 """)
@@ -359,7 +359,7 @@ for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
-        rule="The claim holds if no other λ gives a clearly lower MAPE than the λ that LD picks. This claim is about the paper's own LD curve. If ours peaks at another λ, we have not recovered that curve, and a failure is only inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
+        rule="The claim holds if the intervals rule out that another λ gives a MAPE 2% lower than LD's pick. It fails if another λ is clearly better. This claim is about the paper's own LD curve. If ours peaks at another λ, we have not recovered that curve, and a failure is only inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
         evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. Its strongest rival is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
         cause="LD ignores the targets, so it can miss the λ with the lowest error.",
     )
