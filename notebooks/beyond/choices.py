@@ -378,7 +378,8 @@ for loss_on in ("standardised y", "100 y"):
 page.answer(f"""
     Yes. One setting decides whether log-cosh follows the majority: the units in which the loss measures $y$. In one dimension,
     it follows the majority in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and
-    fails only if $y$ is standardised. In two dimensions, it follows the majority in just {len(recovered)} of
+    fails only if $y$ is standardised. (One of those set-ups later drops out, because it cannot even learn a single law.)
+    In two dimensions, it follows the majority in just {len(recovered)} of
     {flat.reading.nunique()} set-ups. In all of those, $y$ is multiplied by 100 and the noise is moderate.
 """)
 

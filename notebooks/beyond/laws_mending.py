@@ -186,8 +186,8 @@ def before_and_after(family, caption, alt):
 # Finally, a small share $\varepsilon$ of the rows are outliers. They are equally likely to land anywhere, so their density $u$
 # is flat.
 #
-# The outliers only keep far rows from pulling the curves. For its verdict on a row, our method first takes the nearest
-# branch. Then a separate test decides whether the row is
+# The formula's outlier term only stops far rows from pulling the curves. It does not label them. To label a row, our
+# method first assigns it to the nearest branch. Then a separate test decides whether the row is
 # [corrupt](../../book/glossary.md#corruption). It compares the row's error with the errors of the other rows on its branch, and
 # asks whether it is too large to be noise. The test allows for noise that has a long tail, or that grows along x.
 # [A later chapter](weights_compared.ipynb) explains it.

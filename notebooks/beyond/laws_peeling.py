@@ -5,7 +5,7 @@
 
 import matplotlib.pyplot as plt
 
-from lossbook.comparison.intervals import estimate
+from lossbook.comparison.intervals import proportion
 from lossbook.report.page import Page
 from lossbook.report.style import BRANCH_COLOURS, GREY, INK, WIDTH, label_panels
 from lossbook.report.verdicts import DEPENDS, PARTLY, REPRODUCED, across, all_of, overall, within
@@ -205,7 +205,7 @@ ENOUGH_ROWS, ENOUGH_TABLES = 0.95, 0.8
 def by_case(fits, column):
     """For each case and reading, the mean over seeds with its interval."""
     return {
-        case: {reading: estimate(tables[column]) for reading, tables in own.groupby("reading", sort=False)}
+        case: {reading: proportion(tables[column]) for reading, tables in own.groupby("reading", sort=False)}
         for case, own in fits.groupby("case", sort=False)
     }
 
@@ -301,7 +301,7 @@ page.say(f"""
     {1 - primary[two_d].value:.0%} of the rows. The two 2-D laws lie close together for many values of the features. There the
     smaller law, which still has many rows, pulls the fit away from the larger one.
 """)
-rule = f"The loop labels at least {ENOUGH_ROWS:.0%} of the separable rows rightly."
+rule = f"The loop must label at least {ENOUGH_ROWS:.0%} of the separable rows rightly. A case is inconclusive if its 95% interval includes that share."
 judge(
     "branches-classifies",
     "A row's distance from the fit of a log-cosh network tells which value its hidden feature has.",

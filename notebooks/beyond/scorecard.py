@@ -137,7 +137,8 @@ if "viloss" in papers:
 # - If one case clearly holds and another clearly fails, the verdict is *partly*.
 # - Otherwise, the claim gets the verdict that more than half of its cases have. If there is none, it is *inconclusive*.
 # - A few claims stand or fall as a whole, and their rules say so. They get the verdict of their worst case.
-# - A case counts for nothing if it could not have failed, or if our own set-up is at fault.
+# - We leave a case out if it would pass whatever happened, such as a test of λ on data where λ makes no difference. We
+#   also do not count a failure that our own set-up has caused.
 #
 # **What if the paper leaves choices open?** We try several [readings](../../book/glossary.md#reading). We say that a reading
 # *fits* if it gives the results that the paper prints for its baseline.

@@ -242,8 +242,9 @@ def some_of(known, names):
 # The next cell sorts our data sets into three groups.
 #
 # - The *development* tables are real. We developed robust weights on them, and on many other real tables.
-# - The *held-out* tables are real too, and we did not use them in that work, with two exceptions. We did use the cars
-#   of auto-mpg, with two of their features. And an earlier version did badly on CalIt2, which led us to work on other
+# - The *held-out* tables are real too, and we did not use them in that work, with two exceptions. We did use auto-mpg,
+#   a table of cars, but only two of its features. And an earlier version did badly on CalIt2, which led us to work on
+#   other
 #   tables of counts.
 # - The *synthetic* tables are generated. We used similar ones in development. In the one called "heteroscedastic", the noise
 #   grows with a feature.
@@ -731,7 +732,8 @@ unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" f
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
     If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). Wrong targets raise
-    a model's test error. On real tables that we did not tune them on, robust weights remove {unseen[OURS]} of that rise.
+    a model's test error. On real tables that we largely kept out of their development, robust weights remove
+    {unseen[OURS]} of that rise.
     VILoss as published removes {unseen[VILOSS]}. Training on the absolute error, without any weights, removes {unseen["L1"]}.
 
     On clean data, the error with robust weights is {in_words(changes["clean", OURS, "mae"].value)} than without them. Robust

@@ -349,7 +349,7 @@ legend(figure)
 page.figure(
     figure,
     "lambdas",
-    "How VILoss (L2) changes the result at each λ. Dots above the horizontal line are better than training without weights. Vertical bars are 95% intervals, and anything beyond a change of 100% is cut off. At λ = 100, no cell of CalIt2 has any spread, so nearly all its weights are 1.",
+    "How VILoss (L2) changes the result at each λ. Dots above the horizontal line are better than training without weights. Vertical bars are 95% intervals, and anything beyond a change of 100% is cut off. At λ = 100, no cell of CalIt2 has any spread. The formula would then divide by zero, so we set μ = 1, and nearly all weights are 1.",
     alt="Six panels of gain against lambda, each with a dotted line at the peak of LD.",
     data=pd.concat(drawn),
 )
@@ -399,7 +399,7 @@ page.claim(
     verdicts.overall(judged(real, partial(is_best, "divisions"))),
     paper="viloss",
     place="Tables III and IV",
-    rule="These are four separate statements, so each set is a case. A set fails if another λ does clearly better than the printed one, by MAPE or F1. It holds if the intervals rule that out. We show the other λ with the strongest evidence.",
+    rule="These are four separate statements, so each set is a case. A set fails if another λ does clearly better than the printed one, by MAPE or F1. It holds if the intervals rule that out. A failure on Parking counts only as inconclusive. We show the other λ with the strongest evidence.",
     evidence=" ".join(strongest(name, "divisions") for name in real),
     cause="The test sets are small, and the best λ depends on which features the grid is built from.",
 )

@@ -31,7 +31,7 @@ page.answer("""
 # *primary reading*. The next chapters show it.
 #
 # Our error *agrees* with a printed one if it is within 10% of it. A classifier's scores run from 0 to 1, and must be
-# within 0.015. One set, CalIt2, has so few positive test rows that we allow 0.06 there.
+# within 0.015. One set, CalIt2, has so few positive test rows that we allow 0.06 for its scores other than accuracy.
 #
 # We do not use results with VILoss to pick the primary reading. But we had seen some such results before we listed the
 # readings, and that may have influenced the list. So [a later chapter](readings.ipynb) shows the whole list.

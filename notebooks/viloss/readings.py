@@ -151,7 +151,8 @@ GRIDS |= {"kdd": [range(3)]}
 # ## The search
 #
 # A reading *fits* if it matches all of the paper's results without weights, for the MSE or BCE loss. Errors must be
-# within 10%, and scores within 0.015 (0.06 on CalIt2). Its *distance* says how far off it typically is. We take the root
+# within 10%, and scores within 0.015 (0.06 for CalIt2's precision, recall and F1). Its *distance* says how far off it
+# typically is. We take the root
 # mean square of log(ours / printed), so 0 is a perfect match, 0.1 is about 10% off, and 0.7 is a factor of two.
 #
 # Training without weights uses no grid, so it cannot reveal which features are gridded. We keep every choice of features
@@ -486,7 +487,10 @@ for name in ("synth_1d", "synth_2d"):
 # The leftmost dots lie well below the dashed line. Each dot is uncertain, because MAPE varies a lot between seeds. So a
 # primary reading's gain here is not exactly that of Table II, which has other seeds. Only readings with heavy corruption
 # give gains like the paper's, and their baselines are far off. Still, the paper may have used data of a kind that we did
-# not try. And even if all fitting readings share a value, the paper may have used another one that we never tried.
+# not try.
+#
+# Even where all fitting readings agree on a setting, such as the size of the corruption, the paper may have used a value
+# that we never tried.
 #
 # ## Boston and Parking
 

@@ -300,9 +300,11 @@ page.say(f"""
     {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
-    The worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that value. The reason
-    lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. An untrained model predicts the
-    lowest training price for every house, and that alone has a MAPE of {untrained:.3f}. We report each run's best
+    On these seeds, the worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that
+    value. The reason
+    lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. Prices are scaled so that the
+    lowest training price is 0, and the model starts at 0. So at first it predicts that lowest price for every house. Even
+    this has a MAPE of {untrained:.3f}, only slightly worse than a trained model's. We report each run's best
     checkpoint. If the weights do harm, the best checkpoint is an early one, when the model has barely moved. So the
     reported harm
     stays small, however bad further training gets.

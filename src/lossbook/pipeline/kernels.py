@@ -20,6 +20,8 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 _EARLY = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _EARLY["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
 _EARLY["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints a warning
+# A kernel leaves the locks of its workers for Python's tracker to remove, which would warn that it does so.
+_EARLY["PYTHONWARNINGS"] = "ignore:resource_tracker"
 # glibc would hand back the memory of each large array or picture, and fault it in again for the next.
 _EARLY |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 
