@@ -376,7 +376,8 @@ for loss_on in ("standardised y", "100 y"):
     fits = one.pick(surface, reading=f"loss on {loss_on}, our set-up", share=0.6, clean=False)
     page.track(f"2-D position with loss on {loss_on}", estimate(fits.position), 0.01)
 page.answer(f"""
-    Yes. One setting decides whether log-cosh follows the majority: the units in which the loss measures $y$. In one dimension,
+    Yes. One setting matters most for whether log-cosh follows the majority: the units in which the loss measures $y$. In
+    one dimension,
     it follows the majority in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and
     fails only if $y$ is standardised. (One of those set-ups later drops out, because it cannot even learn a single law.)
     In two dimensions, it follows the majority in just {len(recovered)} of

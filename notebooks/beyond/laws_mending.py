@@ -276,7 +276,8 @@ before_and_after(
 #
 # - **The table is small.** We first look for valleys between the free curves, and then between the curves of the stricter
 #   mixture.
-# - **You give the number of laws, but no valleys separate that many.** Then the stricter mixture labels the rows, unless the
+# - **You have said how many laws there are, but the method finds fewer branches with valleys between them.** Then the
+#   stricter mixture labels the rows, unless the
 #   free curves have clearly higher evidence.
 #
 # ## Is each mend needed?

@@ -448,7 +448,7 @@ def numbers(estimates, *keys):
 
 
 def in_words(change):
-    size = f"{abs(change):.1%}" if abs(change) >= 0.001 else "under 0.1%"
+    size = f"{abs(change):.1%}" if abs(change) >= 0.0005 else "under 0.1%"
     return f"{size} {'higher' if change > 0 else 'lower'}"
 
 
@@ -732,8 +732,8 @@ unseen = {m: f"{summary(removed(m), groups.get('held out', names)).value:.0%}" f
 page.quote(weights_removed=unseen[OURS], weights_removed_viloss=unseen[VILOSS])
 page.answer(f"""
     If some of your targets may be wrong, use [`robust_weights`](#lossbook.weighting.robust.robust_weights). Wrong targets raise
-    a model's test error. On real tables that we largely kept out of their development, robust weights remove
-    {unseen[OURS]} of that rise.
+    a model's test error. Robust weights remove {unseen[OURS]} of that rise, on real tables that we hardly used while
+    developing the method.
     VILoss as published removes {unseen[VILOSS]}. Training on the absolute error, without any weights, removes {unseen["L1"]}.
 
     On clean data, the error with robust weights is {in_words(changes["clean", OURS, "mae"].value)} than without them. Robust

@@ -30,7 +30,8 @@ REGRESSION = ["synth_1d", "synth_2d", "boston", "parking"]
 # - **Abnormality only** and **uniqueness only:** one of the weight's two factors alone.
 # - **MAE loss:** no weights, but the absolute error as the loss, which resists odd targets by itself.
 #
-# The data and the training are those of the last three chapters. We score regression by its test
+# The data and the training are those of the last three chapters. The synthetic sets get fewer seeds here, so their
+# numbers differ slightly. We score regression by its test
 # [MAE](../../book/glossary.md#mae), which is much steadier than MAPE.
 
 # %% tags=["parameters"]

@@ -226,7 +226,8 @@ def viloss(divisions, grid=None, forms=("L1", "L2")):
 # Most claims cover several *cases*, such as the L1 and the L2 form. A case is *reproduced* if its gain is clear. It is
 # *not reproduced* if its interval rules out a gain of 2%. Otherwise it is *inconclusive*.
 #
-# A claim holds *partly* if one case is reproduced and another is not reproduced. Otherwise it gets the verdict of most of
+# A claim gets the verdict *partly* if one case clearly holds and another clearly fails. Otherwise it gets the verdict of
+# most of
 # its cases, or is inconclusive if there is no majority. Finally, we judge the claim again under every other reading that
 # fits. If it is reproduced under one and not reproduced under another, it *depends on the reading*.
 

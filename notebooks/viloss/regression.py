@@ -234,7 +234,8 @@ def size_claim(key, words, name, model, points, cause):
         key,
         words,
         judged(name, rule),
-        rule=f"The claim holds if the whole 95% interval shows a fall of at least {0.009 * points:g}, which is nine tenths of the claimed amount. It fails if the whole interval falls short. The paper gives the fall in percentage points.",
+        rule=f"The claim holds if the whole 95% interval shows a fall of at least {0.009 * points:g}, which is nine tenths of the claimed amount. It fails if the whole interval falls short. The paper gives the fall in percentage points."
+        + " On Parking, a failure counts only as inconclusive." * (name in paper.UNSTEADY),
         evidence=f"The L2 form makes MAPE {paper.points(row)}.",
         cause=cause,
     )
@@ -300,14 +301,10 @@ page.say(f"""
     {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
-    On these seeds, the worst choices make MAPE {paper.words(grids.gain.min(), "mape")}, and many of them share that
-    value. The reason
-    lies in Boston's test rows, the last 30% of the file, which hold many cheap houses. Prices are scaled so that the
-    lowest training price is 0, and the model starts at 0. So at first it predicts that lowest price for every house. Even
-    this has a MAPE of {untrained:.3f}, only slightly worse than a trained model's. We report each run's best
-    checkpoint. If the weights do harm, the best checkpoint is an early one, when the model has barely moved. So the
-    reported harm
-    stays small, however bad further training gets.
+    On these seeds, the worst choice makes MAPE only {paper.words(grids.gain.min(), "mape")}, and many choices stop at
+    that same value. The harm is capped because we report each run's best checkpoint, and even an untrained model scores
+    fairly well here. That model predicts the lowest training price for every house. The test rows, which are the last 30%
+    of the file, hold many cheap houses, so its MAPE is only {untrained:.3f}.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
 GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides whether there is a gain. With our primary choice, long training rules a gain out."

@@ -184,8 +184,8 @@ page.say(f"""
     paper's data may be of a kind that we did not try. Or each of its numbers may come from one lucky run, since it gives
     no intervals.
 
-    Single runs do vary widely. Even without our most extreme 5% of runs, VILoss makes MAPE anywhere from
-    {ranges["synth_1d"]} on Synth-1D. On Synth-2D, the range is from {ranges["synth_2d"]}. The paper's gain is reached in
+    Single runs do vary widely. In the middle 95% of our runs on Synth-1D, VILoss makes MAPE anywhere from
+    {ranges["synth_1d"]}. On Synth-2D, the range is from {ranges["synth_2d"]}. The paper's gain is reached in
     {np.mean(lucky["synth_1d"][0] >= lucky["synth_1d"][1]):.0%} of our runs on Synth-1D, and in
     {np.mean(lucky["synth_2d"][0] >= lucky["synth_2d"][1]):.0%} on Synth-2D.
 """)
