@@ -502,8 +502,9 @@ if long_tailed and (ordinary := [name for name in names if name not in long_tail
     with_tail, without_tail = (summary(removed(OURS), sets).value for sets in (long_tailed, ordinary))
     page.say(f"""
         A long tail in the noise ought to make this harder, because a target that is shifted up into the tail can look
-        like a true one. Robust weights remove {with_tail:.0%} on such sets ({", ".join(long_tailed)}), and
-        {without_tail:.0%} on the others. Two things help. First, a target that was shifted up stands out if the law
+        like a true one. {"Yet robust weights do no worse there." if with_tail >= without_tail else "It does."} They
+        remove {with_tail:.0%} on the long-tailed sets, {" and ".join(f"“{name}”" for name in long_tailed)}, and
+        {without_tail:.0%} on the others. Two things help them. First, a target that was shifted up stands out if the law
         predicts a low value for that row. Second, any targets that were shifted down show that the table is
         corrupt, which makes the high ones more suspect. So if all shifts go in the direction of the tail, more of them go
         unnoticed.

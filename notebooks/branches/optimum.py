@@ -22,7 +22,8 @@ Units, train, two, slim, tidy, pick = one.Units, one.train, one.two, one.slim, o
 
 page = Page("branches/optimum", parallel=True)
 page.answer("""
-    It does so when three conditions hold. The gap between the laws must be many times the scale of the loss. The noise must
+    It is sure to do so when three conditions hold. The gap between the laws must be many times the scale of the loss. The
+    noise must
     be well below that gap. And one law must have more than half of the rows. All three conditions follow from one equation,
     which predicts a network's fit before the network is trained.
 """)

@@ -581,7 +581,8 @@ page.say(
 # %% [markdown]
 # ## Rerun it
 #
-# Try narrower features, and watch LD's peak move to finer grids:
+# Try narrower features, and see that LD's peak hardly moves. The grid covers only the features' own range, so it shrinks
+# with them:
 #
 # ```
 # lossbook build viloss/protocol -p seeds 100 -p spreads "[0.03, 0.05, 0.1]"

@@ -533,7 +533,7 @@ total, fits = (
     sum(count(found) for found, _ in studies.values()) for count in (len, lambda found: found.fits.sum())
 )
 page.answer(f"""
-    For KDD we can identify the experiment, and it also gives the paper's gain. On the other five sets, the printed
+    For KDD we seem to have found the experiment, and it also gives the paper's gain. On the other five sets, the printed
     baselines narrow the possibilities but do not settle them. We tried {total} readings, or ways to fill in the missing
     details, and {fits} of them match the paper's results without weights. This page shows all {total}, so that you can
     see how far each verdict depends on our guesses.

@@ -27,7 +27,8 @@ page = Page("viloss/regression", parallel=True)
 # no weight at all. The paper allows building the grid from a few features, but does not say which it took. We use three,
 # as the paper does on KDD. It prints an "optimal" $\lambda$ of 4 for Boston and 10 for Parking, and its rule for picking
 # $\lambda$ is to take the peak of [LD](../../book/glossary.md#ld). We assume that the paper used this rule on Boston and
-# Parking, although on KDD our LD does not peak at the printed $\lambda$. We go through all sets of three features in the
+# Parking. That may be wrong: on KDD, where we know the gridded features, our LD does not peak at the printed $\lambda$.
+# We go through all sets of three features in the
 # order of the columns, and take the first whose LD peaks at the printed $\lambda$.
 #
 # ## The experiment
@@ -302,8 +303,9 @@ page.say(f"""
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
     On these seeds, the worst choice makes MAPE only {paper.words(grids.gain.min(), "mape")}, and many choices stop at
-    that same value. The harm is capped because we report each run's best checkpoint, and even an untrained model scores
-    fairly well here. That model predicts the lowest training price for every house. The test rows, which are the last 30%
+    that same value. We report the best rate and checkpoint. At a small rate and an early checkpoint, the model has hardly
+    left its start. Even that model scores fairly well here, so no result can be much worse. It predicts the lowest
+    training price for every house. The test rows, which are the last 30%
     of the file, hold many cheap houses, so its MAPE is only {untrained:.3f}.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
