@@ -96,7 +96,8 @@ page.table(
 #   switches from one law to the other
 #   [near 50%](../branches/one_dimension.ipynb).
 # - **The second law of the 1-D example** is called a polynomial. It is not one, because it is defined piece by piece.
-# - **Log-cosh is said to learn "the bigger cluster".** That is right for two laws. But what it really learns is
+# - **Log-cosh is said to learn "the bigger cluster".** That is right for two laws, if their gap is much wider than the
+#   noise and the loss's scale. But what it really learns is
 #   [the median](../branches/optimum.ipynb), and with three laws the median need not lie on the biggest.
 # - **The full method is described but never run.** It fits a network, removes the rows near the fit, and repeats.
 #   [We run it](laws_peeling.ipynb).

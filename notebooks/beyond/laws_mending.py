@@ -274,8 +274,8 @@ before_and_after(
 #
 # The stricter mixture is used in two situations.
 #
-# - **The table is small.** We first look for valleys between the free curves, and then between the curves of the stricter
-#   mixture.
+# - **The table is small.** We then also look for valleys between the stricter mixture's curves, in case they show more
+#   laws than the free curves did.
 # - **You have said how many laws there are, but the method finds fewer branches with valleys between them.** Then the
 #   stricter mixture labels the rows, unless the
 #   free curves have clearly higher evidence.
@@ -316,7 +316,8 @@ page.answer(f"""
 """)
 
 # %% [markdown]
-# Each mend raises the accuracy on at least one family. The mend for crossings is not always needed: when there is only one
+# Each mend in the table raises the accuracy on at least one family. The mend for crossings is not always needed: when
+# there is only one
 # feature, one of EM's first guesses tends to get the crossings right already. [The next chapter](laws_compared.ipynb) tries the
 # whole method on many more families, and against other methods.
 #

@@ -114,8 +114,9 @@ if "viloss" in papers:
     page.say(f"""
         The VILoss paper also prints tables of results, which we can compare with ours number by number. Of its baselines,
         trained with MSE or BCE and no weights, {baselines} agree with ours. That is no independent test, because we chose
-        our settings to match them. No other result played a part in that choice. Of its results with VILoss, {weighted}
-        agree with ours. If we add those with Huber's loss or LQR and no weights, {others} agree.
+        our settings to match them. We did not use any other result to rank the settings. Of the paper's results with
+        VILoss, {weighted} agree with ours. The paper also prints results for Huber's loss and LQR without weights.
+        Counting these too, {others} agree.
     """)
 
 # %% [markdown]

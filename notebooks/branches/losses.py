@@ -263,7 +263,7 @@ page.claim(
     rule="We step through the errors from −3 to 3, in steps of 0.001. A derivative jumps if it changes by more than 0.1 in one step.",
     evidence=f"In one step, the slope changes by up to {slope_jump['MAE']:.3f} for MAE and {slope_jump['Huber']:.3f} for Huber's loss. "
     f"The second derivative changes by up to {bend_jump['Huber']:.3f} for Huber's loss and {bend_jump['log-cosh']:.3f} for log-cosh. "
-    "A jump that falls inside a step is shared between two steps, so we see only part of it.",
+    "Huber's second derivative really jumps by 1, but our numerical estimate spreads that jump over two steps.",
 )
 
 # %% [markdown]

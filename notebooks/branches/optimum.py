@@ -54,7 +54,10 @@ page.answer("""
 # | [`log_cosh`](#lossbook.losses.log_cosh) | near $qg$ if $g \ll s$; near $s \operatorname{artanh}(q/p)$ if $g \gg s$ |
 #
 # For log-cosh there is also an exact solution, which holds at any gap. Write $t = \tanh(c/s)$ and $T = \tanh(g/s)$. The identity
-# $\tanh(a - b) = (\tanh a - \tanh b)/(1 - \tanh a \tanh b)$ turns the equation above into $pTt^2 - t + qT = 0$. Solving this
+#
+# $$\tanh(a - b) = \frac{\tanh a - \tanh b}{1 - \tanh a \tanh b}$$
+#
+# turns the equation above into $pTt^2 - t + qT = 0$. Solving this
 # quadratic for $t$ gives
 #
 # $$c = s \operatorname{artanh} \frac{2qT}{1 + \sqrt{1 - 4pqT^2}}.$$

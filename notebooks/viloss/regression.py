@@ -297,16 +297,15 @@ page.expect(
     "an untrained model nearly equals the baseline",
 )
 page.say(f"""
-    Of the {len(grids)} choices, {helps.sum()} give a clear gain with the L2 form. (The claim below counts fewer, because
-    it asks that of both forms.) The best one makes MAPE
+    Of the {len(grids)} choices, {helps.sum()} give a clear gain with the L2 form. (The claim below counts fewer choices,
+    because it needs a clear gain with both the L1 and the L2 form.) The best one makes MAPE
     {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
     On these seeds, the worst choice makes MAPE only {paper.words(grids.gain.min(), "mape")}, and many choices stop at
-    that same value. We report the best rate and checkpoint. At a small rate and an early checkpoint, the model has hardly
-    left its start. Even that model scores fairly well here, so no result can be much worse. It predicts the lowest
-    training price for every house. The test rows, which are the last 30%
-    of the file, hold many cheap houses, so its MAPE is only {untrained:.3f}.
+    that same value. Here is why. A barely trained model predicts about 0, which after scaling is the lowest training
+    price. The test rows hold many cheap houses, so even this model has a MAPE of only {untrained:.3f}. Such a model is
+    always among the rates and checkpoints that we pick the best from, so no result can be much worse.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
 GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides whether there is a gain. With our primary choice, long training rules a gain out."
