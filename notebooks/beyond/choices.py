@@ -387,8 +387,8 @@ page.answer(f"""
 # %% [markdown]
 # Even a magnified $y$ fails if $x$ stays within ±1. The two laws then lie close together, so the same noise is too much.
 #
-# The paper never says whether it rescaled $y$. In one dimension we counted a rescaling that breaks the paper's result, so in
-# fairness we also count one that rescues the result here. But that reading is unlikely. The authors chose their laws so that $y$
+# The paper never says whether it rescaled $y$. In one dimension, we let a standardised $y$ count against the paper. To be
+# fair, here we let a magnified $y$ count in its favour. But that reading is unlikely. The authors chose their laws so that $y$
 # stays between 0 and 1, and they call their data "very noisy".
 #
 # The two claims about shaking during training are not on this page. [Their chapter](../branches/steadiness.ipynb) tries several

@@ -985,9 +985,10 @@ page.table(
     data=scaling,
 )
 page.answer(f"""
-    Our method wins on generated tables. On real ones it makes more errors than the best other method if the number of
-    groups is unknown{", though not clearly more" * (standing != "worse than")}. If that number is given, it is
-    {told_standing} the best other method.
+    Our method wins on generated tables. We also take real tables whose rows belong to known groups, such as species, and
+    hide the group from every method. If the number of groups is unknown, ours puts more rows in the wrong group than the
+    best other method does{", but the difference could be chance" * (standing != "worse than")}. If that number is given,
+    ours is {told_standing} the best other method.
 
     On {several.family.nunique()} families of generated tables with several laws, `BranchRegressor` mislabels
     {our_error.value:.1%} of the rows that can be told apart. The best other method ({leader}) mislabels {leader_error:.1%},

@@ -276,9 +276,8 @@ before_and_after(
 #
 # - **The table is small.** We then also look for valleys between the stricter mixture's curves, in case they show more
 #   laws than the free curves did.
-# - **You have said how many laws there are, but the method finds fewer branches with valleys between them.** Then the
-#   stricter mixture labels the rows, unless the
-#   free curves have clearly higher evidence.
+# - **You ask for more laws than the valleys show.** Suppose that you ask for three laws, and only two branches are
+#   separated by a valley. Then the stricter mixture labels the rows, unless the free curves have clearly higher evidence.
 #
 # ## Is each mend needed?
 #

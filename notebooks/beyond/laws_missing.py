@@ -159,8 +159,8 @@ page.track("false alarms", one.alarm.mean(), 0.01)
 page.say(f"""
     A test at this level is allowed false alarms on {LEVEL:.0%} of the tables. Over all the tables, ours raises them on
     {one.alarm.mean():.1%}. On the tables with flat-topped noise, large and small together, it raises them on
-    {one.alarm[one.family == "flat-topped noise"].mean():.1%}. That is the hardest kind of noise for the test. Even so,
-    the p-value is not exact, so treat one just under {LEVEL:g} as a hint only.
+    {one.alarm[one.family == "flat-topped noise"].mean():.1%}. The p-value is not exact, so
+    treat one just under {LEVEL:g} as a hint only.
 
     The test has two safeguards against false alarms. First, noise is more likely to look like a small branch than like a large
     one. So if a branch has under {RARE:.0%} of the rows, the p-value is multiplied by {RARE_FACTOR}. Second, a flexible curve

@@ -46,7 +46,7 @@ from lossbook.data.real import building
 # The answers disagree about a [corrupt](../../book/glossary.md#corruption) row. A wrong target is often a rare one too, so the
 # first answer raises its weight, while the other two lower it.
 #
-# We try VILoss in two forms. *VILoss as published* follows the paper's formula exactly. *VILoss default* is what our library
+# We try two versions of VILoss. *VILoss as published* follows the paper's formula exactly. *VILoss default* is what our library
 # does unless told otherwise: it scales the weights to mean 1, and does not give weight 0 to a row that is alone in its cell.
 
 
@@ -244,8 +244,7 @@ def some_of(known, names):
 # - The *development* tables are real. We developed robust weights on them, and on many other real tables.
 # - The *held-out* tables are real too, and we did not use them in that work, with two exceptions. We did use auto-mpg,
 #   a table of cars, but only two of its features. And an earlier version did badly on CalIt2, which led us to work on
-#   other
-#   tables of counts.
+#   other tables of counts.
 # - The *synthetic* tables are generated. We used similar ones in development. In the one called "heteroscedastic", the noise
 #   grows with a feature.
 #
@@ -506,8 +505,8 @@ if long_tailed and (ordinary := [name for name in names if name not in long_tail
         remove {with_tail:.0%} on the long-tailed sets, {" and ".join(f"“{name}”" for name in long_tailed)}, and
         {without_tail:.0%} on the others. Two things help them. First, a target that was shifted up stands out if the law
         predicts a low value for that row. Second, any targets that were shifted down show that the table is
-        corrupt, which makes the high ones more suspect. So if all shifts go in the direction of the tail, more of them go
-        unnoticed.
+        corrupt, which makes the high ones more suspect. This second clue is missing if every wrong target is shifted
+        up, into the tail. More of them then go unnoticed.
     """)
 
 # %% [markdown]

@@ -575,7 +575,7 @@ page.claim(
 page.say(f"""
     So the paper's worry is real if you care about the whole range. There, evenly spread training rows make the error
     {paper.words(faster["tested everywhere, after 1 epoch"].value, "mae")} after one epoch. But test rows usually crowd
-    where the training rows do. On such rows, the model that was trained on crowded rows does better.
+    where the training rows do. On such rows, the model that was trained on crowded rows is ahead after one epoch.
 """)
 page.expect(
     faster["tested everywhere, after 1 epoch"].value > 0 > faster["tested in the crowd, after 1 epoch"].value,

@@ -318,7 +318,7 @@ page.expect(weights[fine][x.argmax()] == 0, "the finest grid leaves the steep en
 #
 # The formulas divide by zero in two cases. If a cell's targets are all equal, we set $\gamma = 0$. If every cell of the
 # grid has zero spread, we set $\mu = 1$. Apart from these cases, `vi_weights` follows equation 9 exactly when it is
-# called with `as_published=True`. Every test of the paper in this book calls it that way.
+# called with `as_published=True`. We call it that way wherever we rerun one of the paper's tables.
 #
 # The library's default differs in two ways. A cell with zero spread gets $\mu = 1$ instead of 0, so no row has weight 0.
 # And the
