@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -119,9 +120,6 @@ def cache(label, *call):
 losses = {"MSE": lb.losses.squared, "log-cosh": lb.losses.log_cosh}
 lb.compare(lb.datasets.synthetic, losses=losses, epochs=1, rates=0.1, seeds=1, cache=cache)
 print(Fingerprint(spline_mixture).key, Fingerprint(lb.BranchRegressor).key)
-before = Fingerprint(lb.losses.squared).key
-pathlib.Path(lb.losses.__file__).touch()
-print(Fingerprint(lb.losses.squared).key != before)
 """
 
 
@@ -131,8 +129,6 @@ def test_an_edit_of_the_library_reaches_only_what_runs_it(tmp_path):
             path = tmp_path / "lossbook" / file
             assert old in path.read_text()
             path.write_text(path.read_text().replace(old, new))
-        for path in tmp_path.rglob("*.py"):
-            os.utime(path, (0, 0))
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output(
             [sys.executable, "-B", "-c", SCRIPT, ROOT], env=environment, text=True
@@ -150,6 +146,17 @@ def test_an_edit_of_the_library_reaches_only_what_runs_it(tmp_path):
         ("losses.py", "_LINEAR_FROM = 20.0", "_LINEAR_FROM = 21.0"),
         ("branches/regressor.py", "SEARCH_ROWS = ", "SEARCH_ROWS = 1 + "),
     )
-    mse, log_cosh, peer, ours, _ = (old == new for old, new in zip(before, after, strict=True))
+    mse, log_cosh, peer, ours = (old == new for old, new in zip(before, after, strict=True))
     assert (mse, log_cosh, peer, ours) == (True, False, True, False)
-    assert before[-1] == "True"  # a file edited under a live kernel gives keys of its own
+
+
+def test_a_file_edited_after_its_import_passes_for_neither_version(tmp_path):
+    def key(folder, imported, on_disk):
+        (path := tmp_path / folder / "mine.py").parent.mkdir()
+        path.write_text(f"def loss(error):\n    return error**{imported}\n")
+        loss = runpy.run_path(str(path))["loss"]
+        path.write_text(f"def loss(error):\n    return error**{on_disk}\n")
+        return Fingerprint(loss).key
+
+    assert key("a", 2, 2) == key("b", 2, 2)
+    assert len({key("c", 2, 2), key("d", 4, 4), key("e", 2, 4)}) == 3

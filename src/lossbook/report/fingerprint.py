@@ -12,7 +12,6 @@ import linecache
 import marshal
 import site
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -25,7 +24,6 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
-import psutil
 
 from lossbook.data.files import REGISTRY
 
@@ -33,7 +31,6 @@ _INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), str(Path(ast.
 #: These fetch and keep results, and compute none.
 _BOOKKEEPING = ("lossbook.data.files", "lossbook.report.page")
 _NO_EFFECT = ("annotation", "returns", "type_comment", "kind", "exc", "cause")
-_STARTED = psutil.Process().create_time()
 
 
 class Fingerprint:
@@ -48,7 +45,6 @@ class Fingerprint:
         self._seen: dict[int, Any] = {}
         self._names: dict[int, str] = {}
         self._library: list[str] = []
-        self._is_edited = cache(_edited_since_import)
         self.own = _hash(self._text(call))
         data = [REGISTRY[file].sha256 for file in sorted(self.files)]
         self.key = _hash(repr([self.own, self._library, data]))
@@ -118,8 +114,7 @@ class Fingerprint:
 
     def _function(self, function: FunctionType, closure: dict[str, Any]) -> str:
         """Its syntax, its defaults, and whatever its global names and its own imports stand for."""
-        file = function.__code__.co_filename
-        syntax = _syntax(function.__code__, file)
+        syntax = _syntax(function.__code__, function.__code__.co_filename)
         scope = {name: function.__globals__[name] for name in syntax.names & function.__globals__.keys()}
         scope |= {name: value for name, value in closure.items() if isinstance(value, ModuleType)}
         for statement in syntax.imports:
@@ -134,9 +129,7 @@ class Fingerprint:
             else:
                 used[".".join(path)] = value
         self.files |= syntax.constants & REGISTRY.keys()
-        code = syntax.text
-        if not code or self._is_edited(file):
-            code += _hash(marshal.dumps(function.__code__))
+        code = syntax.text or _hash(marshal.dumps(function.__code__))
         return code + self._text([function.__defaults__, function.__kwdefaults__, sorted(used.items())])
 
     def _imported(self, node: ast.Import | ast.ImportFrom) -> dict[str, Any]:
@@ -196,16 +189,21 @@ class _Syntax(NamedTuple):
 @cache
 def _syntax(code: CodeType, file: str) -> _Syntax:
     """From the innermost `def` or `lambda` of the function's name around all its instructions."""
+    source = "".join(linecache.getlines(file))
     places = [(row, start) for row, _, start, end in code.co_positions() if end]
     found = {
         (start, end): node
-        for node in _definitions("".join(linecache.getlines(file)))[code.co_firstlineno]
+        for node in _definitions(source)[code.co_firstlineno]
         for start, end in [((node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))]
         if getattr(node, "name", "<lambda>") == code.co_name
         and (code.co_name != "<lambda>" or all(start <= place <= end for place in places))
     }
     nodes: list[ast.AST] = []
     text = _dump(found[max(found)], nodes) if found else ""
+    if found and Path(file).is_file() and code not in _compiled(source):
+        text += _hash(
+            marshal.dumps(code)
+        )  # edited since its import: the results must pass for neither version
     written = {node.id for node in nodes if isinstance(node, ast.Name)}
     return _Syntax(
         text,
@@ -217,9 +215,17 @@ def _syntax(code: CodeType, file: str) -> _Syntax:
 
 
 def _globals(code: CodeType) -> set[str]:
-    steps = dis.get_instructions(code)
-    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return names.union(*(_globals(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+    steps = (step for part in _with_inner(code) for step in dis.get_instructions(part))
+    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+
+
+def _with_inner(code: CodeType) -> set[CodeType]:
+    return {code}.union(*(_with_inner(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+@cache
+def _compiled(source: str) -> set[CodeType]:
+    return _with_inner(compile(source, "", "exec", dont_inherit=True))
 
 
 @cache
@@ -249,11 +255,6 @@ def _dump(node: Any, visited: list[ast.AST]) -> str:
 def _path(node: ast.expr) -> tuple[str, ...]:
     """The names in `a.b.c`. The first is empty if the expression begins with something else."""
     return (*_path(node.value), node.attr) if isinstance(node, ast.Attribute) else (getattr(node, "id", ""),)
-
-
-def _edited_since_import(file: str) -> bool:
-    """A live kernel may then run either version, and its results must pass for neither."""
-    return Path(file).is_file() and _STARTED < Path(file).stat().st_mtime <= time.time()
 
 
 def _hash(content: str | bytes) -> str:
