@@ -182,7 +182,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             model = model.refined(data[:POLISH_ROWS], 15)
 
         found, suspicion = Branches.of(units, model), np.full(len(y), CERTAIN)
-        suspicion[kept] = suspicions(found, X[kept], y[kept], rng)
+        suspicion[kept] = suspicions(found, X[kept], y[kept], self.random_state)
         sound, disowned = suspicion <= CORRUPT, found.labels(X, y)[1]
         if np.mean(sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
             rows = rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]

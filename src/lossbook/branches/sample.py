@@ -1,6 +1,6 @@
 """Standardised rows, on which nothing depends on units, repeated rows or the rounding of y."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
-from lossbook.weighting.faults import originals, spread_ties
+from lossbook.weighting.faults import bounds, originals, spread_ties
 
 MOST_FEATURES = 200  # the search's memory grows with their square
 
@@ -20,12 +20,13 @@ class Sample:
     x: Floats
     y: Floats
     grain: float = 0.0  # the step to which y had been rounded
+    free: tuple[float, float] = -np.inf, np.inf  # the range of y that is clear of a floor and a ceiling
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
-        return Sample(np.ascontiguousarray(self.x[:, rows]), self.y[rows], self.grain)
+        return replace(self, x=np.ascontiguousarray(self.x[:, rows]), y=self.y[rows])
 
     @property
     def span(self) -> float:
@@ -60,7 +61,7 @@ class Units:
 def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Sample]:
     """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
     order = rng.permutation(np.unique(originals(X, y)))
-    X, (y, grain) = X[order], spread_ties(y[order], rng)
+    X, typed, (y, grain) = X[order], y[order], spread_ties(y[order], rng)
     y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
     standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)
@@ -71,11 +72,10 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
         # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
         columns = columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)]
     units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
-    return units, Sample(
-        units.features(X).clip(-1e6, 1e6).astype(np.float32),
-        standard.astype(np.float32),
-        float(grain / y_scale),
-    )
+    x, y = units.features(X).clip(-1e6, 1e6).astype(np.float32), standard.astype(np.float32)
+    floor, ceiling = (y[typed == bound] for bound in bounds(typed))
+    free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
+    return units, Sample(x, y, float(grain / y_scale), free)
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,7 @@
 """One verdict for each row. The mixture says which branch is nearest; the weights' judge, if it is sound."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -8,31 +10,36 @@ from scipy.special import expit
 from lossbook.branches.fitted import Branches
 from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
+from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import log_odds, tenths
 from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights, judge, wary_trust
 
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
-LONELY = 0.25  # of the target's range: a curve can bend to a row beyond such a gap, and hide its error
+LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a gap, and hide their errors,
+LONELY_ROWS = 5  # but more rows than this are the law there
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 
 
-def suspicions(found: Branches, X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
+def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floats:
     """Judge each row among those of its own branch, so that a minority is not called corrupt."""
     branch, suspicion = found.labels(X, y)[0], np.empty(len(y))
     errors = y - found.values(X)[branch, np.arange(len(y))]
     for rows in branch == np.unique(branch)[:, None]:
         error, count = errors[rows], rows.sum()
-        scale = SD_PER_MEDIAN * np.median(np.abs(error))
+        scale = max(SD_PER_MEDIAN * np.median(np.abs(error)), SMALLEST_SCALE * spread(y[rows]))
         # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
         is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
-        is_plain &= np.diff(np.sort(y[rows])).max(initial=0) < LONELY * np.ptp(y[rows])
-        if scale > 0 and (is_plain or count < FEW_ROWS):
+        gaps = np.diff(np.sort(y[rows]))
+        is_plain &= np.all(np.r_[gaps[:LONELY_ROWS], gaps[-LONELY_ROWS:]] <= LONELY * np.ptp(y[rows]))
+        if is_plain or count < FEW_ROWS:
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
             odds = log_odds(error, np.full(count, scale), trust, deviation)
             suspicion[rows] = np.maximum(odds, tenths(y[rows], y[rows] - error))
         else:
-            suspicion[rows] = judge(X[rows], y[rows], rng)
+            suspicion[rows] = judge(
+                X[rows], y[rows], np.random.default_rng(random_state)
+            )  # as in robust_weights
     return suspicion.clip(-CERTAIN, CERTAIN)
 
 

@@ -13,6 +13,8 @@ TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
 CODE_LOOK = re.compile(r"(-(\d)\2*|-?(\d)\3\3+\d?|99[678])(\.9+)?")
 SHORT_CODE_LOOK = re.compile(CODE_LOOK.pattern + r"|(77|88|9[789]?)(\.9+)?")  # these need more evidence
+BLANK_LOOK = re.compile(SHORT_CODE_LOOK.pattern + "|0")  # in a feature, the target gives that evidence
+NINES = (9999, 99999, 999999)  # these are codes even amid the other values, if rows are heaped on them
 CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a code, where a tariff is nearer
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
@@ -32,13 +34,12 @@ TOWERING = 5  # times the next level's rows: a count's commonest value is no pil
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
-    is_count = np.all(y % 1 == 0) and np.isin([0, 1], y).any()  # unlike a price, it has no flat 99
-    column = np.where(codes(y, SHORT_CODE_LOOK if is_count else CODE_LOOK), TARGET, SOUND)
+    column = np.where(_target_codes(y), TARGET, SOUND)
     for position, feature in enumerate(X.T):
         if (coded := codes(feature)).mean() < 0.5:  # in most rows, it may be a category such as "never"
             column[coded] = position
     for position, feature in enumerate(X.T):
-        coded, rest = codes(feature, SHORT_CODE_LOOK), column == SOUND
+        coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
@@ -57,13 +58,40 @@ def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
         return np.zeros(len(values), bool)
     low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
     absurd = (counts > 2) & (np.sum(~look) > FEW) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
+    if low > 0:  # doses may grow by factors: then the largest is far out, but not in logs
+        absurd &= (levels < 0) | ((np.abs(levels) / middle) ** (1 / STRAY_STEPS) > high / low)
     suspect = absurd | look & ((levels < low) | (levels > high))
     found = []
     for value in levels[suspect]:
         gap = np.sort(np.abs(levels[~suspect] - value))[:NEIGHBOURS]
         steps = NEGATIVE_NEIGHBOURS if value < -FEW and levels[~suspect].min() >= 0 else NEIGHBOURS
         found += [value] * bool(gap[0] > np.ptp(gap) * steps / len(gap))
+    for place in np.flatnonzero(np.isin(levels, NINES) & (counts > LEAST_PILE)):
+        around = np.sort(counts[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS + 1])
+        found += [levels[place]] * bool(counts[place] > TOWERING * around[-2])
     return np.isin(values, found)
+
+
+def _target_codes(y: Floats) -> np.ndarray:
+    """A short code such as 99 may be a flat price, but not among counts, nor beside another such code."""
+    coded, short = codes(y), codes(y, SHORT_CODE_LOOK)
+    if np.all(y % 1 == 0) and (np.isin([0, 1], y).any() or len(np.unique(y[short & ~coded])) > 1):
+        coded = short
+    return coded | _negative_codes(y, ~coded)
+
+
+def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
+    """Small codes such as -1 or -9 lie near the values of a target that is otherwise never negative.
+
+    On a scale that truly goes below 0, the rows would thin out step by step, from 0 to -1 and on.
+    """
+    negative = usual & (y < 0)
+    levels, ordinary = np.unique(y[negative]), len(np.unique(y[usual & ~negative]))
+    look = len(levels) <= FEW and all(CODE_LOOK.fullmatch(f"{value:.12g}") for value in levels)
+    thins = 0 < np.sum(y == -1) <= np.sum(y == 0) and (len(levels) > 1 or ordinary < NEIGHBOURS)
+    return negative & (
+        look and not thins and ordinary > FEW and negative.sum() > max(LEAST_PILE, 2 * len(levels))
+    )
 
 
 def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> bool:
@@ -73,11 +101,16 @@ def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> boo
     """
     if coded.sum() < FEW or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
         return False
+    ordinary = X[~coded, position]
+    if (
+        np.abs(X[coded, position] - ordinary.mean()).min() < NOTABLE * ordinary.std()
+    ):  # as 0 is in a long tail
+        return False
     tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
     line = LinearRegression().fit(X[~coded], tame[~coded])
-    blind[:, position] = X[~coded, position].mean()
+    blind[:, position] = ordinary.mean()
     error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[~coded])
-    effect = abs(line.coef_[position]) * X[~coded, position].std()
+    effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > TELLING * noise and scatters and abs(error.mean()) < effect)
 
@@ -118,16 +151,24 @@ def originals(X: Floats, y: Floats) -> np.ndarray:
 def piled(y: Floats) -> np.ndarray:
     """Which rows lie on a floor, a ceiling or a very common value?"""
     levels, level, counts = np.unique(y, return_inverse=True, return_counts=True)
-    pile, tied, middle = counts > max(PILE * len(y), LEAST_PILE), counts > 1, np.median(levels)
-    # The ends are the outermost repeated values, so that a few wrong rows beyond a floor do not hide it.
-    for end in [*np.flatnonzero(tied)[:1], *np.flatnonzero(tied)[-1:]]:
-        inner = levels[end + int(np.sign(middle - levels[end]))]
-        adjoins = abs(levels[end] - inner) <= abs(inner - middle)
-        pile[end] |= adjoins and counts[end] > max(BOUND * len(y), LEAST_PILE)
+    pile, tied = (counts > max(PILE * len(y), LEAST_PILE)) | np.isin(levels, bounds(y)), counts > 1
     if counts[tied & ~pile].sum() >= counts[~tied].sum():  # rounded, so that every level is a small pile
         beside = np.pad(counts[tied], 1)
         pile[tied] &= counts[tied] > TOWERING * np.maximum(beside[2:], beside[:-2])
     return pile[level]
+
+
+def bounds(y: Floats) -> list[float]:
+    """The floor and the ceiling, where rows are heaped right beside the others; else -inf and inf."""
+    levels, counts = np.unique(y, return_counts=True)
+    found, middle, tied = [-np.inf, np.inf], np.median(levels), np.flatnonzero(counts > 1)
+    # The ends are the outermost repeated values, so that a few wrong rows beyond a floor do not hide it.
+    for end in [*tied[:1], *tied[-1:]]:
+        inner = levels[end + int(np.sign(middle - levels[end]))]
+        adjoins = abs(levels[end] - inner) <= abs(inner - middle)
+        if adjoins and counts[end] > max(BOUND * len(y), LEAST_PILE):
+            found[int(levels[end] > middle)] = levels[end]
+    return found
 
 
 def on_bound(y: Floats) -> np.ndarray:

@@ -71,9 +71,11 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     Rows on a true floor are left out too: among many zeros, every ordinary value would look wrong.
     """
     original, flat, suspicion = originals(X, y), is_flat(y), np.full(len(y), -CERTAIN)
-    bound = on_bound(y) & (not flat)
+    level = np.unique(y, return_inverse=True)[1]
+    shared = np.bincount(level[np.unique(original)])[level] > 1  # the copies of a single row are no pile
+    bound = on_bound(y) & shared & (not flat)
     if len(rows := np.unique(original[~bound])):
-        suspicion[rows] = _odds(X[rows], y[rows], piled(y)[rows], flat, rng)
+        suspicion[rows] = _odds(X[rows], y[rows], (piled(y) & shared)[rows], flat, rng)
     if bound.any():
         suspicion = _across_gap(y, suspicion)
     return suspicion[original].clip(-CERTAIN, CERTAIN)
