@@ -16,8 +16,8 @@ from lossbook.branches.shares import RIDGE, Shares, share_terms
 from lossbook.branches.smoothness import Waves, readings
 from lossbook.branches.valley import GRID, STAKE, judge_valley
 from lossbook.losses import log_cosh
-from lossbook.weighting.faults import spread_ties
 from lossbook.weighting.noise import log_student
+from lossbook.weighting.ties import spread_ties
 
 RNG = np.random.default_rng(0)
 X = np.vstack([np.ones(300), RNG.normal(size=(4, 300))])

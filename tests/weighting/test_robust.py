@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from lossbook import robust_weights, suspicion_scores
-from lossbook.weighting.faults import codes, originals, piled
+from lossbook.weighting.faults import codes
+from lossbook.weighting.ties import originals, piled
 
 
 def planted(seed=0, rows=400, rate=0.1):
@@ -288,3 +289,72 @@ def test_ordinary_values_among_zeros_keep_their_weight(seed):
     visits = rng.poisson(np.exp(1 + 2 * X[:, 0]) * rng.gamma(0.2, 5, 400))
     for y in (hours, visits):
         assert np.average(y, weights=robust_weights(X, y)) == pytest.approx(y.mean(), rel=0.05)
+
+
+def flagged(X, y):
+    return np.flatnonzero(robust_weights(X, y) < 0.1).tolist()
+
+
+@pytest.mark.parametrize("codes", [[-1], [-7, -8, -9], [97, 98, 99]])
+def test_short_codes_near_the_values_are_found(codes):
+    x, y = line()
+    y = (y - y.min()).round() + 2
+    y[:30] = np.resize(codes, 30)
+    assert (suspicion_scores(x, y) == 100).tolist() == [True] * 30 + [False] * 270
+
+
+def test_a_scale_that_goes_a_little_below_zero_has_no_code():
+    x, y = line()
+    degrees = (y / 4 - 8).round()
+    assert np.sum(degrees < 0) > 10
+    assert flagged(x, degrees) == []
+
+
+def test_nines_amid_the_amounts_are_a_code_unless_other_prices_are_heaped_too():
+    x, y = line()
+    y = (200 * y).round(2)
+    assert flagged(x, np.where(np.arange(300) < 20, 9999, y)) == list(range(20))
+    assert flagged(x, y.round(-3) - 1) == []
+
+
+def test_a_height_of_zero_is_a_code():
+    x, y = line()
+    assert flagged(np.where(np.arange(300) < 40, 0, 150 + 4 * x), y) == list(range(40))
+
+
+def test_the_largest_of_doses_that_grow_by_factors_is_no_code():
+    assert not codes(np.repeat(10.0 ** np.arange(-11, -4), 8)).any()
+
+
+def test_the_copies_of_one_wrong_row_are_no_ceiling():
+    x, y = line()
+    y[x.argmax()] += 30
+    rows = np.r_[np.arange(300), np.full(20, x.argmax())]
+    assert flagged(x[rows], y[rows]) == [x.argmax(), *range(300, 320)]
+
+
+@pytest.mark.parametrize("factor", [10, 0.1, -1])
+@pytest.mark.parametrize("decades", [1.5, 4])
+def test_slips_are_found_where_noise_grows_with_the_law(factor, decades):
+    rng = np.random.default_rng(0)
+    x = 10 ** rng.uniform(0, decades, 400)
+    y = 20 * x * rng.lognormal(0, 0.2, 400)
+    y[:8] *= factor
+    assert flagged(x, y) == list(range(8))
+
+
+def test_ratios_mean_nothing_where_the_law_is_zero():
+    x, noise = line(lambda y, z: z)
+    assert len(flagged(x, np.floor(x / 2) % 3 + noise / 10)) <= 3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_absurd_targets_cast_no_doubt_on_a_tail(seed):
+    rng = np.random.default_rng(seed)
+    X, y = (
+        rng.random((600, 3)),
+        rng.choice([0.0, 1, 2, 3, 7, 12], 600, p=[0.75, 0.05, 0.03, 0.03, 0.07, 0.07]),
+    )
+    wrong = np.flatnonzero(y)[:12]
+    y[wrong] *= 1000
+    assert flagged(X, y) == wrong.tolist()

@@ -7,6 +7,7 @@ species, tend to have nearly parallel laws, like noises and like shares, and to 
 from dataclasses import replace
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
 
 from lossbook.branches.curve import LINE_VARIANCE, MOST_BENT_FEATURES, Curve
 from lossbook.branches.mixture import LEAST_NOISE, TAILS, TAME, Mixture, least_squares
@@ -26,11 +27,19 @@ ROUNDS = 15
 def alike(data: Sample, mean: Curve, count: int) -> Mixture:
     """The best of a few starts; `mean` is the least-squares curve through all rows."""
     line, _ = least_squares(Curve.straight(data.x), data, np.ones(len(data)), 1)
-    # If the groups differ in x, the line through all rows runs through both, and only y tells them apart.
-    fits = [_fitted(data, line, bands(values, count)) for values in (data.y - line(data.x), data.y)]
+    # If the groups differ in x, the line through all rows runs through each. Then try y, and clouds of rows.
+    starts = bands(data.y - line(data.x), count), bands(data.y, count), _clouds(data, count)
+    fits = [_fitted(data, line, start) for start in starts]
     if mean.outer.size:
         fits.append(_fitted(data, mean, bands(data.y - mean(data.x), count)))
     return max(fits, key=lambda fit: fit.evidence - PLAINER * bool(fit.curves[0].outer.size))
+
+
+def _clouds(data: Sample, count: int) -> Floats:
+    """Membership of k-means clusters of the features and the target: shape (count, rows)."""
+    points = np.vstack([data.x[1:], data.y]).T.clip(-TAME, TAME)
+    cloud = vq(points, kmeans(points, count, iter=3, rng=0)[0])[0]
+    return (cloud == np.arange(count)[:, None]).astype(float)
 
 
 def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:

@@ -9,6 +9,7 @@ LEAST_ROWS = 40
 LEVEL = 0.05
 RARE = 0.2  # there are many ways to pick a branch below this share, so chance supplies one more easily,
 RARE_FACTOR = 5  # and its p-value is multiplied by this
+CORNER = 0.05  # so too if under this share of the rows show a branch: by as many times as they fall short
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from lossbook.branches.describe import describe, draw
 from lossbook.branches.fitted import Branches
 from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
-from lossbook.branches.slips import in_slipped_branch
+from lossbook.branches.slips import in_slipped_branch, slips_in_logs
 from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, require_same_order
 from lossbook.weighting.faults import SOUND, screen
-from lossbook.weighting.robust import CERTAIN, CORRUPT
+from lossbook.weighting.rounds import CERTAIN, CORRUPT
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 POLISH_ROWS = 50_000  # and its result is refined on one of this size
@@ -167,13 +167,13 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
 
     def _mix(self, X: Floats, y: Floats, count: int | None, rng: Generator) -> tuple[Branches, Floats]:
         """Search for the branches, judge the rows, and make the curves agree with the verdicts."""
-        kept, slipped = np.ones(len(y), bool), np.zeros(len(y), bool)
+        kept, slipped = np.ones(len(y), bool), slips_in_logs(X, y, rng)
         for _ in range(MOST_SEARCHES):
             kept &= ~slipped
             units, data = prepare(X[kept], y[kept], rng)
             search = Search(data[:SEARCH_ROWS], rng)
             model, self.test_ = search.best()
-            slipped = kept & in_slipped_branch(Branches.of(units, model), X, y)
+            slipped = in_slipped_branch(Branches.of(units, model), X, y, kept)
             if len(model) == count or not slipped.any():
                 break
         if count:

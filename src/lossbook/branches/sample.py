@@ -8,7 +8,7 @@ import numpy as np
 from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
-from lossbook.weighting.faults import bounds, originals, spread_ties
+from lossbook.weighting.ties import bounds, originals, spread_ties
 
 MOST_FEATURES = 200  # the search's memory grows with their square
 
@@ -72,7 +72,7 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
         # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
         columns = columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)]
     units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
-    x, y = units.features(X).clip(-1e6, 1e6).astype(np.float32), standard.astype(np.float32)
+    x, y = (part.astype(np.float32) for part in (units.features(X).clip(-1e6, 1e6), standard))
     floor, ceiling = (y[typed == bound] for bound in bounds(typed))
     free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
     return units, Sample(x, y, float(grain / y_scale), free)

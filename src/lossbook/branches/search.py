@@ -9,7 +9,7 @@ import numpy as np
 from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
-from lossbook.branches.hidden_feature import LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
+from lossbook.branches.hidden_feature import CORNER, LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
@@ -176,7 +176,8 @@ class Search:
     def _test(self, model: Mixture) -> HiddenFeatureResult:
         """Judge a model by its shallowest valley."""
         valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=NO_VALLEY)
-        factor = RARE_FACTOR if model.shares.overall.min() < RARE else 1
+        rare = RARE_FACTOR if model.shares.overall.min() < RARE else 1
+        factor = max(rare, CORNER * len(self.data) / max(min(valley.on_branches), 1))
         return replace(valley, pvalue=min(1.0, factor * valley.pvalue))
 
     def _is_distinct(self, model: Mixture) -> bool:

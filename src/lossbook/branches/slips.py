@@ -4,8 +4,10 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from lossbook.branches.fitted import Branches
-from lossbook.branches.mixture import nearest
+from lossbook.branches.mixture import LEAST_NOISE, nearest
 from lossbook.inputs import Floats
+from lossbook.weighting.ratios import DECADE, in_logs, spans_decades
+from lossbook.weighting.rounds import CORRUPT, MIN_ROWS
 
 SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
 SLIP_REACH = 3.5  # once mended, a slip lies within this many noise scales of its law,
@@ -13,45 +15,80 @@ SLIP_ERROR = 0.5  # and within this share of the law's value, or any small numbe
 SLIPPED_SHARE = 0.7  # a branch is a slip if one factor brings this share of its rows within reach,
 SLIP_NOISE = 0.25  # if they then scatter by this much of the noise, which a flat tariff does not,
 OWN_CURVE = 3  # and if their own curve is not this many times as close to them, as a law's would be.
-FEW_ROWS = 15  # that factor doubles at this many rows, since a curve follows few rows too closely
+FEW_ROWS = 15  # a curve follows few rows too closely: here that factor doubles, and below it is void
 # One loose law, whose noise is this share of its values, can be a tenth of another by chance. Slips strike
 # rows at random, so such a branch is a law if its features differ from the other rows' at this p-value.
 LOOSE, OTHER_ROWS = 0.1, 0.001
+BANDS, BAND_ROWS = 8, 25  # noise is measured in up to so many bands of a law's values, each of so many rows
 
 
-def slips(y: Floats, values: Floats, noise: Floats) -> tuple[Floats, np.ndarray]:
+def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Floats, np.ndarray]:
     """The power of ten by which each y is off a branch, NaN if none; and that branch."""
-    factor = _nearest_power(y, values)
+    values, noise, _ = _local(found, X, y, sound)
+    factor, noise = _nearest_power(y, values), np.maximum(noise, found.noise[:, None])
     miss = np.abs(y / factor - values)
-    fits = (factor != 1) & (miss < np.minimum(SLIP_REACH * noise[:, None], SLIP_ERROR * np.abs(values)))
-    branch = np.where(fits, miss / noise[:, None], np.inf).argmin(axis=0)
+    fits = (factor != 1) & (miss < np.minimum(SLIP_REACH * noise, SLIP_ERROR * np.abs(values)))
+    branch = np.where(fits, miss / noise, np.inf).argmin(axis=0)
     return np.where(fits, factor, np.nan)[branch, np.arange(len(y))], branch
 
 
-def in_slipped_branch(found: Branches, X: Floats, y: Floats) -> np.ndarray:
-    """Which rows make up a branch that is only a larger one with the decimal point moved?"""
-    (branch, disowned), values = found.labels(X, y), found.values(X)
-    members = (branch == np.arange(len(values))[:, None]) & ~disowned
-    # The mixture's own noise has a floor, which is too high if the slips are far away.
-    sizes = (np.abs(y - value)[rows] for value, rows in zip(values, members, strict=True))
-    noise = np.array([SD_PER_MEDIAN * np.median(size) if size.any() else 1e-300 for size in sizes])[:, None]
-    slipped = np.zeros(len(y), bool)
-    for k, rows in enumerate(members[1:], start=1):
-        if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k], noise[k, 0]):
+def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
+    """Find the slips of a target that spans decades. A mixture with even noise would make them a law."""
+    if len(y) < MIN_ROWS or not spans_decades(y):
+        return np.zeros(len(y), bool)
+    odds, error, scale = in_logs(X, np.log(y), rng)
+    decades, corrupt = np.round(error / DECADE), odds > CORRUPT
+    slipped = (
+        corrupt & (decades != 0) & (np.abs(error - DECADE * decades) < SLIP_REACH * SD_PER_MEDIAN * scale)
+    )
+    return slipped & (slipped.sum() >= SLIPPED_SHARE * corrupt.sum() and np.median(scale) < SLIP_ERROR / 2)
+
+
+def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
+    """Which of the `kept` rows make up a branch that is only a larger one with the decimal point moved?"""
+    (values, noise, members), slipped = _local(found, X, y, kept), np.zeros(len(y), bool)
+    for k in range(1, len(values)):
+        # Where a law comes close to 0, so do its slips, and their branch takes in sound rows.
+        rows = members[k] & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
+        own_noise = SD_PER_MEDIAN * np.median(np.abs(y - values[k])[rows]) if rows.any() else 0
+        least = LEAST_NOISE * found.units.y_scale
+        if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):
             continue
-        is_loose = np.all(noise[:k] > LOOSE * np.abs(values[:k, rows]).mean(axis=1, keepdims=True))
-        if not (is_loose and mannwhitneyu(X[rows], X[~rows]).pvalue.min() * X.shape[1] < OTHER_ROWS):
-            slipped |= rows & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
+        is_loose = np.all(noise[:k, rows].mean(axis=1) > LOOSE * np.abs(values[:k, rows]).mean(axis=1))
+        if not (
+            is_loose and mannwhitneyu(X[members[k]], X[~members[k]]).pvalue.min() * X.shape[1] < OTHER_ROWS
+        ):
+            slipped |= rows
     return slipped
 
 
-def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float) -> bool:
+def _local(found: Branches, X: Floats, y: Floats, among: np.ndarray) -> tuple[Floats, Floats, np.ndarray]:
+    """Each branch's value and noise at every row, and its members. The noise may grow with the value."""
+    (branch, disowned), values = found.labels(X, y), found.values(X)
+    members = (branch == np.arange(len(values))[:, None]) & ~disowned & among
+    noise = np.full(values.shape, 1e-300)  # the mixture's own has a floor, too high if the slips are far away
+    for k, rows in enumerate(map(np.flatnonzero, members)):
+        if len(rows):
+            bands = np.array_split(
+                rows[np.argsort(values[k, rows])], np.clip(len(rows) // BAND_ROWS, 1, BANDS)
+            )
+            levels, sizes = (
+                [np.median(v[band]) for band in bands] for v in (values[k], np.abs(y - values[k]))
+            )
+            noise[k] += SD_PER_MEDIAN * np.interp(values[k], levels, sizes)
+    return values, noise, members
+
+
+def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, least: float) -> bool:
+    """`values` and `noise` are the larger branches'. Their curves are exact only to the `least` noise."""
     for factor in set(np.quantile(_nearest_power(y, values), 0.5, axis=1, method="lower")) - {1}:
         z = nearest((y / factor - values) / noise)
         size, bias = np.median(np.abs(z)), abs(np.median(z))
         centred = bias < size * (0.5 + 5 / np.sqrt(len(y)))  # within about three standard errors
         miss = SD_PER_MEDIAN * np.median(np.abs(y - factor * values).min(axis=0))
-        close = miss < OWN_CURVE * (1 + FEW_ROWS / len(y)) * own_noise
+        close = len(y) < FEW_ROWS or miss < OWN_CURVE * max(
+            (1 + FEW_ROWS / len(y)) * own_noise, factor * least
+        )
         if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and size > SLIP_NOISE and centred and close:
             return True
     return False

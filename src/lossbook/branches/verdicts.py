@@ -11,8 +11,10 @@ from lossbook.branches.fitted import Branches
 from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
-from lossbook.weighting.noise import log_odds, tenths
-from lossbook.weighting.robust import CERTAIN, CORRUPT, as_weights, judge, wary_trust
+from lossbook.weighting.noise import log_odds
+from lossbook.weighting.ratios import tenths
+from lossbook.weighting.robust import as_weights, judge
+from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
 LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a gap, and hide their errors,
@@ -31,6 +33,7 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
         is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
         gaps = np.diff(np.sort(y[rows]))
         is_plain &= np.all(np.r_[gaps[:LONELY_ROWS], gaps[-LONELY_ROWS:]] <= LONELY * np.ptp(y[rows]))
+        is_plain &= gaps[gaps > 0].min(initial=np.inf) < scale / 2  # or the errors come in steps
         if is_plain or count < FEW_ROWS:
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
@@ -48,7 +51,7 @@ def verdicts(
 ) -> pd.DataFrame:
     """Name each corrupt row's fault. `column` names the feature at fault, if `screen` found one."""
     sound, nearest, values = suspicion <= CORRUPT, found.labels(X, y)[0], found.values(X)
-    factor, slipped_from = slips(y, values, found.noise)
+    factor, slipped_from = slips(found, X, y, sound)
     faults = {"": sound, "code": is_code, "feature": column != "", "slip": np.isfinite(factor)}
     fault = np.select(list(faults.values()), list(faults), "outlier")
     # A wrong target says nothing about the row's law, unless it is a slip.

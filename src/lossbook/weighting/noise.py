@@ -30,8 +30,6 @@ PRIOR_ROWS = 3  # imagined rows at USUAL_HEAP, so that a heap cannot shrink onto
 STRAYS = 0.1  # the corrupt rows expected on one side of a table without a heap
 MOST_CORRUPT = 0.6  # of one side, or the heap would be the law
 NARROWEST = 0.5  # of the scale that the other rows expect, so that noise cannot collapse onto tied rows
-TENTH = 0.04, 0.25, 0.45, 0.65  # shares of the expected target: the edges of slips, a valley and a flank
-VALLEY = 4  # a heap of slips has this many times the rows that noise would put there, counting one more
 ROUNDS, POINTS = 6, 250
 
 
@@ -66,19 +64,6 @@ def log_odds(error: Floats, scale: Floats, trust: Floats, deviation: float) -> F
             fit, score = (heap, doubted) if max(gain, sum(gains)) > 0 else (plain, plain.score)
             odds[side] = fit.odds(np.argmax(np.where(BLUNT, -np.inf, score)))
     return odds
-
-
-def tenths(y: Floats, expected: Floats) -> Floats:
-    """Return the log odds that a target is a tenth of what it should be.
-
-    Such an error is less than the target itself, so it hides in wide noise. As a ratio it stands apart.
-    """
-    zone = np.digitize(np.divide(y, expected, out=np.ones(len(y)), where=expected != 0), TENTH)
-    below, _, valley, flank, _ = np.bincount(zone, minlength=5)
-    noise = below + min(valley, (valley + 1) ** 2 / (flank + 1)) + 1  # if it goes on thinning at that rate
-    heap = len(np.unique(y[zone == 1]))  # or the lowest level of a rating would be one
-    is_heap = heap >= VALLEY * noise
-    return np.where(is_heap & (zone == 1), 2 * log(max(heap, 1) / noise), -np.inf)
 
 
 def log_student(residuals: Floats, noise: Floats, tail: float) -> Floats:

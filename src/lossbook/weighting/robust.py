@@ -16,29 +16,15 @@ import numpy as np
 from scipy.special import expit
 
 from lossbook.inputs import Floats, as_pair
-from lossbook.weighting.faults import (
-    LENT_NOISE,
-    SOUND,
-    is_flat,
-    on_bound,
-    originals,
-    piled,
-    screen,
-    unrounded,
-)
-from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
-from lossbook.weighting.noise import log_odds, tenths
+from lossbook.weighting.faults import SOUND, screen
+from lossbook.weighting.guesses import SMALLEST_SCALE, spread
+from lossbook.weighting.ratios import by_ratio, in_logs, spans_decades, tenths
+from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, settle
+from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, piled
 
-CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
-CERTAIN = 100.0  # the log odds of a fault that needs no judging
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
-MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
-LEAST_STEPS = 1.5  # a count's least deviation, so that no heap is sought within six steps of its centre
 SHARED_VERDICT = 0.25  # of the rows beyond a gap: if so many are corrupt, so are the rest
-DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
-ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
-DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
-WARY_ROUNDS, ROUNDS = 4, 4
+OTHER_ORDER = 10  # errors this many times all others say nothing of those, which are judged again alone
 
 
 def robust_weights(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
@@ -78,7 +64,12 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         suspicion[rows] = _odds(X[rows], y[rows], (piled(y) & shared)[rows], flat, rng)
     if bound.any():
         suspicion = _across_gap(y, suspicion)
-    return suspicion[original].clip(-CERTAIN, CERTAIN)
+    suspicion, away = suspicion[original].clip(-CERTAIN, CERTAIN), np.abs(y - np.median(y))
+    convicted = np.sort(away[suspicion > CORRUPT])
+    if (gaps := convicted[:-1][convicted[1:] > OTHER_ORDER * np.maximum(convicted[:-1], spread(y))]).size:
+        near = (away <= gaps[-1]) | (suspicion <= CORRUPT)
+        suspicion[near] = judge(X[near], y[near], rng)
+    return suspicion
 
 
 def _odds(X: Floats, y: Floats, sound: np.ndarray, flat: bool, rng: np.random.Generator) -> Floats:
@@ -86,23 +77,13 @@ def _odds(X: Floats, y: Floats, sound: np.ndarray, flat: bool, rng: np.random.Ge
     judged = ~sound | flat  # a flat target has no other rows to measure the spikes against
     if judged.sum() < MIN_ROWS or np.ptp(y[judged]) == 0:
         return np.full(len(y), -CERTAIN)
-    least, low, high = np.quantile(y[judged], [0, 0.25, 0.75])
-    in_logs = least > 0 and high > DECADES * low and not flat
-    target, step = unrounded(np.log(y.clip(least)) if in_logs else y, judged, rng)
-    unit = spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else spread(target[judged])
-    others = Others(X, np.clip((target - np.median(target[judged])) / unit, -1e20, 1e20), rng)
-    odds, error = _settle(others, judged, step / unit)
-    expected = target - unit * error
-    if in_logs:  # a small target that comes close to 0 is far off in logs, but does no harm
-        odds = np.where((error < 0) & (expected < np.log(low)), odds.clip(None, -CORRUPT), odds)
-    else:
-        odds[judged] = np.maximum(odds[judged], tenths(y[judged], expected[judged]))
+    if spans_decades(y[judged]) and not flat:
+        return in_logs(X, np.log(y.clip(y[judged].min())), rng, judged)[0]
+    odds, error, _ = settle(X, y, judged, rng, unit=spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else 0)
+    X, y, expected = X[judged], y[judged], (y - error)[judged]
+    first = np.maximum(odds[judged], tenths(y, expected))
+    odds[judged] = np.maximum(first, by_ratio(X, y, expected, first < CORRUPT, rng))
     return np.where(sound, -CERTAIN, odds)
-
-
-def wary_trust(error: Floats, median_error: Floats | float) -> Floats:
-    """A first guess at the trust, which falls steeply at three median errors (two standard deviations)."""
-    return 1 / (1 + (error / (3 * median_error)) ** 4)
 
 
 def _across_gap(y: Floats, suspicion: Floats) -> Floats:
@@ -114,40 +95,3 @@ def _across_gap(y: Floats, suspicion: Floats) -> Floats:
             if np.mean(suspicion[far] > CORRUPT) >= SHARED_VERDICT:
                 suspicion[far] = suspicion[far].clip(np.median(suspicion[far & (suspicion > CORRUPT)]))
     return suspicion
-
-
-def _wary_start(others: Others, judged: np.ndarray) -> tuple[Floats, Floats]:
-    """Doubt every row that is far out, so that heavy corruption cannot pass for wide noise.
-
-    Returns the trust, and how the noise varies with the features.
-    """
-    trust = wary_trust(others.y * judged, 2 / 3)
-    for step in range(WARY_ROUNDS):
-        error = others.guess(_spared(others, trust)).error
-        if step in (0, 3):
-            shape = others.shape(error)
-        scale = np.maximum(shape * np.median((np.abs(error) / shape)[judged]), SMALLEST_SCALE)
-        trust = wary_trust(error * judged, scale)
-    return trust, scale
-
-
-def _settle(others: Others, judged: np.ndarray, step: float) -> tuple[Floats, Floats]:
-    """Predict from the trusted rows and judge the errors, in turns; return the last log odds and errors."""
-    trust, shape = _wary_start(others, judged)
-    scale, odds = shape, np.full(len(judged), -CERTAIN)
-    least_deviation = max(LEAST_STEPS * step, SMALLEST_SCALE)
-    for _ in range(ROUNDS):
-        trust = _spared(others, trust)
-        guess = others.guess(trust, judged)
-        scale = others.scale(guess, shape, trust, judged, scale)
-        deviation = max(np.average(np.abs(others.y), weights=trust * judged), least_deviation)
-        odds[judged] = log_odds(guess.error[judged], scale[judged], trust[judged], deviation)
-        trust = expit(-odds) + 1e-300
-    return odds, guess.error
-
-
-def _spared(others: Others, trust: Floats) -> Floats:
-    """Corruption is scattered. Restore the trust where a whole area is doubted, unless it is absurd."""
-    (doubt,) = others.means(np.ones(len(trust)), 1 - trust)
-    excess = doubt - doubt.mean() - DOUBTED_AREA
-    return np.maximum(trust, np.clip(4 * excess, 0, 1) * (np.abs(others.y) < ABSURD))

@@ -1,0 +1,67 @@
+"""Judge one target on one scale: predict each row from the trusted others, and weigh the errors, in turns."""
+
+import numpy as np
+from scipy.special import expit
+
+from lossbook.inputs import Floats
+from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
+from lossbook.weighting.noise import log_odds
+from lossbook.weighting.ties import unrounded
+
+CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
+CERTAIN = 100.0  # the log odds of a fault that needs no judging
+MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
+LEAST_STEPS = 1.5  # a count's least deviation, so that no heap is sought within six steps of its centre
+DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
+ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
+WARY_ROUNDS, ROUNDS = 4, 4
+
+
+def settle(
+    X: Floats, y: Floats, judged: np.ndarray, rng: np.random.Generator, unit: float = 0, deviation: float = 0
+) -> tuple[Floats, Floats, Floats]:
+    """Return each row's log odds of being corrupt, its error, and the usual size of the error there.
+
+    `unit` and `deviation` are the target's spread and mean deviation, unless they are given.
+    """
+    target, step = unrounded(y, judged, rng)
+    unit = unit or spread(target[judged])
+    others = Others(X, np.clip((target - np.median(target[judged])) / unit, -1e20, 1e20), rng)
+    trust, shape = _wary_start(others, judged)
+    scale, odds = shape, np.full(len(judged), -CERTAIN)
+    least_deviation = max(LEAST_STEPS * step / unit, SMALLEST_SCALE)
+    for _ in range(ROUNDS):
+        trust = _spared(others, trust)
+        guess = others.guess(trust, judged)
+        scale = others.scale(guess, shape, trust, judged, scale)
+        usual = deviation / unit or max(np.average(np.abs(others.y), weights=trust * judged), least_deviation)
+        odds[judged] = log_odds(guess.error[judged], scale[judged], trust[judged], usual)
+        trust = expit(-odds) + 1e-300
+    return odds, unit * guess.error + y - target, unit * scale
+
+
+def wary_trust(error: Floats, median_error: Floats | float) -> Floats:
+    """A first guess at the trust, which falls steeply at three median errors (two standard deviations)."""
+    return 1 / (1 + (error / (3 * median_error)) ** 4)
+
+
+def _wary_start(others: Others, judged: np.ndarray) -> tuple[Floats, Floats]:
+    """Doubt every row that is far out, so that heavy corruption cannot pass for wide noise.
+
+    Returns the trust, and how the noise varies with the features.
+    """
+    trust = wary_trust(others.y * judged, 2 / 3)
+    for step in range(WARY_ROUNDS):
+        error = others.guess(_spared(others, trust)).error
+        if step in (0, 3):
+            shape = others.shape(error)
+        scale = np.maximum(shape * np.median((np.abs(error) / shape)[judged]), SMALLEST_SCALE)
+        trust = wary_trust(error * judged, scale)
+    return trust, scale
+
+
+def _spared(others: Others, trust: Floats) -> Floats:
+    """Corruption is scattered. Restore the trust where a whole area is doubted, unless it is absurd."""
+    (doubt,) = others.means(np.ones(len(trust)), 1 - trust)
+    excess = doubt - doubt.mean() - DOUBTED_AREA
+    return np.maximum(trust, np.clip(4 * excess, 0, 1) * (np.abs(others.y) < ABSURD))
