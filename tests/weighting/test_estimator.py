@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.ensemble import StackingRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
@@ -11,6 +11,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lossbook import BranchRegressor, WeightedRegressor, vi_weights
+
+
+def scaled(regressor=None):
+    return make_pipeline(StandardScaler(), regressor or Ridge(1e-3))
 
 
 @pytest.fixture
@@ -57,6 +61,10 @@ def test_each_weighting_is_used(line):
     ("model", "message"),
     [
         (WeightedRegressor(KNeighborsRegressor()), "KNeighborsRegressor.fit takes no sample_weight"),
+        (
+            WeightedRegressor(VotingRegressor([("a", scaled(KNeighborsRegressor()))])),
+            "KNeighborsRegressor.fit takes no sample_weight",
+        ),
         (WeightedRegressor(Ridge(), "robsut"), "'robust', 'viloss' or a function, not 'robsut'"),
         (WeightedRegressor(Ridge(), lambda X, y: [1, 2]), r"\(200,\), but it returned \(2,\)"),
         (WeightedRegressor(Ridge(), lambda X, y: y), "none negative"),
@@ -80,6 +88,11 @@ def test_a_text_column_is_named(line):
         TransformedTargetRegressor(LinearRegression(), transformer=StandardScaler()),
         TransformedTargetRegressor(),
         StackingRegressor([("line", LinearRegression())], LinearRegression(), cv=2),
+        StackingRegressor([("a", scaled()), ("b", Ridge(1e-3))], scaled(), cv=2),
+        VotingRegressor([("a", scaled()), ("b", make_pipeline(StandardScaler(), scaled())), ("c", "drop")]),
+        VotingRegressor([("a", GridSearchCV(scaled(), {"ridge__alpha": [1e-3]}, cv=2))]),
+        make_pipeline(StandardScaler(), VotingRegressor([("a", TransformedTargetRegressor(scaled()))])),
+        GridSearchCV(VotingRegressor([("a", scaled())]), {"a__ridge__alpha": [1e-3]}, cv=2),
     ],
 )
 def test_the_weights_reach_a_regressor_inside_another(regressor, line):

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
@@ -19,7 +19,7 @@ from lossbook.weighting.viloss import vi_weights
 class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     """Fit a copy of `estimator` with weights computed from the rows given to `fit`, and from no others.
 
-    `estimator` is a regressor that takes `sample_weight` or passes it on, as a pipeline or a search does.
+    `estimator` is a regressor that takes `sample_weight` or passes it on, as pipelines and stacks do.
     `weighting` is "robust", "viloss", or a function from (X, y) to one weight per row. After `fit`,
     `estimator_` is the fitted copy and `weights_` holds the weights.
     """
@@ -32,7 +32,8 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        keyword = _weight_keyword(self.estimator)
+        model = _with_weighable_members(clone(self.estimator))
+        keyword = _weight_keyword(model)
         inputs.require_same_order(X, y)
         for name, values in ("X", X), ("y", y):
             if hasattr(values, "iloc") or np.ma.isMaskedArray(values):
@@ -40,7 +41,7 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         many = get_tags(self).target_tags.multi_output
         features, y = validate_data(self, X, y, accept_sparse=True, y_numeric=True, multi_output=many)
         self.weights_ = self._weigh(features, y)
-        self.estimator_ = clone(self.estimator).fit(X, y, **{keyword: self.weights_})
+        self.estimator_ = model.fit(X, y, **{keyword: self.weights_})
         return self
 
     def predict(self, X: Any) -> Any:
@@ -64,14 +65,35 @@ class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         return tags
 
 
+class _Member(Pipeline):
+    """A pipeline that takes plain `sample_weight`, the only keyword that an ensemble hands to its members."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        name, last = self.steps[-1]
+        weights = {} if sample_weight is None else {f"{name}__{_weight_keyword(last)}": sample_weight}
+        super().fit(X, y, **weights)
+        return self
+
+
+def _with_weighable_members(model: Any) -> Any:
+    """If there is a stack or a vote in `model`, let the pipelines in it take weights as regressors do."""
+    parts = model.get_params()
+    is_ensemble = any(name.split("__")[-1] == "estimators" for name in parts)
+    if is_ensemble and not get_config()["enable_metadata_routing"]:
+        for name in sorted(parts, key=len, reverse=True):  # the innermost first
+            if type(parts[name]) is Pipeline and is_regressor(parts[name]):
+                model.set_params(**{name: _Member(**parts[name].get_params(deep=False))})
+    return model
+
+
 def _weight_keyword(estimator: Any) -> str:
     """Return the argument of `estimator.fit` that carries the weights to the regressor."""
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         keyword = _weight_keyword(last)
         return keyword if get_config()["enable_metadata_routing"] else f"{name}__{keyword}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
     if not any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()):
         raise ValueError(
             f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot be re-weighted"
