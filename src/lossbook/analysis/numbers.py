@@ -7,7 +7,9 @@ from lossbook.analysis import TableError, quoted
 
 # Full-width signs, and every kind of space and minus. Superscripts stay, so that 10³ is no number.
 _PLAIN = {0xFF01 + i: 0x21 + i for i in range(94)} | str.maketrans("−–’\xa0\u2009\u202f\u3000￥", "--'    ¥")
-_UNITS = "$€£¥%"
+# Currencies are listed, since any three capitals would make a number of "INV 1042".
+_CODES = "AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF INR JPY KRW MXN NOK NZD PLN SEK SGD TRY USD ZAR"
+_UNIT = r"[$€£¥₹₩₽₺₪%]|R\$|US\$|S?Fr\.?|kr\.?|zł|Kč|" + _CODES.replace(" ", "|")
 _SAME_SIZE = 5  # typical values within this factor of each other are in the same unit
 
 
@@ -53,7 +55,7 @@ def read_numbers(
 
 def in_one_unit(text: pd.Series, numbers: pd.Series) -> pd.Series | None:
     """Return the numbers with 12% beside 0.12 as a fraction, or None if they have no unit in common."""
-    units = [unit for unit in _UNITS if text.str.contains(unit, regex=False).any()]
+    units = list(text[numbers.notna() & text.str.contains(_UNIT)].str.extract(f"({_UNIT})")[0].unique())
     if units != ["%"]:
         return numbers if len(units) < 2 else None
     per_cent, size = matches(text, ".*%.*"), numbers.abs().replace(0, np.nan)
@@ -67,14 +69,18 @@ def _bare(text: pd.Series) -> pd.Series:
     """Drop the unit, and write every kind of minus and digit in the plain way."""
     if not matches(text, "[ -~]*").all():
         text = text.str.translate(_PLAIN)
-    text = text.str.replace(rf"^([-+(]?)\s*[{_UNITS}]\s*", r"\1", regex=True)
-    text = text.str.replace(rf"\s*[{_UNITS}](\)?)$", r"\1", regex=True)
+    text = text.str.replace(rf"^([-+(]?)\s*(?:{_UNIT})\s*", r"\1", regex=True)
+    text = text.str.replace(rf"\s*(?:{_UNIT})(\)?)$", r"\1", regex=True)
+    text = text.str.replace(r"(\d[.,])[-—]+$", r"\1", regex=True)  # 12.– is twelve francs, and no minus
     return text.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
 
 
 def _parse(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
     group = f"[{thousands} ']"
-    form = rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    grouped = rf"[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+"
+    if thousands == ",":
+        grouped += "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"  # India's 12,34,567
+    form = rf"[-+]?(([0-9]+|{grouped})([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
     valid = text[matches(text, form + "(e[-+]?[0-9]{1,2}|e-[0-9]{3})?")]
     plain = valid.str.replace(group, "", regex=True).str.replace(decimal, ".")
     return plain.astype("float64[pyarrow]").astype(float).reindex(text.index)
