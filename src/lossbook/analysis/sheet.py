@@ -8,8 +8,10 @@ import zipfile
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import partial
+from itertools import groupby, pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -81,7 +83,7 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
             f"Row {overfull.idxmax()} has more cells than the header's {width}. "
             f"Put quotes around a cell that holds {mark!r}, or add the missing name to the header."
         )
-    return _below_header(grid), mark == ","
+    return _below_header(grid, target), mark == ","
 
 
 def _stray_quotes_as_text(text: str, mark: str, target_at: int, width: int) -> str:
@@ -129,7 +131,7 @@ def _workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
             raise TableError(f"The sheets {listed(headers)} each have {quoted(target)}: choose with --sheet.")
         ((name, start),) = headers.items()
         grid = read(name).fillna("").astype(TEXT).replace(" 00:00:00$", "", regex=True)  # a date has no time
-    cells = _below_header(grid.set_axis(grid.index + 1).iloc[start:])
+    cells = _below_header(grid.set_axis(grid.index + 1).iloc[start:], target)
     _limit_shape(*cells.shape)
     return cells
 
@@ -148,10 +150,38 @@ def _header_row(top: list[list[str]], target: str) -> int | None:
     return max(naming, key=lambda index: sum(map(bool, map(key, top[index]))), default=None)
 
 
-def _below_header(grid: pd.DataFrame) -> pd.DataFrame:
+def _below_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:
     filled = grid.apply(lambda column: column.str.strip() != "").astype(bool)
-    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
+    grid = _under_one_header(grid.loc[filled.any(axis=1), filled.any(axis=0)], target)
     return grid.iloc[1:].set_axis(_distinct(grid.iloc[0]), axis=1)
+
+
+def _under_one_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:
+    """Where files were joined, a header may recur in another order. Move the cells below it into place."""
+    header = [key(name) for name in grid.iloc[0]]
+    spellings = [cell.strip().lower() for cell in grid.iloc[0] if key(cell) == key(target)]
+    naming = grid.apply(lambda column: column.str.strip().str.lower().isin(spellings)).any(axis=1)
+    orders = {grid.index[0]: list(range(len(header)))}
+    for row, cells in zip(grid.index[naming], grid[naming].to_numpy(), strict=True):
+        names = [key(cell) for cell in cells]
+        known = {name for name in names if name and name in header}
+        has_data = any(name not in known and not any(map(str.isalpha, name)) for name in names if name)
+        if len(known) < 2 or has_data:
+            continue  # a note, or a cell that happens to equal the target's name
+        if all(name == first for name, first in zip(names, header, strict=True) if name in known):
+            orders[row] = list(range(len(header)))
+        elif sorted(names) == sorted(header) and len(set(header)) == len(header):
+            orders[row] = [names.index(name) for name in header]
+        else:
+            raise TableError(
+                f"Row {row} is a second header, with other columns: {listed(filter(None, cells))}. "
+                "Give every part of the file the same columns, or analyse the parts one by one."
+            )
+    changes = [next(rows)[0] for _, rows in groupby(orders.items(), key=lambda item: item[1])]
+    parts = (
+        grid.loc[start : stop - 1].iloc[:, orders[start]] for start, stop in pairwise([*changes, np.inf])
+    )
+    return pd.concat(part.set_axis(grid.columns, axis=1) for part in parts)
 
 
 def _distinct(header: Iterable[str]) -> list[str]:
