@@ -179,6 +179,10 @@ def test_a_quoted_or_long_cell_is_one_cell(note, place, frame, read):
         (["12%", "0.13", "0.2"], [0.12, 0.13, 0.2]),
         (["12%", "13", "20 %"], [12, 13, 20]),
         (["１２", "−3", "1\xa0200", "-$4", "(5 $)", "6-"], [12, -3, 1200, -4, -5, -6]),
+        (["1'354.88", "1’200", "-12'000'000.5"], [1354.88, 1200, -12_000_000.5]),
+        (["CHF 1'354.88", "CHF 12.–", "-3.50 CHF"], [1354.88, 12, -3.5]),
+        (["₹1,35,488.00", "₹12,345.50", "₹7"], [135_488, 12_345.5, 7]),
+        (["Free", *(f"${i}" for i in range(9))], [np.nan, *range(9)]),
         (["10³", "1½", *"123456789"], [np.nan, np.nan, *range(1, 10)]),
         (["1$5", *"123456789"], [np.nan, *range(1, 10)]),
     ],
@@ -187,7 +191,7 @@ def test_spellings_of_numbers(cells, numbers, read):
     np.testing.assert_allclose(column_of(cells, read).values.price[: len(cells)], numbers)
 
 
-@pytest.mark.parametrize("cells", [["$1", "€2", "$3"], ["10%", "1", "1.1"]])
+@pytest.mark.parametrize("cells", [["$1", "€2", "$3"], ["CHF 1", "EUR 2", "CHF 3"], ["10%", "1", "1.1"]])
 def test_a_target_in_several_units_is_refused(cells, read):
     with pytest.raises(TableError, match="several units"):
         column_of(cells, read)
@@ -210,6 +214,7 @@ def test_weak_evidence_does_not_settle_the_decimal_mark(other, prices, read):
         ("sale date", lambda i: 45296 + 3 * (i % 20)),
         ("Beleg", lambda i: 700100 + i // 2),
         ("branch office", lambda i: f"{i * 97:05}"),
+        ("family", lambda i: f"{i // 3:03}"),
         ("host", lambda i: f"192.168.100.{100 + i}"),
         ("month", lambda i: f"{i % 12 + 1:02}.2024"),
     ],
@@ -228,6 +233,27 @@ def test_subtotals_are_known_by_their_sum_and_a_firm_called_total_is_data(frame,
     table = read("town,area,price\n" + "".join(parts) + "Subtotal,1,7\nEsso,1,1\nEsso,1,2\nEsso,1,3\n")
     assert table.set_aside.index[table.set_aside != ""].tolist() == [22, 53, 54]
     assert set(read(csv(frame)).set_aside) == {""}
+
+
+@pytest.mark.parametrize("order", [["town", "area", "price"], ["price", "town", "area"]])
+def test_rows_follow_a_repeated_header(order, frame, read):
+    table = read(csv(frame[:20]) + csv(frame[20:30][order]) + csv(frame[30:]))
+    assert table.values[table.set_aside == ""].to_numpy().tolist() == frame.to_numpy().tolist()
+
+
+def test_a_second_header_with_other_columns_is_refused(frame, read):
+    with pytest.raises(TableError, match="Row 22 is a second header, with other columns: “price”, “area”"):
+        read(csv(frame[:20]) + csv(frame[20:][["price", "area"]]))
+
+
+def test_cells_that_equal_column_names_are_no_header(frame, read):
+    assert set(read(csv(frame.assign(town="price", second="area"))).set_aside) == {""}
+
+
+def test_large_amounts_are_no_dates(frame, read):
+    amounts = {"sales": np.linspace(20_100_000, 20_250_000, 50).round(), "pay": 40_000 + 99 * frame.index}
+    amounts["assets"] = np.linspace(5e8, 3e9, 50).round()
+    assert read(csv(frame.assign(**amounts))).features == ["area", *amounts]
 
 
 def test_spellings_of_a_category_are_one(frame, read):

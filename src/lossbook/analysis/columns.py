@@ -11,6 +11,7 @@ import pandas as pd
 from lossbook.analysis import TableError, quoted
 from lossbook.analysis.numbers import in_one_unit, matches, read_numbers
 from lossbook.analysis.sheet import find_column, key, read_sheet
+from lossbook.analysis.totals import find_totals
 
 FEWEST_ROWS, MOST_LEVELS = 40, 50
 FEATURE_KINDS = ("numbers", "categories")
@@ -22,6 +23,11 @@ _DATE = (
     r"|(\w+, )?(\d\d?[-/. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
 )
 _NO_NUMBER = _DATE + r"|([12]?\d?\d\.){3}[12]?\d?\d"  # 01.2024 and 192.168.100.101 only look like numbers
+_DIGIT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_UNIX_SECONDS = 1e9, 2e9  # 2001 to 2033: amounts seldom keep within a factor of two at this size
+_SHEET_DAYS = 10_000, 60_000  # 1927 to 2064: amounts often do, so the name must say "date" too
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_]))|[a-z]Date$|[Dd]atum$")
+_NEARLY_ALL = 0.95  # leaves room for a code such as 0 or 99999999
 _ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode|phone|sku|subject|patient|participant))$|[a-z]I[dD]$")
 _COUNTER = re.compile(
     r"(?i:(^|[\W_])(index|no|nr|num|number|key|code|ref|row|rownames|invoice|order|date)\.?$)"
@@ -80,7 +86,8 @@ def read_table(
     set_aside = pd.Series("", cells.index)
     for name in (*reversed(chosen), target):
         set_aside[frame[name].isna()] = f"no usable value in {quoted(name)}"
-    set_aside[_totals(pd.DataFrame(texts), frame[target])] = "a row of totals"
+    amounts = frame[[target, *chosen]].select_dtypes(float)
+    set_aside[find_totals(pd.DataFrame(texts), amounts)] = "a row of totals"
     _enough((set_aside == "").sum(), "with a value for the target and every feature")
     if frame.loc[set_aside == "", target].nunique() < 3:
         raise TableError(f"The target {quoted(target)} has fewer than three values: that is no regression.")
@@ -100,6 +107,8 @@ def _kind(
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
     if (levels := (words if numbers is None else numbers).nunique()) < 2:
         return ("the same in every row" if levels else "empty"), np.nan
+    if numbers is not None and not wanted and (when := _as_dates(name, numbers.dropna())) is not None:
+        return "dates", when.dropna().astype(str).astype("category")
     if numbers is not None and (wanted or not _is_identifier(name, words, numbers.dropna())):
         numbers = in_one_unit(words, numbers)
         return ("numbers in several units", np.nan) if numbers is None else ("numbers", numbers)
@@ -118,6 +127,22 @@ def _kind(
     return kind, text.replace("", np.nan).astype("category")
 
 
+def _as_dates(name: str, numbers: pd.Series) -> pd.Series | None:
+    """Read numbers as dates, if nearly all are 20230101, a Unix time, or a spreadsheet's count of days."""
+    if _ID.search(name):
+        return None
+    for digits, form in _DIGIT_DATES.items():
+        if numbers.between(19 * 10 ** (digits - 2), 21 * 10 ** (digits - 2)).mean() > _NEARLY_ALL:
+            when = pd.to_datetime(numbers.map("{:.0f}".format), format=form, errors="coerce")
+            return when if when.notna().mean() > _NEARLY_ALL else None
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if (is_time := (numbers / per_second).between(*_UNIX_SECONDS)).mean() > _NEARLY_ALL:
+            return pd.to_datetime(numbers[is_time] // per_second, unit="s")
+    if _DATE_NAME.search(name) and (is_day := numbers.between(*_SHEET_DAYS)).mean() > _NEARLY_ALL:
+        return pd.to_datetime(numbers[is_day], unit="D", origin="1899-12-30").dt.round("s")
+    return None
+
+
 def _is_identifier(name: str, words: pd.Series, numbers: pd.Series) -> bool:
     """Whole numbers that name things, by the column's name or by their look."""
     if (numbers % 1 != 0).any():
@@ -125,21 +150,8 @@ def _is_identifier(name: str, words: pd.Series, numbers: pd.Series) -> bool:
     is_long = 1000 <= numbers.min() <= numbers.max() < 10 * numbers.min()
     is_counter = _COUNTER.search(name) and (numbers.is_unique or is_long)
     is_serial = numbers.min() >= 10_000 and numbers.diff().dropna().isin([0, 1]).mean() > 0.9
-    return bool(_ID.search(name) or is_counter or is_serial or matches(words, r"[a-z0]\d{4,}").mean() > 0.02)
-
-
-def _totals(texts: pd.DataFrame, y: pd.Series) -> pd.Series:
-    """Rows of totals. "Total" may be a firm and "Average" a grade, so the word alone is not enough."""
-    found, labelled = pd.Series(False, y.index), pd.Series(False, y.index)
-    for _, text in texts.items():
-        labelled |= matches(text, r"(.*\W)?(totals?|totale|sum|summe|gesamt|ergebnis)(\W.*)?")
-        found |= matches(text, r"(.*\W)?(sub-?totals?|grand total|zwischensumme)(\W.*)?")
-        footer = text.tail(3)[matches(text.tail(3), "(totals?|sum|mean|average):?")]
-        found[[row for row, label in footer.items() if (text == label).sum() == 1]] = True
-    running = y.mask(labelled | found).fillna(0).cumsum()[labelled | found]
-    for added_up in (running, running.diff(), -running.diff(-1)):  # all rows above, its group above, or below
-        found |= (y - added_up).abs() < 1e-3 * y.abs()  # the parts may be rounded
-    return found
+    is_padded = matches(words, r"0\d{2,}|[a-z]\d{4,}").mean() > 0.02  # 007 is a code, but 07 may be an hour
+    return bool(_ID.search(name) or is_counter or is_serial or is_padded)
 
 
 def _check_roles(target: str, named: list[str], kinds: dict[str, str], words: dict[str, pd.Series]) -> None:
