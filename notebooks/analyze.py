@@ -11,15 +11,18 @@ rows_file = "penguins-rows.csv"
 import base64
 import csv
 import io
+import re
+import textwrap
 import warnings
 from dataclasses import dataclass
 from html import escape
-from itertools import permutations
+from itertools import combinations
 from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
@@ -154,21 +157,19 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
     )
     derived = [name for name in unused if repeats_target(unused[name], y, given, branch)]
     numbers = numbers.drop(columns=derived)
+    # A precise law keeps its feature close to the target, so among the features only an exact copy counts.
+    copies = _copies(values.loc[sound, features], y)
     values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
     found = []
     for name, column in values.items():
         for way, view in views(column, is_date=table.kinds.get(name) == "dates").items():
             shares = {question: explained(view[sound], answer) for question, answer in answers.items()}
             shares["corrupt"] = explained(view, 1.0 - sound.to_numpy())
-            # With the other features, any feature of a precise law gives the target: that is no fault.
-            others = (
-                [] if (used := name in features) else numbers.columns.difference([name])[: 2 * MOST_FEATURES]
-            )
-            matters = len(features) > 1 if used else max(shares.values()) >= PARTLY
-            repeats = matters and (
-                name in derived or repeats_target(view[sound], y, numbers.loc[sound, others], branch)
-            )
-            roles = {"is_feature": used, "repeats_target": repeats}
+            repeats = name in copies
+            if name not in features and max(shares.values()) >= PARTLY:
+                others = numbers.loc[sound, numbers.columns.difference([name])[: 2 * MOST_FEATURES]]
+                repeats = name in derived or repeats_target(view[sound], y, others, branch)
+            roles = {"is_feature": name in features, "repeats_target": repeats}
             roles["is_order"] = table.kinds.get(name) in (None, "identifiers") and column.is_unique
             roles["is_label"] = _is_label(view[sound], answers["branch" if branch.any() else "error"])
             found.append({"column": name, "way": way, **shares, **roles})
@@ -178,6 +179,8 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
 def _is_label(column: pd.Series, answer: Floats) -> bool:
     """Do a column's many values stand for subjects? Then near values say nothing about each other."""
     if column.dtype != float or not 2 * _FEW_VALUES < column.nunique() < len(column) / 2:
+        return False
+    if (column.dropna() % 1).any():  # subjects are counted: a fraction is a measurement, even one per town
         return False
     means = pd.DataFrame(answer).groupby(column.to_numpy()).mean()
     return not explained(means.index.to_series(), means.to_numpy())
@@ -289,13 +292,17 @@ def _laws(findings: Findings) -> tuple[str, str]:
 
 
 def _is_formula(findings: Findings) -> bool:
-    """Is the target the sum, product or ratio of two of the most telling features?"""
+    """Is the target the sum, product or ratio of two of the most telling features? Each must be needed."""
     rows = sample(findings.rows[findings.rows.branch >= 0], _SPLIT_ROWS)
     X, y = findings.X.loc[rows.index], findings.table.values.loc[rows.index, findings.table.target]
-    pairs = permutations(
+    pairs = combinations(
         [name for name in findings.features[:5] if name in X and X[name].nunique() > _FEW_VALUES], 2
     )
-    return any(repeats_target(X[one], y, X[[other]], rows.branch) for one, other in pairs)
+    return any(
+        repeats_target(X[one], y, X[[other]], rows.branch)
+        and repeats_target(X[other], y, X[[one]], rows.branch)
+        for one, other in pairs
+    )
 
 
 def _explanation(findings: Findings) -> str:
@@ -372,6 +379,8 @@ def _weighting(findings: Findings) -> tuple[str, str]:
 # A spreadsheet runs a cell that starts with one of these signs. In some locales ; or a tab starts a cell too.
 _FORMULA, _SIGNED_NUMBER = r'(^|[;\t\r\n])([ "]*[-+=@－＋＝＠])', r" *[-+][\d., $€£¥%]*(e[-+]?\d+)?"
 
+_SCALES = {1: [], 1e6: ["(millions)"], 1e9: ["(billions)"], 1e12: ["(trillions)"]}
+
 
 def show_answers(findings: Findings) -> None:
     """The title and the three answers. Their plain-text twin is what the command prints."""
@@ -381,6 +390,22 @@ def show_answers(findings: Findings) -> None:
     items = "".join(f"<li><strong>{escape(short)}</strong> {escape(text)}</li>" for short, text in found)
     html = f"<h1>{escape(table.name)}</h1><p>{escape(scope)}</p><ol class='findings'>{items}</ol>"
     show(html, "\n".join([scope, *map(" ".join, found)]))
+
+
+def fit_axis(axis: Axis, letters: int) -> None:
+    """Make the name and the numbers fit an axis that is so many letters long, with no exponent."""
+    ends = np.abs(axis.get_view_interval())
+    scale = max(size for size in _SCALES if size <= max(*ends, 1))
+
+    def tick(value: float, _: object = None) -> str:
+        return f"{value / scale:z,.12f}".rstrip("0").rstrip(".")
+
+    if axis.axis_name == "x":
+        widest = max(len(tick(value)) for value in axis.get_majorticklocs())
+        axis.get_major_locator().set_params(nbins=int(np.clip(letters // (widest + 3), 2, 6)))
+    axis.set_major_formatter(tick)
+    lines = textwrap.wrap(axis.get_label_text(), letters, max_lines=3, placeholder="…")
+    axis.set_label_text("\n".join(lines + _SCALES[scale]))
 
 
 def show_figure(figure: Figure, caption: str, alt: str) -> None:
@@ -398,11 +423,13 @@ def show_table(frame: pd.DataFrame, title: str) -> None:
         text = (
             "" if pd.isna(value) else number(value) if isinstance(value, float) else quoted(value, 999)[1:-1]
         )
-        return f"<td class='{'short' if len(text) <= 12 else 'long'}'>{escape(text)}</td>"
+        is_whole = len(text) <= 12 or re.fullmatch(r"[-\d,.]{,20}", text)  # a number is not broken in two
+        return f"<td class='{'short' if is_whole else 'long'}'>{escape(text)}</td>"
 
     lines = [[*frame.index.names, *frame], *frame.reset_index(allow_duplicates=True).to_numpy(object)]
-    body = "".join("<tr>" + "".join(map(cell, line)) + "</tr>" for line in lines)
-    show(f"<h3>{escape(title)}</h3>" + f"<table>{body}</table>" * bool(len(frame)))
+    head, *body = ("<tr>" + "".join(map(cell, line)) + "</tr>" for line in lines)
+    table = f"<table><thead>{head}</thead>{''.join(body)}</table>"  # print repeats the head on each page
+    show(f"<h3>{escape(title)}</h3>" + table * bool(body))
 
 
 def write_rows(findings: Findings, path: Path) -> list[str]:
@@ -468,10 +495,14 @@ if model.n_branches_ > 1:
 else:
     right.hist((y - drawn.expected)[sound], bins=35, color=style.GREY)
     right.set_xlabel("target minus law")
-    right.locator_params(nbins=3)
-    right.xaxis.set_major_formatter(lambda value, _: number(value))
+    fit_axis(right.xaxis, letters=20)
     caption += "how far the sound rows lie from the law, given all features."
 right.set_ylabel("rows")
+fit_axis(left.xaxis, letters=34)
+fit_axis(left.yaxis, letters=30)
+for points in left.collections:
+    if not len(points.get_facecolor()):  # hollow markers would fade away in grey print
+        points.set(alpha=1, linewidth=0.9, edgecolor=0.75 * points.get_edgecolor()[:, :3])
 left.get_legend().remove()
 figure.legend(loc="outside upper center", ncols=4, markerscale=1.5)
 show_figure(figure, caption, alt="The target with its laws, and a histogram")
@@ -489,11 +520,11 @@ laws = pd.DataFrame(
             else law.noise
             for law in summary.itertuples()
         ],
-        "formula": summary.formula,
-        "features": summary["where"],
     }
 )
-show_table(laws, "Each branch's law; ± gives a 95% interval")
+show_table(laws, "The branches")
+formulas = summary[["formula", "where"]].rename(columns={"where": "features"})
+show_table(formulas, "Each branch's law; ± gives a 95% interval")
 
 cause = best_cause(findings, "branch")
 if cause is not None and table.kinds.get(cause.column) in ("categories", "numbers"):

@@ -83,6 +83,11 @@ def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
         (POSITION > 250, {}, "The row order best explains the split"),
         (POSITION > 250, {"on": DAYS.strftime("%d/%m/%Y")}, "The unused column “on” best explains"),
         (DAYS.weekday > 4, {"on": DAYS.strftime("%d.%m.%y")}, "The weekday of the unused column “on” best"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%Y%m%d")}, "The weekday of"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%Y%m%d0930")}, "The weekday of"),
+        (DAYS.weekday > 4, {"on": DAYS.as_unit("s").astype(int)}, "The weekday of"),
+        (DAYS.weekday > 4, {"on": DAYS.as_unit("ms").astype(int) + 123}, "The weekday of"),
+        (DAYS.weekday > 4, {"sale date": 45658 + POSITION}, "The weekday of"),
         (POSITION % 80 % 3 == 0, {"who": [f"p{i % 80}" for i in POSITION]}, "rows of one subject or group"),
         (POSITION % 40 % 3 == 0, {"who": POSITION % 40}, "rows of one subject or group"),
         (OTHER, {"remark": [f"r{i}" for i in POSITION]}, "Not tried: “remark”."),
@@ -110,6 +115,25 @@ def test_a_copy_of_the_target_is_no_default_feature_but_an_exact_law_keeps_its_o
     findings, answers, _ = analyze(y=y, gross=(1.19 * y).round(2))
     assert (findings.features, answers[0]) == (["x"], "2 laws.")
     assert "x" in analyze(y=3 * X, idle=DRAW)[0].features
+
+
+@pytest.mark.parametrize("gap", [0, 60])
+@pytest.mark.parametrize("named", [(), ("x", "idle")])
+def test_the_feature_of_a_precise_law_is_no_copy(gap, named, analyze):
+    text = analyze(*named, y=(8 * X + NOISE / 10 + gap * OTHER).round(2), idle=rng.normal(size=ROWS))[2][0]
+    assert "in step" not in text
+    assert "Two features" not in text
+
+
+def test_a_named_copy_of_the_target_is_warned_of(analyze):
+    assert "“gross”, in step" in analyze("x", "gross", y=LINE, gross=(1.19 * LINE).round(2))[2][0]
+
+
+def test_a_measurement_that_groups_share_is_no_subject(analyze):
+    town = POSITION % 40
+    text = analyze("x", y=LINE + 60 * (town % 3 == 0), nox=0.4 + town / 100)[2][0]
+    assert "“nox” best explains" in text
+    assert "subject" not in text
 
 
 def test_the_weights_that_are_judged_are_those_of_the_rows():
