@@ -72,10 +72,10 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
         # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
         columns = columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)]
     units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
-    x, y = (part.astype(np.float32) for part in (units.features(X).clip(-1e6, 1e6), standard))
-    floor, ceiling = (y[typed == bound] for bound in bounds(typed))
+    floor, ceiling = (standard[typed == bound].astype(np.float32) for bound in bounds(typed))
     free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
-    return units, Sample(x, y, float(grain / y_scale), free)
+    x = units.features(X).clip(-1e6, 1e6)
+    return units, Sample(x.astype(np.float32), standard.astype(np.float32), float(grain / y_scale), free)
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
