@@ -381,7 +381,7 @@ page.answer(f"""
     it follows the majority in {len(with_verdict(main, MAJORITY, REPRODUCED))} of the {main.reading.nunique()} set-ups below, and
     fails only if $y$ is standardised. (One of those set-ups later drops out, because it cannot even learn a single law.)
     In two dimensions, it follows the majority in just {len(recovered)} of
-    {flat.reading.nunique()} set-ups. In all of those, $y$ is multiplied by 100 and the noise is moderate.
+    {flat.reading.nunique()} combinations of set-up and units. In all of those, $y$ is multiplied by 100 and the noise is moderate.
 """)
 
 # %% [markdown]

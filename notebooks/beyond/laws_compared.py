@@ -769,8 +769,9 @@ if missed:
 #
 # The tables come with packages of the R language. We read them through
 # [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), where each table's page credits the people who collected it.
-# Those people also recorded the groups. A language model chose the tables and their columns, and judged which tables have one
-# law, so these choices are *model-labelled*. The list, `book/real-tables.csv`, was fixed before any method ran on it. We
+# Those people also recorded the groups. But a language model chose the tables and their columns, and judged which tables have
+# one law. So our list of tables is model-labelled, and the groups in them are not. The list, `book/real-tables.csv`, was fixed
+# before any method ran on it. We
 # developed our method on other tables. But an earlier version's errors on these showed us that overlapping groups needed
 # work, so the test is not fully blind.
 
@@ -912,9 +913,9 @@ if len(unsplit) and len(split):
     page.expect(unsplit.informed.mean() > split.informed.mean(), "ours leaves the overlapping groups unsplit")
     page.say(f"""
         Both results have one cause. Our method splits a table only along a valley, and overlapping groups leave no valley. It
-        finds just one law in {len(unsplit)} of the tables with groups. Their groups overlap so much that even the classifier
-        trained on the true groups mislabels {unsplit.informed.mean():.0%}. A small table can also have too few rows to show a
-        valley. On the {len(split)} tables that ours does split, it mislabels {split.error.mean():.0%}.
+        finds just one law in {len(unsplit)} of the tables with groups. Most of their groups overlap heavily: even the
+        classifier trained on the true groups mislabels {unsplit.informed.mean():.0%} of their rows on average. A small table can
+        also have too few rows to show a valley. On the {len(split)} tables that ours does split, it mislabels {split.error.mean():.0%}.
 
         A method that splits more readily finds more true groups, and also more false ones, as the next table shows. So if you
         know that there are groups, pass their number as `n_branches`. Our method can then use

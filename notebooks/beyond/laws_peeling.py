@@ -21,7 +21,7 @@ page = Page("beyond/laws_peeling")
 # the first fit. In this chapter we run the whole loop.
 #
 # Why should it work? Log-cosh follows [the median of y at each x](../branches/optimum.ipynb). If one law has more than half of
-# the rows, the median lies on it, and the fit ignores the other laws. Once that law's rows are gone, the next law may hold a
+# the rows, the median lies on it or near it, however far away the others are. Once that law's rows are gone, the next law may hold a
 # majority of what is left. The laws come off like the layers of an onion, so we call the loop *peeling*.
 #
 # The paper does not say what "near" means, or when to stop. So we make three choices, each of which works in any units of y.

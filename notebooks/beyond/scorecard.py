@@ -116,7 +116,7 @@ if "viloss" in papers:
         trained with MSE or BCE and no weights, {baselines} agree with ours. That is no independent test, because we chose
         our settings to match them. We did not use any other result to rank the settings. Of the paper's results with
         VILoss, {weighted} agree with ours. The paper also prints results for Huber's loss and LQR without weights.
-        Counting these too, {others} agree.
+        If we add these to the VILoss results, {others} agree.
     """)
 
 # %% [markdown]

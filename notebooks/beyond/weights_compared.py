@@ -130,9 +130,12 @@ page.expect(
 # | All rows count towards the spread. | A pile of equal targets, such as many zeros, makes the spread too small. | Rows on a pile keep their weight and help to predict the centre. The spread is estimated from the other rows. |
 # | The weight falls steadily with the distance. | Sound rows get unequal weights. And weights whose mean is not 1 change the size of the training steps. | The weight is the probability that the row is sound. The weights are then scaled to mean 1. |
 #
-# Targets that are too high and targets that are too low are judged separately. But corruption often goes both ways, so what we
-# find on one side affects the other. Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
+# High and low targets each get their own test. Corruption often goes both ways, so if one test finds some, the other becomes
+# stricter. Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
 # Then its very large counts become more suspect too, and may lose weight.
+#
+# Errors are also judged as ratios. A price of 20 that should be 200 is a small error beside the noise of prices near 5,000. But
+# it is a tenth of what it should be, and few sound prices are.
 #
 # If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they have no factor for uniqueness.
 #
@@ -577,8 +580,7 @@ page.say(f"""
 # The first five tables below are generated. The other five are real, and come from
 # [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), which credits their sources. We developed robust weights on the
 # bills, the diamonds and the visits, and on tables like the generated ones. We used the wages and the tobacco tables in
-# development too, but only with other columns as the target. The choice of these two is model-labelled: a language model made
-# it.
+# development too, but only with other columns as the target. A language model chose these two.
 
 
 # %% tags=["hide-input", "shared"]

@@ -206,7 +206,7 @@ furthest, best = (ours.ours - ours.paper).abs().max(), ours.groupby("metric").pa
 page.say(f"""
     Our Table IV, further up, gives the model only the three gridded features. There, all {len(ours)} KDD scores are
     within {furthest:.3f} of the paper's, with and without VILoss. We ranked the readings by their baselines only. This
-    one came first, and its VILoss scores match as well. So the 41 in the paper's Table I is probably
+    one came first, and its VILoss scores match as well. (We had already seen that match in a trial run.) So the 41 in the paper's Table I is probably
     [a mistake](../beyond/errata.ipynb).
 
     On this task VILoss does help: its L2 form makes F1 {paper.words(l2["kdd", "f1"].gain, "f1")}. But with three features
@@ -260,8 +260,8 @@ page.claim(
 # ## CalIt2: fewer alarms
 #
 # Events are rare here, so in nearly every cell they are the minority, and VILoss discounts them. The network then
-# predicts lower probabilities for events, and fewer of them pass 0.5. More of its alarms are right, but more events are
-# missed.
+# predicts lower probabilities for events, and fewer of them pass 0.5. So we expect more of its alarms to be right, but
+# more events to be missed.
 
 # %% tags=["hide-input"]
 THRESHOLD = "VILoss discounts events, which acts like a higher threshold for the alarm. [In the next chapter](controls.html#figure-class-weights) we get the same rise in precision and fall in recall by giving all events one low weight."

@@ -236,7 +236,7 @@ page.expect(value["synth_1d", "shuffled weights"] < -0.02, "shuffled weights hur
 # %% tags=["hide-input"]
 for key, factor, words, place, cause in [
     ("abnormality", "abnormality only", "Discounting abnormal rows improves the model.", "sections III-C and IV",
-     "It helps where targets are corrupted. Without corruption, it takes weight from correct rows. [The heat map below](controls.html#figure-gain-map) shows its effect at several levels of corruption."),
+     "It helps where targets are corrupted. Without corruption, it takes weight from correct rows. [The heat map below](controls.html#figure-gain-map) shows how the gain of full VILoss grows with the corruption."),
     ("uniqueness", "uniqueness only", "Giving unique rows more weight improves the model.", "sections III-B and IV",
      "Most test rows lie in the crowded regions too. So more weight on sparse regions seldom lowers the average test error. KDD is the exception."),
 ]:  # fmt: skip
@@ -583,8 +583,8 @@ page.expect(
 )
 page.answer(f"""
     Mostly because it discounts corrupted targets. If we corrupt the generated sets far more than our readings do, it
-    makes the error up to {paper.words(both.gain.max(), "mae")}. That gain comes from abnormality. The weight's other
-    factor, uniqueness, helps only on KDD. On generated sets without corruption there is hardly any gain, however crowded
+    makes the error up to {paper.words(both.gain.max(), "mae")}. Wherever we try the weight's two factors
+    apart on corrupted data, the gain comes from abnormality. The other factor, uniqueness, helps only on KDD. On generated sets without corruption there is hardly any gain, however crowded
     the rows are.
 """)
 

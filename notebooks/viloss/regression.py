@@ -302,14 +302,14 @@ page.say(f"""
     {paper.words(grids.gain.max(), "mape")}, and in the paper it is {paper.words(promised, "mape")}. So some choices come
     close to the paper's result. But most bring no clear gain, and LD cannot tell you which will.
 
-    On these seeds, the worst choice makes MAPE only {paper.words(grids.gain.min(), "mape")}, and many choices stop at
-    that same value. Here is why. A barely trained model predicts about 0, which after scaling is the lowest training
+    On these seeds, the worst choice makes MAPE only {paper.words(grids.gain.min(), "mape")}, and many choices give
+    exactly that result. Here is why. A barely trained model predicts about 0, which after scaling is the lowest training
     price. The test rows hold many cheap houses, so even this model has a MAPE of only {untrained:.3f}. Our lowest rate
     and earliest checkpoint always give such a barely trained model. We keep the best result, so MAPE can never be much
     above {untrained:.3f}.
 """)
 page.expect(0.1 < helps.mean() < 0.5, "some grids help, and most bring no clear gain")
-GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides whether there is a gain. With our primary choice, long training rules a gain out."
+GRID_CAUSE = "The paper does not say which features the grid is built from, and [that choice](regression.html#figure-boston-grids) decides whether there is a gain. With our primary choice and long training, VILoss clearly does not help."
 claim(
     "boston",
     "VILoss lowers a linear model's MAPE on Boston.",

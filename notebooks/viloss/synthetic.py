@@ -359,7 +359,7 @@ for number, (name, key) in enumerate({"synth_1d": "ld-1d", "synth_2d": "ld-2d"}.
         f"On {paper.TITLES[name]}, the λ with the largest LD gives the lowest error.",
         readings.judge(page, name, peak_is_best, gains[name], fits=gains[name].peak.iloc[0] == PRINTED[name]),
         place=f"section V, Figure {number}",
-        rule="The claim holds if the intervals rule out that another λ gives a MAPE 2% lower than LD's pick. It fails if another λ is clearly better. This claim is about the paper's own LD curve. If ours peaks at another λ, we have not recovered that curve, and a failure is only inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
+        rule="The claim holds if we can be sure that no other λ beats LD's λ by 2% or more in MAPE. It fails if another λ is clearly better. This claim is about the paper's own LD curve. If ours peaks at another λ, we have not recovered that curve, and a failure is only inconclusive. [A later chapter](controls.html#claim-viloss-ld-rule) asks whether LD works on any data.",
         evidence=f"LD picks λ = {gains[name].peak.iloc[0]}. Its strongest rival is {strongest.weighting.removeprefix('L2, ')}. Compared with LD's pick, its MAPE is {paper.told(strongest)}.",
         cause="LD ignores the targets, so it can miss the λ with the lowest error.",
     )
