@@ -1,6 +1,7 @@
 """Planted faults and planted laws must come back under their right names."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -223,3 +224,10 @@ def test_a_given_count_finds_groups_that_form_clouds():
     birds = load_penguins().dropna(subset="bill_length_mm")
     labels = BranchRegressor(3).fit(birds[["flipper_length_mm"]], birds.bill_length_mm).labels_
     assert adjusted_rand_score(birds.species, labels) > 0.8
+
+
+def test_a_formula_in_years_has_enough_digits_to_be_right():
+    year = 2010 + ROW % 15
+    model = BranchRegressor().fit(year[:, None], 20_000 + 1891.637 * (year - 2010) + 20 * (Y - LAW))
+    intercept, slope = map(float, re.findall(r"\((\S+) ±", model.summary().formula[0]))
+    assert intercept + slope * 2020 == pytest.approx(model.predict([[2020]])[0], abs=3)

@@ -358,3 +358,37 @@ def test_absurd_targets_cast_no_doubt_on_a_tail(seed):
     wrong = np.flatnonzero(y)[:12]
     y[wrong] *= 1000
     assert flagged(X, y) == wrong.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_the_largest_products_are_sound(noise, seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.geometric(0.2, 400), rng.lognormal(3, 1, 400)])
+    y = X.prod(axis=1) * rng.lognormal(0, noise, 400)
+    assert flagged(X, y) == []
+    y[:8] *= 10
+    assert flagged(X, y) == list(range(8))
+
+
+def test_a_tight_law_with_many_strays_excuses_no_far_slips():
+    x, y = line(lambda y, z: y + 0.2 * z)
+    y[::8] += np.geomspace(0.5, 15, 38)
+    y[1:80:8] *= 10
+    assert set(flagged(x, y)) >= set(range(1, 80, 8))
+
+
+def test_slips_cast_little_doubt_on_a_skewed_tail():
+    kept = []
+    for seed in range(6):
+        x, rng = line()[0], np.random.default_rng(seed)
+        y = x * rng.lognormal(0, 0.4, 300)
+        weights = robust_weights(x, np.r_[10 * y[:10], y[10:]])
+        kept.append(np.average(y[10:], weights=weights[10:]) / y[10:].mean())
+    assert min(kept) > 0.97
+
+
+def test_eight_and_nine_are_codes_after_a_rating_but_not_within_one():
+    x, y = line(lambda y, z: (y / 15 + z).round())
+    assert flagged(x, np.r_[np.resize([8, 9], 12), y[12:].clip(1, 5)]) == list(range(12))
+    assert flagged(x, (y + 3).clip(1, 9)) == []

@@ -1,5 +1,6 @@
 """Say and draw what the branches are."""
 
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -12,6 +13,7 @@ from lossbook.inputs import Floats
 
 STRAIGHT = 0.2  # a curve that leaves a line by less than this much of its noise is called straight
 UNEVEN = 0.001  # the p-value, over all features, below which noise is said to change along one
+DIGITS = 4  # significant ones, at least
 MOST_NAMED = 5  # features in the text of a formula or a range; the numbers are given for all
 MARKERS, DASHES = "o^sDvP*h", ["-", "--", "-.", ":"]  # these tell the branches apart in grey print too
 
@@ -31,9 +33,12 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
-    terms = [f"{_number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
+    # A line far from its origin, as with years, needs more digits to give the right values.
+    digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / found.noise[branch] + 1)) + 3
+    number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
+    terms = [f"{number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
-    line = " + ".join([_number(off_line.mean(), margins[0]), *terms])
+    line = " + ".join([number(off_line.mean(), margins[0]), *terms])
     noise = _noise_range(X[:, named], y - curve, found.noise[branch], np.take(names, named))
     law = noise | {
         "y_low": y_low,
@@ -94,9 +99,7 @@ def _margins(X: Floats, error: Floats) -> Floats:
     return np.where([varies.all() or not centre[~varies].any(), *varies], margins, np.nan)
 
 
-def _number(value: float, margin: float = np.nan) -> str:
-    """Four significant digits without an exponent; with a margin, "(value ± margin)"."""
-    shown = [
-        np.format_float_positional(v, d, fractional=False, trim="-") for v, d in ((value, 4), (margin, 2))
-    ]
-    return shown[0] if np.isnan(margin) else f"({shown[0]} ± {shown[1]})"
+def _number(value: float, margin: float = np.nan, digits: int = DIGITS) -> str:
+    """Without an exponent; with a margin, "(value ± margin)"."""
+    text = partial(np.format_float_positional, fractional=False, trim="-")
+    return text(value, digits) if np.isnan(margin) else f"({text(value, digits)} ± {text(margin, 2)})"

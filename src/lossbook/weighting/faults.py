@@ -70,7 +70,7 @@ def _target_codes(y: Floats) -> np.ndarray:
     coded, short = codes(y), codes(y, SHORT_CODE_LOOK)
     if np.all(y % 1 == 0) and (np.isin([0, 1], y).any() or len(np.unique(y[short & ~coded])) > 1):
         coded = short
-    return coded | _negative_codes(y, ~coded)
+    return coded | _negative_codes(y, ~coded) | _beyond_rating(y, ~coded)
 
 
 def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
@@ -85,6 +85,14 @@ def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
     return negative & (
         look and not thins and ordinary > FEW and negative.sum() > max(LEAST_PILE, 2 * len(levels))
     )
+
+
+def _beyond_rating(y: Floats, usual: np.ndarray) -> np.ndarray:
+    """Surveys write 8 or 9 for "no answer", after a scale of whole steps that ends well before."""
+    coded = np.isin(y, [8, 9])
+    scale = np.unique(y[usual & ~coded])
+    is_rating = len(scale) >= FEW and np.all(np.diff(scale) == 1) and coded.sum() > LEAST_PILE
+    return coded & (is_rating and y[coded].min() > scale[-1] + 1)
 
 
 def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> bool:

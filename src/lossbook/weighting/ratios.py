@@ -4,13 +4,15 @@ import numpy as np
 
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import NEAREST_HEAP
-from lossbook.weighting.rounds import CERTAIN, MIN_ROWS, settle
+from lossbook.weighting.rounds import CERTAIN, MIN_ROWS, WARY_ROUNDS, settle, wary_trust
 
 DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
 DECADE, FAR_OFF = np.log(10), np.log(5)  # in logs: a slip, and one that noise has halved
 FEW_OFF = 0.002  # no more than this share of rows so far off is mere noise, and not worth a second judging
 LOOSE = 0.5  # where the usual error in logs is larger, noise reaches a decade
 MOST_WRONG_SIGNS = 0.2  # if more targets are 0 or of the other sign, the scale truly goes there
+NEAR_DECADE = 0.18  # in decades, a factor of 1.5: slips centre and scatter within this of a power of ten
+ROWS_PER_POWER = 10  # with fewer, a fitted power law would vouch for the rows that it was fitted to
 TENTH = 0.04, 0.25, 0.45, 0.65  # shares of the expected target: the edges of slips, a valley and a flank
 VALLEY = 4  # a heap of slips has this many times the rows that noise would put there, counting one more
 
@@ -21,7 +23,7 @@ def by_ratio(X: Floats, y: Floats, expected: Floats, passed: np.ndarray, rng: np
     A wrong sign counts as a slip by one decade.
     """
     sign, rows, odds = np.sign(np.median(y)), y != 0, np.full(len(y), -CERTAIN)
-    if np.mean(sign * y <= 0) > MOST_WRONG_SIGNS or rows.sum() < MIN_ROWS:
+    if rows.sum() < MIN_ROWS:
         return odds
     logs = np.log(np.abs(y[rows])) - DECADE * (sign * y[rows] < 0)
     level = (sign * expected[rows]).clip(1e-300)
@@ -31,6 +33,36 @@ def by_ratio(X: Floats, y: Floats, expected: Floats, passed: np.ndarray, rng: np
         found, error, scale = in_logs(X[rows], logs, rng)
         odds[rows] = np.where((np.abs(error) > FAR_OFF) & (scale < LOOSE), found, -CERTAIN)
     return odds
+
+
+def are_slips(y: Floats, expected: Floats, corrupt: np.ndarray) -> np.ndarray:
+    """Which corrupt rows are too large by one power of ten? None, if some targets are negative."""
+    far = corrupt & (expected > 0) & (y > np.exp(FAR_OFF) * expected)
+    if not far.any() or y.min() < 0:
+        return np.zeros(len(y), bool)
+    decades = np.log10(y[far] / expected[far])
+    centre = np.median(decades)
+    return far & (max(abs(centre - round(centre)), np.median(np.abs(decades - centre))) < NEAR_DECADE)
+
+
+def with_power_law(X: Floats, y: Floats) -> Floats:
+    """Add a feature: the product of powers of the others that fits best. Amounts and volumes follow one."""
+    rows, factors = y > 0, np.log(X[:, X.min(axis=0) > 0])
+    if not 0 < ROWS_PER_POWER * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
+        return X
+    terms, logs = np.column_stack([np.ones(len(y)), factors - factors.mean(axis=0)]), np.log(y[rows])
+    trust = np.ones(len(logs))
+    for _ in range(WARY_ROUNDS):
+        weighted = terms[rows].T * trust
+        fitted = terms @ np.linalg.lstsq(weighted @ terms[rows], weighted @ logs)[0]
+        error = logs - fitted[rows]
+        trust = wary_trust(error, np.median(np.abs(error)) + 1e-9)
+    return np.column_stack([X, np.exp((fitted - logs.max()).clip(None, DECADE))])
+
+
+def keeps_its_sign(y: Floats) -> bool:
+    """Do the targets stay clear of 0? If not, a small one is no sign of a slip."""
+    return bool(np.mean(np.sign(np.median(y)) * y <= 0) <= MOST_WRONG_SIGNS)
 
 
 def spans_decades(y: Floats) -> bool:
@@ -43,6 +75,7 @@ def in_logs(
     X: Floats, logs: Floats, rng: np.random.Generator, judged: np.ndarray | bool = True
 ) -> tuple[Floats, Floats, Floats]:
     """Log odds, errors and their usual sizes. No heap of corrupt rows is sought nearer than a decade."""
+    X = np.log(X, out=X.copy(), where=X.min(axis=0) > 0)  # so that a power law is a straight line
     return settle(X, logs, np.full(len(logs), judged), rng, deviation=DECADE / NEAREST_HEAP)
 
 

@@ -16,9 +16,9 @@ import numpy as np
 from scipy.special import expit
 
 from lossbook.inputs import Floats, as_pair
+from lossbook.weighting import ratios
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
-from lossbook.weighting.ratios import by_ratio, in_logs, spans_decades, tenths
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, settle
 from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, piled
 
@@ -56,34 +56,47 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
 
     Rows on a true floor are left out too: among many zeros, every ordinary value would look wrong.
     """
-    original, flat, suspicion = originals(X, y), is_flat(y), np.full(len(y), -CERTAIN)
+    original, suspicion = originals(X, y), np.full(len(y), -CERTAIN)
     level = np.unique(y, return_inverse=True)[1]
     shared = np.bincount(level[np.unique(original)])[level] > 1  # the copies of a single row are no pile
-    bound = on_bound(y) & shared & (not flat)
+    bound = on_bound(y) & shared & (not is_flat(y))
     if len(rows := np.unique(original[~bound])):
-        suspicion[rows] = _odds(X[rows], y[rows], (piled(y) & shared)[rows], flat, rng)
+        suspicion[rows] = _odds(X[rows], y[rows], (piled(y) & shared)[rows], y, rng)
     if bound.any():
         suspicion = _across_gap(y, suspicion)
-    suspicion, away = suspicion[original].clip(-CERTAIN, CERTAIN), np.abs(y - np.median(y))
-    convicted = np.sort(away[suspicion > CORRUPT])
-    if (gaps := convicted[:-1][convicted[1:] > OTHER_ORDER * np.maximum(convicted[:-1], spread(y))]).size:
-        near = (away <= gaps[-1]) | (suspicion <= CORRUPT)
-        suspicion[near] = judge(X[near], y[near], rng)
-    return suspicion
+    return suspicion[original].clip(-CERTAIN, CERTAIN)
 
 
-def _odds(X: Floats, y: Floats, sound: np.ndarray, flat: bool, rng: np.random.Generator) -> Floats:
-    """Rows on a pile are `sound` and show no noise, so they are not judged. But they show the law."""
+def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random.Generator) -> Floats:
+    """Rows on a pile are `sound` and show no noise, so they are not judged. But they show the law.
+
+    `whole` is the target with its copies and its floor.
+    """
+    flat = is_flat(whole)
     judged = ~sound | flat  # a flat target has no other rows to measure the spikes against
     if judged.sum() < MIN_ROWS or np.ptp(y[judged]) == 0:
         return np.full(len(y), -CERTAIN)
-    if spans_decades(y[judged]) and not flat:
-        return in_logs(X, np.log(y.clip(y[judged].min())), rng, judged)[0]
-    odds, error, _ = settle(X, y, judged, rng, unit=spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else 0)
-    X, y, expected = X[judged], y[judged], (y - error)[judged]
-    first = np.maximum(odds[judged], tenths(y, expected))
-    odds[judged] = np.maximum(first, by_ratio(X, y, expected, first < CORRUPT, rng))
+    if ratios.spans_decades(y[judged]) and not flat:
+        return ratios.in_logs(X, np.log(y.clip(y[judged].min())), rng, judged)[0]
+    unit = spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else 0
+    odds, error, _ = settle(ratios.with_power_law(X, y), y, judged, rng, unit)
+    corrupt, expected = odds > CORRUPT, y - error
+    plain = _of_another_order(np.abs(error).clip(spread(y)), corrupt) | ratios.are_slips(y, expected, corrupt)
+    if plain.any() and np.any(corrupt & ~plain):  # their heap may have drawn in the end of a true tail
+        odds[~plain] = _odds(X[~plain], y[~plain], sound[~plain], whole, rng)
+        return odds
+    X, y, expected, own = X[judged], y[judged], expected[judged], odds[judged]
+    own = np.maximum(own, ratios.tenths(y, expected))
+    if ratios.keeps_its_sign(whole):
+        own = np.maximum(own, ratios.by_ratio(X, y, expected, own < CORRUPT, rng))
+    odds[judged] = own
     return np.where(sound, -CERTAIN, odds)
+
+
+def _of_another_order(size: Floats, corrupt: np.ndarray) -> np.ndarray:
+    """Which corrupt rows' errors dwarf those of all the other corrupt rows?"""
+    sizes = np.sort(size[corrupt])
+    return corrupt & (size >= sizes[1:][sizes[1:] / OTHER_ORDER > sizes[:-1]].min(initial=np.inf))
 
 
 def _across_gap(y: Floats, suspicion: Floats) -> Floats:

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
-from lossbook.weighting.noise import log_odds
+from lossbook.weighting.noise import CLEAR, USUAL_HEAP, log_odds
 from lossbook.weighting.ties import unrounded
 
 CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
@@ -14,6 +14,8 @@ MIN_ROWS = 10  # fewer rows cannot tell noise from corruption
 LEAST_STEPS = 1.5  # a count's least deviation, so that no heap is sought within six steps of its centre
 DOUBTED_AREA = 0.3  # where the neighbours are doubted this much more than usual, the prediction is at fault
 ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value beyond
+TIGHT = 0.25  # of the target's spread: with so small a median error, the features explain the target,
+LONGEST_TAIL = 40  # and a tail that was fitted to the law's strays excuses no more usual errors than this
 WARY_ROUNDS, ROUNDS = 4, 4
 
 
@@ -36,6 +38,9 @@ def settle(
         scale = others.scale(guess, shape, trust, judged, scale)
         usual = deviation / unit or max(np.average(np.abs(others.y), weights=trust * judged), least_deviation)
         odds[judged] = log_odds(guess.error[judged], scale[judged], trust[judged], usual)
+        if np.median(shape) < TIGHT:
+            beyond = judged & (np.abs(guess.error) > np.maximum(LONGEST_TAIL * scale, USUAL_HEAP * usual))
+            odds[beyond] = odds[beyond].clip(CLEAR)
         trust = expit(-odds) + 1e-300
     return odds, unit * guess.error + y - target, unit * scale
 
