@@ -46,6 +46,7 @@ MEASURES = {"MAE": "mean absolute error", "RMSE": "root mean square error", "bia
 PARTLY, CLEARLY, WHOLLY = 0.15, 0.5, 0.85  # shares of variance that a column explains
 _SPLIT_ROWS = 500  # enough to see a split that is worth telling
 _FEW_VALUES = 8  # a feature with no more may be a code for groups
+_BAND_ROWS = 20  # with fewer to a value, the groups of a precise law may touch as if they had been cut
 
 
 @dataclass(frozen=True)
@@ -104,15 +105,28 @@ def _matrix(columns: pd.DataFrame) -> pd.DataFrame:
 
 
 def _copies(columns: pd.DataFrame, y: pd.Series) -> list[str]:
-    """Which columns order the rows just as the target does? None, unless another tells of it: a law may be exact."""
-    copies = [
+    """Which columns are the target in bands, or order the rows just as it does?
+
+    The feature of an exact law does so too. So only broad bands count, unless another column tells of the target.
+    """
+    levels, one_branch = columns.nunique(), pd.Series(0, y.index)
+    banded = [
         name
-        for name, column in columns.select_dtypes(float).items()
-        if min(column.nunique(), y.nunique()) > 2 * _FEW_VALUES
+        for name in levels.index[2 * levels <= y.nunique()]
+        if repeats_target(columns[name].astype("category"), y, pd.DataFrame(), one_branch)
+    ]
+    rescaled = [
+        name
+        for name, column in columns.drop(columns=banded).select_dtypes(float).items()
+        if min(levels[name], y.nunique()) > 2 * _FEW_VALUES
         and any((np.diff(way[np.lexsort([way, y])]) >= 0).all() for way in np.outer([1, -1], column))
     ]
+    copies = banded + rescaled
     rest, order = columns.drop(columns=copies), y.rank().to_numpy()
-    return copies if copies and any(explained(rest[name], order) for name in rest) else []
+    if copies and any(explained(rest[name], order) for name in rest):
+        return copies
+    broad = [name for name in banded if levels[name] * _BAND_ROWS <= len(y)]
+    return broad if (levels.drop(broad) > 1).any() else []
 
 
 def _telling_features(columns: pd.DataFrame, y: pd.Series) -> list[str]:
@@ -283,6 +297,8 @@ def _laws(findings: Findings) -> tuple[str, str]:
     text += _explanation(findings)
     if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
         text += f" Not counted as a cause: {listed(copies, 5)}, in step with the target."
+        if left_out := [name for name in findings.table.features if name in {*copies} - {*findings.features}]:
+            text += f" Left out of the features for that reason: {listed(left_out, 5)}."
         text += " If a column was computed from the target, keep it out of the features."
     if model.n_branches_ == 1 and _is_formula(findings):
         text += (

@@ -175,3 +175,38 @@ def test_a_step_in_a_less_telling_feature_is_named(analyze):
     _, answers, texts = analyze(y=LINE + 25 * (DRAW > 0.6), load=(100 * DRAW).round(1))
     assert answers[0] == "One law."
     assert "The feature “load” is itself the split" in texts[0]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda y: 1 * (y < 90),
+        lambda y: pd.qcut(y, 5, labels=False),
+        lambda y: y // 20 * 20,
+        lambda y: y // 4,
+    ],
+    ids=["a flag", "fifths", "rounded down", "narrow bands"],
+)
+def test_the_target_in_bands_is_no_default_feature(cut, analyze):
+    y = LINE + 30 * OTHER
+    findings, answers, texts = analyze(y=y, level=cut(y))
+    assert (findings.features, answers[0]) == (["x"], "2 laws.")
+    assert "Left out of the features for that reason: “level”." in texts[0]
+
+
+@pytest.mark.parametrize(
+    ("y", "column", "is_copy"),
+    [
+        (NOISE, NOISE > 1, True),
+        (X.round() // 2, X.round() >= 8, True),
+        (NOISE + 15 * OTHER, OTHER, False),
+        (10 * X.round() + POSITION % 3, X.round(), False),
+        (3 * X.round(), X.round(), False),
+        ((8 * (POSITION % 10) + NOISE / 2)[:50], POSITION[:50] % 10, False),
+    ],
+    ids=["a weak law", "a rating", "a valley", "a precise law", "an exact law", "a small table"],
+)
+def test_bands_are_told_from_causes_where_no_other_feature_helps(y, column, is_copy):
+    columns = pd.DataFrame({"level": column, "idle": np.random.default_rng(1).random(len(y))}, dtype=float)
+    assert notebook._copies(columns, pd.Series(y, name="y")) == ["level"] * is_copy
+    assert notebook._copies(columns[["level"]], pd.Series(y, name="y")) == []

@@ -52,7 +52,9 @@ def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch
     bands = y.groupby(column, observed=True).agg(["min", "max"]).sort_values(["min", "max"])
     gaps = bands["min"].to_numpy()[1:] - bands["max"].to_numpy()[:-1]
     if 1 < len(bands) < column.count() and (gaps >= 0).all():
-        is_cut = np.median(gaps) < _WIDE_GAP * np.ptp(y) / y.nunique()
+        # The step is measured within the bands, if they hold enough values: wide gaps would inflate it.
+        span = (bands["max"] - bands["min"]).sum() if y.nunique() >= 2 * len(bands) else np.ptp(y)
+        is_cut = np.median(gaps) < _WIDE_GAP * span / y.nunique()
         is_namesake = key(y.name) in re.split(r"[\W_]+", key(column.name))
         return is_namesake or bool(is_cut and column.groupby(branch).nunique().max() > 1)
     if column.dtype != float:
