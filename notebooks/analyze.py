@@ -336,7 +336,7 @@ def _explanation(findings: Findings) -> str:
     if (kind := table.kinds.get(cause.column)) in FEATURE_KINDS and not cause.is_label:
         advice = "add it to your model, if it is known before the target"
     elif cause.way:
-        advice = f"put {cause.way}each date in a column of its own, and add that to your model"
+        advice = f"put {cause.way}each row in a column of its own, and add that to your model"
     elif kind == "numbers with many gaps":
         advice = "fill its gaps, and add it to your model"
     elif cause.is_label or (kind not in (None, "dates") and not cause.is_order):

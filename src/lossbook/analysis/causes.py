@@ -16,15 +16,18 @@ _IN_STEP = 0.998  # a correlation that measurements hardly reach, and that round
 
 def views(column: pd.Series, is_date: bool) -> dict[str, pd.Series]:
     """Return the ways in which a column may act, each under the words that go before its name."""
-    if not is_date:
+    if not is_date or column.isna().all():
         return {"": column} if column.notna().any() else {}
     text = column.astype(object).str.replace(r"^(\d\d?)[-/.](\d{4})$", r"\2-\1", regex=True)
+    text = text.str.replace(r"^\D+ (?=\d+[-/.]\d+[-/.]\d)", "", regex=True)  # a weekday before the date
     first, second = text.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float).max()
     day_first = bool(first > 0 and second <= 12)
     when = pd.to_datetime(text, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     parts = {"weekday": when.dt.day_name(), "month": when.dt.month_name(), "hour": when.dt.hour}
     cycles = {f"the {name} of ": part.astype("category") for name, part in parts.items()}
-    return {"": when} | cycles if when.notna().mean() > 0.5 else {}
+    is_clock = text.dropna().str.match(r"\d\d?:").all()  # a time of day recurs, so it shows no drift
+    ways = {"the hour of ": cycles["the hour of "]} if is_clock else {"": when} | cycles
+    return ways if when.count() > column.count() / 2 else {}
 
 
 def explained(column: pd.Series, answer: Floats) -> float:

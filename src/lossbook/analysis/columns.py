@@ -17,10 +17,13 @@ FEWEST_ROWS, MOST_LEVELS = 40, 50
 FEATURE_KINDS = ("numbers", "categories")
 RESULTS = ("weight", "branch", "branch_probability", "expected", "note", "fault", "suspicion", "source_row")
 _GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
+_WEEKDAY = r"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*|[a-z]{2})\.?,? +|\w+, )?"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
-    r"|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})( .*)?"
-    r"|(\w+, )?(\d\d?[-/. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
+    rf"{_WEEKDAY}\d{{4}}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?"
+    r"|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
+    rf"|{_WEEKDAY}\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})( .*)?"
+    rf"|{_WEEKDAY}(\d\d?(st|nd|rd|th)?[-/. ]+)?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
 )
 _NO_NUMBER = _DATE + r"|([12]?\d?\d\.){3}[12]?\d?\d"  # 01.2024 and 192.168.100.101 only look like numbers
 _DIGIT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
