@@ -33,7 +33,7 @@ from threadpoolctl import threadpool_limits
 from lossbook import BranchRegressor, vi_weights
 from lossbook.analysis import listed, quoted
 from lossbook.analysis.causes import explained, repeats_target, views
-from lossbook.analysis.columns import FEATURE_KINDS, RESULTS, Table, read_table
+from lossbook.analysis.columns import FEATURE_KINDS, GAP, RESULTS, Table, read_table
 from lossbook.analysis.numbers import matches
 from lossbook.inputs import Floats
 from lossbook.report import style
@@ -47,6 +47,10 @@ PARTLY, CLEARLY, WHOLLY = 0.15, 0.5, 0.85  # shares of variance that a column ex
 _SPLIT_ROWS = 500  # enough to see a split that is worth telling
 _FEW_VALUES = 8  # a feature with no more may be a code for groups
 _BAND_ROWS = 20  # with fewer to a value, the groups of a precise law may touch as if they had been cut
+_LONE_ROWS = (
+    0.2  # of the blocks under merged cells: with more blocks of one row, the cells are just scattered
+)
+_BLANKS, _BLOCKS = "the pattern of blanks in ", "the block of rows under each entry of "
 
 
 @dataclass(frozen=True)
@@ -176,7 +180,8 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
     values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
     found = []
     for name, column in values.items():
-        for way, view in views(column, is_date=table.kinds.get(name) == "dates").items():
+        ways = _blank_views(table, name, rows.index) if name and name not in features else {}
+        for way, view in (ways | views(column, is_date=table.kinds.get(name) == "dates")).items():
             shares = {question: explained(view[sound], answer) for question, answer in answers.items()}
             shares["corrupt"] = explained(view, 1.0 - sound.to_numpy())
             repeats = name in copies
@@ -188,6 +193,19 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
             roles["is_label"] = _is_label(view[sound], answers["branch" if branch.any() else "error"])
             found.append({"column": name, "way": way, **shares, **roles})
     return pd.DataFrame(found)
+
+
+def _blank_views(table: Table, name: str, rows: pd.Index) -> dict[str, pd.Series]:
+    """A blank may mean "no", or "as above": merged cells have their entry in the first row only."""
+    cells = table.cells[name].str.strip()
+    is_blank = matches(cells[rows], GAP)
+    if is_blank.nunique() < 2 or table.kinds[name] == "results of lossbook":
+        return {}
+    ways = {_BLANKS: is_blank.astype("category")}
+    block = (cells != "").astype(int).cumsum()[table.set_aside == ""]
+    if block.min() > 0 and (block.value_counts() == 1).mean() <= _LONE_ROWS:
+        ways[_BLOCKS] = cells.mask(cells == "").ffill()[rows].astype("category")
+    return ways
 
 
 def _is_label(column: pd.Series, answer: Floats) -> bool:
@@ -329,11 +347,17 @@ def _explanation(findings: Findings) -> str:
     role = "is itself the split: it tells the branches apart" if is_mixed else _ABSORBED
     text = f" The feature {quoted(split)} {role}." * bool(split)
     if (cause := best_cause(findings, question)) is None or (split and not cause.column):
-        untried = [name for name in table.cells if name not in {*causes.column, table.target}]
-        untried = [name for name in untried if table.cells[name].nunique() > 1]
+        tried = {*causes.column[causes.way != _BLANKS], table.target}
+        untried = [name for name in table.cells if name not in tried]
+        untried = [name for name in untried if table.cells[name][table.cells[name] != ""].nunique() > 1]
         none = " Neither the row order nor any one column that was tried seems to cause the split."
         return text or (none + f" Not tried: {listed(untried, 5)}." * bool(untried)) * is_mixed
-    if (kind := table.kinds.get(cause.column)) in FEATURE_KINDS and not cause.is_label:
+    kind = table.kinds.get(cause.column)
+    if cause.way == _BLANKS:
+        advice = "add a column that says whether it is filled, if that is known before the target"
+    elif cause.way == _BLOCKS:
+        advice = "copy each entry into the blanks below it, and allow each group its own level"
+    elif kind in FEATURE_KINDS and not cause.is_label:
         advice = "add it to your model, if it is known before the target"
     elif cause.way:
         advice = f"put {cause.way}each row in a column of its own, and add that to your model"
@@ -543,7 +567,7 @@ formulas = summary[["formula", "where"]].rename(columns={"where": "features"})
 show_table(formulas, "Each branch's law; ± gives a 95% interval")
 
 cause = best_cause(findings, "branch")
-if cause is not None and table.kinds.get(cause.column) in ("categories", "numbers"):
+if cause is not None and not cause.way and table.kinds.get(cause.column) in ("categories", "numbers"):
     branch = rows.branch[rows.branch >= 0].map("branch {}".format)
     column = table.values.loc[branch.index, cause.column]
     if column.dtype == "category":

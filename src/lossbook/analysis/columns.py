@@ -16,7 +16,7 @@ from lossbook.analysis.totals import find_totals
 FEWEST_ROWS, MOST_LEVELS = 40, 50
 FEATURE_KINDS = ("numbers", "categories")
 RESULTS = ("weight", "branch", "branch_probability", "expected", "note", "fault", "suspicion", "source_row")
-_GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
+GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
 _WEEKDAY = r"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*|[a-z]{2})\.?,? +|\w+, )?"
 _DATE = (
     rf"{_WEEKDAY}\d{{4}}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?"
@@ -70,7 +70,7 @@ def read_table(
     named = list(dict.fromkeys(find_column(name, list(cells)) for name in features))
     _enough(len(cells), "below its header")
     texts = {name: text.str.strip() for name, text in cells.items()}
-    words = {name: text[~matches(text, _GAP)] for name, text in texts.items()}
+    words = {name: text[~matches(text, GAP)] for name, text in texts.items()}
     ours = _earlier_results(cells) - {target, *named}
     codes = {name for name, text in words.items() if matches(text.head(1000), _NO_NUMBER).mean() >= 0.8}
     plain = {name: text for name, text in words.items() if name not in ours | codes}
@@ -109,7 +109,8 @@ def _kind(
 ) -> tuple[str, pd.Series | float]:
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
     if (levels := (words if numbers is None else numbers).nunique()) < 2:
-        return ("the same in every row" if levels else "empty"), np.nan
+        constant = "the same in every row" if len(words) == len(text) else "one value, or blank"
+        return (constant if levels else "empty"), np.nan
     if numbers is not None and not wanted and (when := _as_dates(name, numbers.dropna())) is not None:
         return "dates", when.dropna().astype(str).astype("category")
     if numbers is not None and (wanted or not _is_identifier(name, words, numbers.dropna())):
