@@ -213,6 +213,7 @@ def test_weak_evidence_does_not_settle_the_decimal_mark(other, prices, read):
         ("order number", lambda i: 5000 + 37 * (i % 20)),
         ("sale date", lambda i: 45296 + 3 * (i % 20)),
         ("Beleg", lambda i: 700100 + i // 2),
+        ("Rechnung", lambda i: 2024000 + 5 * i + i % 4),
         ("branch office", lambda i: f"{i * 97:05}"),
         ("family", lambda i: f"{i // 3:03}"),
         ("host", lambda i: f"192.168.100.{100 + i}"),
@@ -275,3 +276,9 @@ def test_a_far_off_cell_on_another_sheet_does_not_matter(far_off, frame, tmp_pat
         notes = book.book.create_sheet("notes")
         notes["A1"] = notes[far_off] = "a note"
     assert_same(read_table(tmp_path / "table.xlsx", "price"), frame)
+
+
+def test_measurements_that_rise_are_features(frame, read):
+    steps = np.random.default_rng(0).integers(1, 9, 50).cumsum()
+    rising = {"population": 2_024_000 + 900 * steps, "car": 150_000 + steps, "lorry": 1_200_000 + 40 * steps}
+    assert read(csv(frame.assign(**rising))).features == ["area", *rising]

@@ -31,6 +31,7 @@ _UNIX_SECONDS = 1e9, 2e9  # 2001 to 2033: amounts seldom keep within a factor of
 _SHEET_DAYS = 10_000, 60_000  # 1927 to 2064: amounts often do, so the name must say "date" too
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_]))|[a-z]Date$|[Dd]atum$")
 _NEARLY_ALL = 0.95  # leaves room for a code such as 0 or 99999999
+_SERIAL_SKIP = 20  # invoice numbers skip a few; a population or a mileage in the millions takes longer steps
 _ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode|phone|sku|subject|patient|participant))$|[a-z]I[dD]$")
 _COUNTER = re.compile(
     r"(?i:(^|[\W_])(index|no|nr|num|number|key|code|ref|row|rownames|invoice|order|date)\.?$)"
@@ -153,7 +154,8 @@ def _is_identifier(name: str, words: pd.Series, numbers: pd.Series) -> bool:
         return False
     is_long = 1000 <= numbers.min() <= numbers.max() < 10 * numbers.min()
     is_counter = _COUNTER.search(name) and (numbers.is_unique or is_long)
-    is_serial = numbers.min() >= 10_000 and numbers.diff().dropna().isin([0, 1]).mean() > 0.9
+    steps, longest = numbers.diff().dropna(), _SERIAL_SKIP if numbers.min() >= 1_000_000 else 1
+    is_serial = numbers.min() >= 10_000 and steps.between(0, longest).mean() > 0.9
     is_padded = matches(words, r"0\d{2,}|[a-z]\d{4,}").mean() > 0.02  # 007 is a code, but 07 may be an hour
     return bool(_ID.search(name) or is_counter or is_serial or is_padded)
 
