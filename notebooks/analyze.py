@@ -290,6 +290,11 @@ def best_cause(findings: Findings, question: str) -> pd.Series | None:
     return causes.loc[merit.idxmax()] if len(causes) else None
 
 
+def counted_shares(findings: Findings) -> list[str]:
+    """Each branch's share of the analysed rows, as one would count it in rows.csv."""
+    return [f"{(findings.rows.branch == branch).mean():.0%}" for branch in range(findings.model.n_branches_)]
+
+
 def faults(rows: pd.DataFrame) -> pd.Series:
     """Say what is wrong with each of these corrupt rows."""
     slips = [f"a slipped decimal or another unit (×{number(factor)})" for factor in rows.factor]
@@ -308,7 +313,7 @@ def _laws(findings: Findings) -> tuple[str, str]:
     model, target, causes = findings.model, quoted(findings.table.target), findings.causes
     answer, text = "one law.", f"Rows with similar features do not fall into separate groups of {target}."
     if model.n_branches_ > 1:
-        shares, p = ", ".join(f"{share:.0%}" for share in model.shares_), model.test_.pvalue
+        shares, p = ", ".join(counted_shares(findings)), model.test_.pvalue
         answer, level = f"{model.n_branches_} laws.", "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
         text = f"{target} falls on separate branches ({shares} of the rows), with a gap between ({level})."
     text += f" The count is the same in {findings.stability * RESAMPLES:.0f} of {RESAMPLES} resamples."
@@ -551,7 +556,7 @@ show_figure(figure, caption, alt="The target with its laws, and a histogram")
 summary = model.summary()
 laws = pd.DataFrame(
     {
-        "share": summary.share.map("{:.0%}".format),
+        "share": counted_shares(findings),
         "target from": summary.y_low,
         "to": summary.y_high,
         "noise": [

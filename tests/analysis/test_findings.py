@@ -221,3 +221,8 @@ def test_bands_are_told_from_causes_where_no_other_feature_helps(y, column, is_c
     columns = pd.DataFrame({"level": column, "idle": np.random.default_rng(1).random(len(y))}, dtype=float)
     assert notebook._copies(columns, pd.Series(y, name="y")) == ["level"] * is_copy
     assert notebook._copies(columns[["level"]], pd.Series(y, name="y")) == []
+
+
+def test_the_shares_are_those_counted_in_the_rows(analyze):
+    y = np.where(POSITION % 20 == 0, -9999, LINE + 60 * (POSITION % 4 == 1))
+    assert "(70%, 25% of the rows)" in analyze(y=y)[2][0]
