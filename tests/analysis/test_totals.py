@@ -91,3 +91,15 @@ def test_chance_sums_lose_no_row(kind):
     for seed in range(20):
         y = ORDINARY[kind](np.random.default_rng(seed))
         assert not any(found({"y": y, "multiple": 3 * y, "position": np.arange(len(y))}))
+
+
+@pytest.mark.parametrize("footer", [["mean"], ["sum", "mean"], ["mean", "sum"]])
+def test_an_average_needs_no_label(footer):
+    rows = pd.DataFrame({"y": AMOUNTS["money"], "qty": np.where(QTY == 7, np.nan, QTY)})
+    table = pd.concat([rows, rows.agg(footer).round(2)], ignore_index=True)
+    assert found(table) == [False] * len(rows) + [True] * len(footer)
+
+
+def test_a_last_row_that_is_merely_typical_is_data():
+    dose = np.array([1, 2, 3] * 20 + [2])
+    assert not any(found({"y": 5 * dose, "dose": dose}))

@@ -9,6 +9,7 @@ from lossbook.inputs import Floats
 _ROUNDING = 1e-3  # of a total: its parts may have been rounded
 _ROUGHLY = 1e-2  # of a sum: a series of rounded numbers keeps its rule only so well
 _MOST_COLUMNS = 8  # each one more is another opportunity for a chance sum
+_FOOTER = 3  # rows: room for a total, an average and one more
 _DEEPEST = 4  # levels of totals, such as month, quarter, year and all
 _FLOAT_NOISE = 1e-6  # of a column's largest value: single precision blurs smaller differences
 _PROOF = 5.0  # log10 of the odds against chance, after tolls: high, since many sums are tried
@@ -19,14 +20,28 @@ _PATIENCE = 20  # totals in a row that prove nothing, as those of one-row groups
 def find_totals(texts: pd.DataFrame, numbers: pd.DataFrame) -> pd.Series:
     """Mark the rows of totals. The first column of `numbers` is the target."""
     y = numbers.iloc[:, 0]
-    rest = numbers.iloc[:, :_MOST_COLUMNS].dropna(how="all").fillna(0)
+    rest = _without_average(numbers.iloc[:, :_MOST_COLUMNS].dropna(how="all"))  # it may stand above a total
     # A run with one level of subtotals in it adds up to twice its total, and so on. Peel the outermost first.
     for depth in range(_DEEPEST, 0, -1):
         for rows in (rest, rest[::-1]):  # a total stands below its run, or above
-            if chain := _chain(rows.to_numpy(), depth):
+            if chain := _chain(rows.fillna(0).to_numpy(), depth):
                 rest = rest.drop(rows.index[chain])
                 break
-    return _labelled(texts, y) | (y.notna() & ~y.index.isin(rest.index))
+    return _labelled(texts, y) | (y.notna() & ~y.index.isin(_without_average(rest).index))
+
+
+def _without_average(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop a row of the footer that is the mean of the rows above, in the target and a feature."""
+    for at in range(2, len(rows))[-_FOOTER:]:
+        above = rows.iloc[:at]
+        step = above.apply(lambda column: column.drop_duplicates().sort_values().diff().min())
+        step = step.where((above == rows.iloc[at]).any(), step / 100)  # a mean of counts gets two decimals
+        # An ordinary row comes this close to the mean about so often, given how finely it is recorded.
+        chance = np.maximum(step, 2 * (rows.iloc[at] - above.mean()).abs()) / above.std()
+        best = chance.iloc[0], chance.iloc[1:].min()
+        if max(best) < 1 and np.prod(best) < 10**-_PROOF:
+            return rows.drop(rows.index[at])
+    return rows
 
 
 def _chain(values: Floats, depth: int) -> list[int]:
@@ -83,7 +98,7 @@ def _labelled(texts: pd.DataFrame, y: pd.Series) -> pd.Series:
     for _, text in texts.items():
         labelled |= matches(text, r"(.*\W)?(totals?|totale|sum|summe|gesamt|ergebnis)(\W.*)?")
         found |= matches(text, r"(.*\W)?(sub-?totals?|grand total|zwischensumme)(\W.*)?")
-        footer = text.tail(3)[matches(text.tail(3), "(totals?|sum|mean|average):?")]
+        footer = text.tail(_FOOTER)[matches(text.tail(_FOOTER), "(totals?|sum|mean|average):?")]
         found[[row for row, label in footer.items() if (text == label).sum() == 1]] = True
     running = y.mask(labelled | found).fillna(0).cumsum()[labelled | found]
     for added_up in (running, running.diff(), -running.diff(-1)):  # all rows above, its group above, or below
