@@ -19,9 +19,8 @@ RESULTS = ("weight", "branch", "branch_probability", "expected", "note", "fault"
 GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
 _WEEKDAY = r"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*|[a-z]{2})\.?,? +|\w+, )?"
 _DATE = (
-    rf"{_WEEKDAY}\d{{4}}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?"
+    rf"{_WEEKDAY}(\d{{4}}[-/.]\d\d?[-/.]\d\d?(T.*)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}}))( .*)?"
     r"|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
-    rf"|{_WEEKDAY}\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})( .*)?"
     rf"|{_WEEKDAY}(\d\d?(st|nd|rd|th)?[-/. ]+)?"
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
 )
