@@ -33,7 +33,7 @@ from threadpoolctl import threadpool_limits
 from lossbook import BranchRegressor, vi_weights
 from lossbook.analysis import listed, quoted
 from lossbook.analysis.causes import explained, repeats_target, views
-from lossbook.analysis.columns import FEATURE_KINDS, RESULTS, Table, read_table
+from lossbook.analysis.columns import FEATURE_KINDS, GAP, RESULTS, Table, read_table
 from lossbook.analysis.numbers import matches
 from lossbook.inputs import Floats
 from lossbook.report import style
@@ -46,6 +46,11 @@ MEASURES = {"MAE": "mean absolute error", "RMSE": "root mean square error", "bia
 PARTLY, CLEARLY, WHOLLY = 0.15, 0.5, 0.85  # shares of variance that a column explains
 _SPLIT_ROWS = 500  # enough to see a split that is worth telling
 _FEW_VALUES = 8  # a feature with no more may be a code for groups
+_BAND_ROWS = 20  # with fewer to a value, the groups of a precise law may touch as if they had been cut
+_LONE_ROWS = (
+    0.2  # of the blocks under merged cells: with more blocks of one row, the cells are just scattered
+)
+_BLANKS, _BLOCKS = "the pattern of blanks in ", "the block of rows under each entry of "
 
 
 @dataclass(frozen=True)
@@ -104,15 +109,28 @@ def _matrix(columns: pd.DataFrame) -> pd.DataFrame:
 
 
 def _copies(columns: pd.DataFrame, y: pd.Series) -> list[str]:
-    """Which columns order the rows just as the target does? None, unless another tells of it: a law may be exact."""
-    copies = [
+    """Which columns are the target in bands, or order the rows just as it does?
+
+    The feature of an exact law does so too. So only broad bands count, unless another column tells of the target.
+    """
+    levels, one_branch = columns.nunique(), pd.Series(0, y.index)
+    banded = [
         name
-        for name, column in columns.select_dtypes(float).items()
-        if min(column.nunique(), y.nunique()) > 2 * _FEW_VALUES
+        for name in levels.index[2 * levels <= y.nunique()]
+        if repeats_target(columns[name].astype("category"), y, pd.DataFrame(), one_branch)
+    ]
+    rescaled = [
+        name
+        for name, column in columns.drop(columns=banded).select_dtypes(float).items()
+        if min(levels[name], y.nunique()) > 2 * _FEW_VALUES
         and any((np.diff(way[np.lexsort([way, y])]) >= 0).all() for way in np.outer([1, -1], column))
     ]
+    copies = banded + rescaled
     rest, order = columns.drop(columns=copies), y.rank().to_numpy()
-    return copies if copies and any(explained(rest[name], order) for name in rest) else []
+    if copies and any(explained(rest[name], order) for name in rest):
+        return copies
+    broad = [name for name in banded if levels[name] * _BAND_ROWS <= len(y)]
+    return broad if (levels.drop(broad) > 1).any() else []
 
 
 def _telling_features(columns: pd.DataFrame, y: pd.Series) -> list[str]:
@@ -162,7 +180,8 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
     values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
     found = []
     for name, column in values.items():
-        for way, view in views(column, is_date=table.kinds.get(name) == "dates").items():
+        ways = _blank_views(table, name, rows.index) if name and name not in features else {}
+        for way, view in (ways | views(column, is_date=table.kinds.get(name) == "dates")).items():
             shares = {question: explained(view[sound], answer) for question, answer in answers.items()}
             shares["corrupt"] = explained(view, 1.0 - sound.to_numpy())
             repeats = name in copies
@@ -174,6 +193,19 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
             roles["is_label"] = _is_label(view[sound], answers["branch" if branch.any() else "error"])
             found.append({"column": name, "way": way, **shares, **roles})
     return pd.DataFrame(found)
+
+
+def _blank_views(table: Table, name: str, rows: pd.Index) -> dict[str, pd.Series]:
+    """A blank may mean "no", or "as above": merged cells have their entry in the first row only."""
+    cells = table.cells[name].str.strip()
+    is_blank = matches(cells[rows], GAP)
+    if is_blank.nunique() < 2 or table.kinds[name] == "results of lossbook":
+        return {}
+    ways = {_BLANKS: is_blank.astype("category")}
+    block = (cells != "").astype(int).cumsum()[table.set_aside == ""]
+    if block.min() > 0 and (block.value_counts() == 1).mean() <= _LONE_ROWS:
+        ways[_BLOCKS] = cells.mask(cells == "").ffill()[rows].astype("category")
+    return ways
 
 
 def _is_label(column: pd.Series, answer: Floats) -> bool:
@@ -258,6 +290,11 @@ def best_cause(findings: Findings, question: str) -> pd.Series | None:
     return causes.loc[merit.idxmax()] if len(causes) else None
 
 
+def counted_shares(findings: Findings) -> list[str]:
+    """Each branch's share of the analysed rows, as one would count it in rows.csv."""
+    return [f"{(findings.rows.branch == branch).mean():.0%}" for branch in range(findings.model.n_branches_)]
+
+
 def faults(rows: pd.DataFrame) -> pd.Series:
     """Say what is wrong with each of these corrupt rows."""
     slips = [f"a slipped decimal or another unit (×{number(factor)})" for factor in rows.factor]
@@ -276,13 +313,15 @@ def _laws(findings: Findings) -> tuple[str, str]:
     model, target, causes = findings.model, quoted(findings.table.target), findings.causes
     answer, text = "one law.", f"Rows with similar features do not fall into separate groups of {target}."
     if model.n_branches_ > 1:
-        shares, p = ", ".join(f"{share:.0%}" for share in model.shares_), model.test_.pvalue
+        shares, p = ", ".join(counted_shares(findings)), model.test_.pvalue
         answer, level = f"{model.n_branches_} laws.", "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
         text = f"{target} falls on separate branches ({shares} of the rows), with a gap between ({level})."
     text += f" The count is the same in {findings.stability * RESAMPLES:.0f} of {RESAMPLES} resamples."
     text += _explanation(findings)
     if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
         text += f" Not counted as a cause: {listed(copies, 5)}, in step with the target."
+        if left_out := [name for name in findings.table.features if name in {*copies} - {*findings.features}]:
+            text += f" Left out of the features for that reason: {listed(left_out, 5)}."
         text += " If a column was computed from the target, keep it out of the features."
     if model.n_branches_ == 1 and _is_formula(findings):
         text += (
@@ -313,14 +352,20 @@ def _explanation(findings: Findings) -> str:
     role = "is itself the split: it tells the branches apart" if is_mixed else _ABSORBED
     text = f" The feature {quoted(split)} {role}." * bool(split)
     if (cause := best_cause(findings, question)) is None or (split and not cause.column):
-        untried = [name for name in table.cells if name not in {*causes.column, table.target}]
-        untried = [name for name in untried if table.cells[name].nunique() > 1]
+        tried = {*causes.column[causes.way != _BLANKS], table.target}
+        untried = [name for name in table.cells if name not in tried]
+        untried = [name for name in untried if table.cells[name][table.cells[name] != ""].nunique() > 1]
         none = " Neither the row order nor any one column that was tried seems to cause the split."
         return text or (none + f" Not tried: {listed(untried, 5)}." * bool(untried)) * is_mixed
-    if (kind := table.kinds.get(cause.column)) in FEATURE_KINDS and not cause.is_label:
+    kind = table.kinds.get(cause.column)
+    if cause.way == _BLANKS:
+        advice = "add a column that says whether it is filled, if that is known before the target"
+    elif cause.way == _BLOCKS:
+        advice = "copy each entry into the blanks below it, and allow each group its own level"
+    elif kind in FEATURE_KINDS and not cause.is_label:
         advice = "add it to your model, if it is known before the target"
     elif cause.way:
-        advice = f"put {cause.way}each date in a column of its own, and add that to your model"
+        advice = f"put {cause.way}each row in a column of its own, and add that to your model"
     elif kind == "numbers with many gaps":
         advice = "fill its gaps, and add it to your model"
     elif cause.is_label or (kind not in (None, "dates") and not cause.is_order):
@@ -511,7 +556,7 @@ show_figure(figure, caption, alt="The target with its laws, and a histogram")
 summary = model.summary()
 laws = pd.DataFrame(
     {
-        "share": summary.share.map("{:.0%}".format),
+        "share": counted_shares(findings),
         "target from": summary.y_low,
         "to": summary.y_high,
         "noise": [
@@ -527,7 +572,7 @@ formulas = summary[["formula", "where"]].rename(columns={"where": "features"})
 show_table(formulas, "Each branch's law; ± gives a 95% interval")
 
 cause = best_cause(findings, "branch")
-if cause is not None and table.kinds.get(cause.column) in ("categories", "numbers"):
+if cause is not None and not cause.way and table.kinds.get(cause.column) in ("categories", "numbers"):
     branch = rows.branch[rows.branch >= 0].map("branch {}".format)
     column = table.values.loc[branch.index, cause.column]
     if column.dtype == "category":

@@ -83,6 +83,10 @@ def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
         (POSITION > 250, {}, "The row order best explains the split"),
         (POSITION > 250, {"on": DAYS.strftime("%d/%m/%Y")}, "The unused column “on” best explains"),
         (DAYS.weekday > 4, {"on": DAYS.strftime("%d.%m.%y")}, "The weekday of the unused column “on” best"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%a %d %b %Y")}, "The weekday of"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%A %Y-%m-%d")}, "The weekday of"),
+        (DAYS.weekday > 4, {"on": DAYS.strftime("%a %d.%m.%Y").str.replace("Sun", "So.")}, "The weekday of"),
+        (DRAW < 1 / 3, {"at": pd.to_datetime(DRAW, unit="D").strftime("%H:%M")}, "The hour of"),
         (DAYS.weekday > 4, {"on": DAYS.strftime("%Y%m%d")}, "The weekday of"),
         (DAYS.weekday > 4, {"on": DAYS.strftime("%Y%m%d0930")}, "The weekday of"),
         (DAYS.weekday > 4, {"on": DAYS.as_unit("s").astype(int)}, "The weekday of"),
@@ -91,6 +95,13 @@ def test_a_minority_is_a_branch_and_keeps_its_weight(second, analyze):
         (POSITION % 80 % 3 == 0, {"who": [f"p{i % 80}" for i in POSITION]}, "rows of one subject or group"),
         (POSITION % 40 % 3 == 0, {"who": POSITION % 40}, "rows of one subject or group"),
         (OTHER, {"remark": [f"r{i}" for i in POSITION]}, "Not tried: “remark”."),
+        (OTHER, {"bonus": np.where(OTHER, "x", "")}, "The pattern of blanks in the unused column “bonus”"),
+        (OTHER, {"bonus": np.where(OTHER, "1", "-")}, "The pattern of blanks"),
+        (OTHER, {"coupon": np.where(OTHER, [f"c-{i}" for i in POSITION], "")}, "The pattern of blanks"),
+        (OTHER, {"returned": DAYS.where(OTHER)}, "The pattern of blanks"),
+        (POSITION // 40 % 2, {"team": [f"t{i}" * (i % 40 == 0) for i in range(ROWS)]}, "The block of rows"),
+        (POSITION > 250, {"remark": [f"r{i}" * (i % 5 < 2) for i in range(ROWS)]}, "The row order best"),
+        (OTHER, {"remark": [f"r{i}" * (i % 5 < 2) for i in range(ROWS)]}, "Not tried: “remark”."),
         (X > 5, {}, "The feature “x” is itself the split"),
         (OTHER, {"machine": 1 + OTHER}, "The feature “machine” is itself the split"),
     ],
@@ -175,3 +186,43 @@ def test_a_step_in_a_less_telling_feature_is_named(analyze):
     _, answers, texts = analyze(y=LINE + 25 * (DRAW > 0.6), load=(100 * DRAW).round(1))
     assert answers[0] == "One law."
     assert "The feature “load” is itself the split" in texts[0]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda y: 1 * (y < 90),
+        lambda y: pd.qcut(y, 5, labels=False),
+        lambda y: y // 20 * 20,
+        lambda y: y // 4,
+    ],
+    ids=["a flag", "fifths", "rounded down", "narrow bands"],
+)
+def test_the_target_in_bands_is_no_default_feature(cut, analyze):
+    y = LINE + 30 * OTHER
+    findings, answers, texts = analyze(y=y, level=cut(y))
+    assert (findings.features, answers[0]) == (["x"], "2 laws.")
+    assert "Left out of the features for that reason: “level”." in texts[0]
+
+
+@pytest.mark.parametrize(
+    ("y", "column", "is_copy"),
+    [
+        (NOISE, NOISE > 1, True),
+        (X.round() // 2, X.round() >= 8, True),
+        (NOISE + 15 * OTHER, OTHER, False),
+        (10 * X.round() + POSITION % 3, X.round(), False),
+        (3 * X.round(), X.round(), False),
+        ((8 * (POSITION % 10) + NOISE / 2)[:50], POSITION[:50] % 10, False),
+    ],
+    ids=["a weak law", "a rating", "a valley", "a precise law", "an exact law", "a small table"],
+)
+def test_bands_are_told_from_causes_where_no_other_feature_helps(y, column, is_copy):
+    columns = pd.DataFrame({"level": column, "idle": np.random.default_rng(1).random(len(y))}, dtype=float)
+    assert notebook._copies(columns, pd.Series(y, name="y")) == ["level"] * is_copy
+    assert notebook._copies(columns[["level"]], pd.Series(y, name="y")) == []
+
+
+def test_the_shares_are_those_counted_in_the_rows(analyze):
+    y = np.where(POSITION % 20 == 0, -9999, LINE + 60 * (POSITION % 4 == 1))
+    assert "(70%, 25% of the rows)" in analyze(y=y)[2][0]

@@ -16,11 +16,13 @@ from lossbook.analysis.totals import find_totals
 FEWEST_ROWS, MOST_LEVELS = 40, 50
 FEATURE_KINDS = ("numbers", "categories")
 RESULTS = ("weight", "branch", "branch_probability", "expected", "note", "fault", "suspicion", "source_row")
-_GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
+GAP = r"|na|n/a|n\.a\.|nan|null|none|missing|[-+]?inf|[-–—?.]+|#[a-z/0]+[!?]?"
+_WEEKDAY = r"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*|[a-z]{2})\.?,? +|\w+, )?"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?(T.*| .*)?|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
-    r"|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})( .*)?"
-    r"|(\w+, )?(\d\d?[-/. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
+    rf"{_WEEKDAY}(\d{{4}}[-/.]\d\d?[-/.]\d\d?(T.*)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}}))( .*)?"
+    r"|\d{4}-\d\d|(0?[1-9]|1[0-2])[-/.](19|20)\d\d|\d\d?:\d\d.*"
+    rf"|{_WEEKDAY}(\d\d?(st|nd|rd|th)?[-/. ]+)?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+\d\d?.*"
 )
 _NO_NUMBER = _DATE + r"|([12]?\d?\d\.){3}[12]?\d?\d"  # 01.2024 and 192.168.100.101 only look like numbers
 _DIGIT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -28,6 +30,7 @@ _UNIX_SECONDS = 1e9, 2e9  # 2001 to 2033: amounts seldom keep within a factor of
 _SHEET_DAYS = 10_000, 60_000  # 1927 to 2064: amounts often do, so the name must say "date" too
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_]))|[a-z]Date$|[Dd]atum$")
 _NEARLY_ALL = 0.95  # leaves room for a code such as 0 or 99999999
+_SERIAL_SKIP = 20  # invoice numbers skip a few; a population or a mileage in the millions takes longer steps
 _ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode|phone|sku|subject|patient|participant))$|[a-z]I[dD]$")
 _COUNTER = re.compile(
     r"(?i:(^|[\W_])(index|no|nr|num|number|key|code|ref|row|rownames|invoice|order|date)\.?$)"
@@ -67,7 +70,7 @@ def read_table(
     named = list(dict.fromkeys(find_column(name, list(cells)) for name in features))
     _enough(len(cells), "below its header")
     texts = {name: text.str.strip() for name, text in cells.items()}
-    words = {name: text[~matches(text, _GAP)] for name, text in texts.items()}
+    words = {name: text[~matches(text, GAP)] for name, text in texts.items()}
     ours = _earlier_results(cells) - {target, *named}
     codes = {name for name, text in words.items() if matches(text.head(1000), _NO_NUMBER).mean() >= 0.8}
     plain = {name: text for name, text in words.items() if name not in ours | codes}
@@ -106,7 +109,8 @@ def _kind(
 ) -> tuple[str, pd.Series | float]:
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
     if (levels := (words if numbers is None else numbers).nunique()) < 2:
-        return ("the same in every row" if levels else "empty"), np.nan
+        constant = "the same in every row" if len(words) == len(text) else "one value, or blank"
+        return (constant if levels else "empty"), np.nan
     if numbers is not None and not wanted and (when := _as_dates(name, numbers.dropna())) is not None:
         return "dates", when.dropna().astype(str).astype("category")
     if numbers is not None and (wanted or not _is_identifier(name, words, numbers.dropna())):
@@ -149,7 +153,8 @@ def _is_identifier(name: str, words: pd.Series, numbers: pd.Series) -> bool:
         return False
     is_long = 1000 <= numbers.min() <= numbers.max() < 10 * numbers.min()
     is_counter = _COUNTER.search(name) and (numbers.is_unique or is_long)
-    is_serial = numbers.min() >= 10_000 and numbers.diff().dropna().isin([0, 1]).mean() > 0.9
+    steps, longest = numbers.diff().dropna(), _SERIAL_SKIP if numbers.min() >= 1_000_000 else 1
+    is_serial = numbers.min() >= 10_000 and steps.between(0, longest).mean() > 0.9
     is_padded = matches(words, r"0\d{2,}|[a-z]\d{4,}").mean() > 0.02  # 007 is a code, but 07 may be an hour
     return bool(_ID.search(name) or is_counter or is_serial or is_padded)
 
