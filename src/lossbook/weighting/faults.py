@@ -133,11 +133,12 @@ def _stray_features(X: Floats, y: Floats) -> np.ndarray:
 def _far_above(X: Floats) -> np.ndarray:
     """Which values lie STRAY_STEPS above their column's median? Steps grow as a log-normal column's would.
 
-    One step less will do beyond a gap that is as wide as the range of all other values.
+    For a few values, one step less will do beyond a gap that is as wide as the range of all other values.
     """
     low, middle, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
     growth = ((high - middle) / np.where(low < middle, middle - low, np.inf)).clip(1, 1e6)
     near, far = middle + (high - middle) * np.cumsum(growth ** np.c_[:STRAY_STEPS], axis=0)[-2:]
     top = np.where(near < X, middle, X).max(axis=0)
-    is_alone = (near < X) & (np.where(near < X, X, np.inf).min(axis=0) - top > top - X.min(axis=0))
+    gap = np.where(near < X, X, np.inf).min(axis=0) - top
+    is_alone = (near < X) & (gap > top - X.min(axis=0)) & (np.sum(near < X, axis=0) <= FEW)
     return ((far < X) | is_alone) & (low < middle) & (middle < high)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from lossbook.inputs import Floats
+from lossbook.weighting.guesses import spread
 from lossbook.weighting.noise import NEAREST_HEAP
-from lossbook.weighting.rounds import CERTAIN, MIN_ROWS, WARY_ROUNDS, settle, wary_trust
+from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, TIGHT, WARY_ROUNDS, settle, wary_trust
 
 DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
 DECADE, FAR_OFF = np.log(10), np.log(5)  # in logs: a slip, and one that noise has halved
+NEAR_OFF = np.log(3)  # from here to FAR_OFF lies the valley between noise and slips,
+APART = 3  # and slips are this many times the rows in it; a mere tail has about as many
 FEW_OFF = 0.002  # no more than this share of rows so far off is mere noise, and not worth a second judging
 LOOSE = 0.5  # where the usual error in logs is larger, noise reaches a decade
 MOST_WRONG_SIGNS = 0.2  # if more targets are 0 or of the other sign, the scale truly goes there
@@ -31,7 +34,10 @@ def by_ratio(X: Floats, y: Floats, expected: Floats, passed: np.ndarray, rng: np
     is_tight = np.median(off[level >= np.median(level)]) < LOOSE  # `expected` is rough where it is small
     if is_tight and np.mean(passed[rows] & (off > FAR_OFF)) > FEW_OFF:
         found, error, scale = in_logs(X[rows], logs, rng)
-        odds[rows] = np.where((np.abs(error) > FAR_OFF) & (scale < LOOSE), found, -CERTAIN)
+        for away in np.outer([1, -1], error * (scale < LOOSE)):
+            far, between = away > FAR_OFF, (away > NEAR_OFF) & (away <= FAR_OFF)
+            if len(np.unique(logs[far & (found > CORRUPT)])) >= APART * between.sum():  # a floor counts once
+                odds[np.flatnonzero(rows)[far]] = found[far]
     return odds
 
 
@@ -46,7 +52,7 @@ def are_slips(y: Floats, expected: Floats, corrupt: np.ndarray) -> np.ndarray:
 
 
 def with_power_law(X: Floats, y: Floats) -> Floats:
-    """Add a feature: the product of powers of the others that fits best. Amounts and volumes follow one."""
+    """Add a feature: a product of powers of the others, if one fits tightly, as for amounts and volumes."""
     rows, factors = y > 0, np.log(X[:, X.min(axis=0) > 0])
     if not 0 < ROWS_PER_POWER * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
         return X
@@ -57,6 +63,8 @@ def with_power_law(X: Floats, y: Floats) -> Floats:
         fitted = terms @ np.linalg.lstsq(weighted @ terms[rows], weighted @ logs)[0]
         error = logs - fitted[rows]
         trust = wary_trust(error, np.median(np.abs(error)) + 1e-9)
+    if np.median(np.abs(error)) >= TIGHT * spread(logs):
+        return X
     return np.column_stack([X, np.exp((fitted - logs.max()).clip(None, DECADE))])
 
 
