@@ -145,6 +145,7 @@ def test_the_readme_sums_up_the_recorded_scorecard():
         ("kdd_within", "within {}"),
         ("weights_removed", "remove {} of the error"),
         ("weights_removed_viloss", "VILoss removes {}"),
+        ("weights_chance", "on {} real tables picked by chance"),
         ("laws_error", "mislabels {} of"),
         ("laws_peer_error", "best peer {}."),
         ("laws_real_error", "mislabels {}, and"),

@@ -392,3 +392,9 @@ def test_eight_and_nine_are_codes_after_a_rating_but_not_within_one():
     x, y = line(lambda y, z: (y / 15 + z).round())
     assert flagged(x, np.r_[np.resize([8, 9], 12), y[12:].clip(1, 5)]) == list(range(12))
     assert flagged(x, (y + 3).clip(1, 9)) == []
+
+
+def test_values_of_every_size_and_sign_are_not_peeled_away():
+    rng = np.random.default_rng(0)
+    y = 10 ** rng.uniform(-30, 30, 300) * rng.choice([-1, 1], 300, p=[0.1, 0.9])
+    assert len(flagged(rng.random(300), y)) < 150

@@ -24,6 +24,7 @@ from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, pi
 
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 SHARED_VERDICT = 0.25  # of the rows beyond a gap: if so many are corrupt, so are the rest
+MOST_FLAGGED = 0.5  # if more rows look corrupt, it is our picture of the noise that is wrong
 OTHER_ORDER = 10  # errors this many times all others say nothing of those, which are judged again alone
 
 
@@ -79,17 +80,19 @@ def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random
     if ratios.spans_decades(y[judged]) and not flat:
         return ratios.in_logs(X, np.log(y.clip(y[judged].min())), rng, judged)[0]
     unit = spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else 0
-    odds, error, _ = settle(ratios.with_power_law(X, y), y, judged, rng, unit)
+    features = ratios.with_power_law(X, y)
+    odds, error, _ = settle(features, y, judged, rng, unit)
     corrupt, expected = odds > CORRUPT, y - error
     plain = _of_another_order(np.abs(error).clip(spread(y)), corrupt) | ratios.are_slips(y, expected, corrupt)
-    if plain.any() and np.any(corrupt & ~plain):  # their heap may have drawn in the end of a true tail
-        odds[~plain] = _odds(X[~plain], y[~plain], sound[~plain], whole, rng)
-        return odds
+    # The heap of these rows may have drawn in the end of a true tail. Without them, it may be acquitted.
+    if plain.any() and np.any(corrupt & ~plain) and np.sum(judged & ~plain) >= MIN_ROWS:
+        rest = ~plain
+        odds[rest] = np.minimum(odds[rest], settle(features[rest], y[rest], judged[rest], rng, unit)[0])
     X, y, expected, own = X[judged], y[judged], expected[judged], odds[judged]
     own = np.maximum(own, ratios.tenths(y, expected))
     if ratios.keeps_its_sign(whole):
         own = np.maximum(own, ratios.by_ratio(X, y, expected, own < CORRUPT, rng))
-    odds[judged] = own
+    odds[judged] = own if np.mean(own > CORRUPT) <= MOST_FLAGGED else own.clip(None, -CORRUPT)
     return np.where(sound, -CERTAIN, odds)
 
 
