@@ -770,10 +770,9 @@ if missed:
 # The tables come with packages of the R language. We read them through
 # [Rdatasets](https://vincentarelbundock.github.io/Rdatasets/), where each table's page credits the people who collected it.
 # Those people also recorded the groups. But a language model chose the tables and their columns, and judged which tables have
-# one law. So our list of tables is model-labelled, and the groups in them are not. The list, `book/real-tables.csv`, was fixed
-# before any method ran on it. We
-# developed our method on other tables. But an earlier version's errors on these showed us that overlapping groups needed
-# work, so the test is not fully blind.
+# one law. [The list](../../book/data.md#tables-from-rdatasets) was fixed before any method ran on it. We developed our method on other tables.
+# But we did run an earlier version on the tables in this list, and its errors led us to improve how it handles overlapping
+# groups. So the test is not fully blind.
 
 
 # %% tags=["shared"]

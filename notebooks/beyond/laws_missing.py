@@ -163,8 +163,8 @@ page.say(f"""
     treat one just under {LEVEL:g} as a hint only.
 
     The test has two safeguards against false alarms. First, noise is more likely to look like a small branch than like a large
-    one. So if a branch has under {RARE:.0%} of the rows, the p-value is multiplied by {RARE_FACTOR}. It is also raised if the
-    branches are apart only in a small corner of the table. Second, a flexible curve
+    one. So if a branch has under {RARE:.0%} of the rows, the p-value is multiplied by {RARE_FACTOR}. We also increase the p-value
+    if the branches are apart over only a small range of the features. Second, a flexible curve
     can pass through a few rows by luck. So if a branch has few rows, we measure each row's distance from a curve that was
     fitted without that row.
 """)

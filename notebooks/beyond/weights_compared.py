@@ -131,12 +131,13 @@ page.expect(
 # | All rows count towards the spread. | A pile of equal targets, such as many zeros, makes the spread too small. | Rows on a pile keep their weight and help to predict the centre. The spread is estimated from the other rows. |
 # | The weight falls steadily with the distance. | Sound rows get unequal weights. And weights whose mean is not 1 change the size of the training steps. | The weight is the probability that the row is sound. The weights are then scaled to mean 1. |
 #
-# High and low targets each get their own test. Corruption often goes both ways, so if one test finds some, the other becomes
-# stricter. Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
+# High and low targets each get their own test. A table with targets that are too low often has some that are too high as
+# well. So if one test finds corrupt rows, the other flags rows more readily.
+# Suppose that a table of counts has a cluster of negative values, which are clearly wrong.
 # Then its very large counts become more suspect too, and may lose weight.
 #
 # Errors are also judged as ratios. A price of 20 that should be 200 is a small error beside the noise of prices near 5,000. But
-# it is a tenth of what it should be, and few sound prices are.
+# it is only a tenth of the predicted price, and a sound price is rarely that far off.
 #
 # If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they have no factor for uniqueness.
 #

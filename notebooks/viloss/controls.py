@@ -583,8 +583,8 @@ page.expect(
 )
 page.answer(f"""
     Mostly because it discounts corrupted targets. If we corrupt the generated sets far more than our readings do, it
-    makes the error up to {paper.words(both.gain.max(), "mae")}. Wherever we try the weight's two factors
-    apart on corrupted data, the gain comes from abnormality. The other factor, uniqueness, helps only on KDD. On generated sets without corruption there is hardly any gain, however crowded
+    makes the error up to {paper.words(both.gain.max(), "mae")}. When we test each of the weight's two
+    factors alone on corrupted data, the gain comes from abnormality. The other factor, uniqueness, helps only on KDD. On generated sets without corruption there is hardly any gain, however crowded
     the rows are.
 """)
 
