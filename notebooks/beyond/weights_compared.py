@@ -699,7 +699,7 @@ page.say(
 #
 # Tables that we chose may flatter the method. So we also let chance pick tables from Rdatasets, and in each a target and up to
 # three features. We add no errors, and check the first two aims. We had tried the method on most of these tables before,
-# usually with other columns.
+# usually with other columns, and one of these picks led us to a fix.
 
 
 # %% tags=["shared"]
