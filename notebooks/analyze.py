@@ -47,9 +47,8 @@ PARTLY, CLEARLY, WHOLLY = 0.15, 0.5, 0.85  # shares of variance that a column ex
 _SPLIT_ROWS = 500  # enough to see a split that is worth telling
 _FEW_VALUES = 8  # a feature with no more may be a code for groups
 _BAND_ROWS = 20  # with fewer to a value, the groups of a precise law may touch as if they had been cut
-_LONE_ROWS = (
-    0.2  # of the blocks under merged cells: with more blocks of one row, the cells are just scattered
-)
+# Of the blocks under merged cells: with more blocks of one row, the cells are just scattered.
+_LONE_ROWS = 0.2
 _BLANKS, _BLOCKS = "the pattern of blanks in ", "the block of rows under each entry of "
 
 

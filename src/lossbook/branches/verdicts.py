@@ -40,9 +40,8 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
             odds = log_odds(error, np.full(count, scale), trust, deviation)
             suspicion[rows] = np.maximum(odds, tenths(y[rows], y[rows] - error))
         else:
-            suspicion[rows] = judge(
-                X[rows], y[rows], np.random.default_rng(random_state)
-            )  # as in robust_weights
+            # With a fresh generator, so that one law gets the verdicts of `robust_weights`.
+            suspicion[rows] = judge(X[rows], y[rows], np.random.default_rng(random_state))
     return suspicion.clip(-CERTAIN, CERTAIN)
 
 

@@ -201,9 +201,8 @@ def _syntax(code: CodeType, file: str) -> _Syntax:
     nodes: list[ast.AST] = []
     text = _dump(found[max(found)], nodes) if found else ""
     if found and Path(file).is_file() and code not in _compiled(source):
-        text += _hash(
-            marshal.dumps(code)
-        )  # edited since its import: the results must pass for neither version
+        # The file was edited since its import, and the results must pass for neither version.
+        text += _hash(marshal.dumps(code))
     written = {node.id for node in nodes if isinstance(node, ast.Name)}
     return _Syntax(
         text,

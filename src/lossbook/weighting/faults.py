@@ -103,9 +103,8 @@ def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> boo
     if coded.sum() < FEW or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
         return False
     ordinary = X[~coded, position]
-    if (
-        np.abs(X[coded, position] - ordinary.mean()).min() < NOTABLE * ordinary.std()
-    ):  # as 0 is in a long tail
+    # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
+    if np.abs(X[coded, position] - ordinary.mean()).min() < NOTABLE * ordinary.std():
         return False
     tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
     line = LinearRegression().fit(X[~coded], tame[~coded])
