@@ -544,9 +544,6 @@ else:
 right.set_ylabel("rows")
 fit_axis(left.xaxis, letters=34)
 fit_axis(left.yaxis, letters=30)
-for points in left.collections:
-    if not len(points.get_facecolor()):  # hollow markers would fade away in grey print
-        points.set(alpha=1, linewidth=0.9, edgecolor=0.75 * points.get_edgecolor()[:, :3])
 left.get_legend().remove()
 figure.legend(loc="outside upper center", ncols=4, markerscale=1.5)
 show_figure(figure, caption, alt="The target with its laws, and a histogram")

@@ -227,8 +227,8 @@ def test_an_absurd_value_is_an_outlier_and_harms_nothing(value):
         ({}, X, np.c_[Y, Y], r"1d array.*\(400, 2\)"),
         ({}, X[:4], Y[:4], "too few rows"),
         ({"n_branches": 3}, X[:14], Y[:14], "too few rows"),
-        ({"n_branches": 0}, X, Y, "n_branches must be"),
-        ({"n_branches": 2.5}, X, Y, "n_branches must be"),
+        ({"n_branches": 0}, X, Y, "n_branches, unless .auto., must be"),
+        ({"n_branches": 2.5}, X, Y, "n_branches, unless .auto., must be"),
         ({"method": "em"}, X, Y, "method must be"),
     ],
 )

@@ -398,3 +398,34 @@ def test_values_of_every_size_and_sign_are_not_peeled_away():
     rng = np.random.default_rng(0)
     y = 10 ** rng.uniform(-30, 30, 300) * rng.choice([-1, 1], 300, p=[0.1, 0.9])
     assert len(flagged(rng.random(300), y)) < 150
+
+
+def test_favourite_values_are_sound():
+    spared = []
+    for rng in map(np.random.default_rng, range(16)):
+        seats = rng.choice(rng.normal(180, 70, 30).round(), 900, p=rng.dirichlet(np.full(30, 0.3)))
+        spared.append(len(flagged(rng.integers(2, size=900), seats)) <= 9)
+    assert sum(spared) >= 14
+
+
+@pytest.mark.parametrize("stuck", [[0], [0, 150, 200]])
+def test_a_stuck_sensor_is_no_favourite_value(stuck):
+    x, y = line(lambda y, z: (70 + y / 5 + 6 * z).round())
+    y[:21] = np.resize(stuck, 21)
+    assert set(range(21)) <= set(found := flagged(x, y))
+    assert len(found) <= 24
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_law_that_frays_in_one_place_is_sound(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random(1000)
+    y = 30 * x + rng.normal(size=1000) + (x < 0.25) * (rng.random(1000) < 0.25) * rng.uniform(5, 22, 1000)
+    assert len(flagged(x, y)) <= 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tail_of_many_decades_is_sound_beside_a_few_zeros(seed):
+    rng = np.random.default_rng(seed)
+    votes = np.r_[np.zeros(10), (5 * (1 + rng.pareto(0.55, 990))).round()]
+    assert robust_weights(rng.random(1000), votes).min() > 0.5

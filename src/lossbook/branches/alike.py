@@ -60,9 +60,8 @@ def _fitted(data: Sample, base: Curve, membership: Floats) -> Mixture:
         membership = density / (density.sum(axis=0) + STRAY_DENSITY)
     curves = tuple(replace(base, line=base.line + line) for line in lines)
     model = Mixture(curves, np.sqrt(variance[:, 0]), shares, data.span, data.grain, tail=TAILS[-1])
-    return replace(
-        model, evidence=model.refined(data, 0).evidence + (count - 1) * base.price
-    )  # one bend's price
+    shared = (count - 1) * base.price  # the common bends are paid for once
+    return replace(model, evidence=model.refined(data, 0).evidence + shared)
 
 
 def _shares(data: Sample, membership: Floats) -> Shares:

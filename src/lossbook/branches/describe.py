@@ -55,12 +55,15 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
 
 def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, position: int) -> None:
     """Draw each branch's rows against one feature. Corrupt rows far beyond the others sit at the edge."""
+    from matplotlib.colors import to_rgb
+
     x = X[:, position]
     for branch, marker, dash in zip(np.unique(labels[labels >= 0]), cycle(MARKERS), cycle(DASHES)):
         rows, colour = np.flatnonzero(labels == branch), f"C{branch}"
-        fill = colour if branch % 2 == 0 else "none"
-        look = {"marker": marker, "facecolors": fill, "edgecolors": colour, "linewidths": 0.6, "alpha": 0.6}
-        ax.scatter(x[rows], y[rows], 14, label=f"branch {branch}", **look)
+        filled = {"color": colour, "linewidths": 0.6, "alpha": 0.6}
+        hollow = {"facecolors": "none", "edgecolors": [0.75 * np.array(to_rgb(colour))], "linewidths": 0.9}
+        look = hollow if branch % 2 else filled  # a hollow marker is darker, or it would fade in grey print
+        ax.scatter(x[rows], y[rows], 14, marker=marker, label=f"branch {branch}", **look)
         if found.units.columns.tolist() == [position]:  # with more features, a law is no curve on the page
             rows = rows[np.argsort(x[rows])]
             ax.plot(x[rows], found.values(X[rows])[branch], color="#222222", linestyle=dash, linewidth=1.2)

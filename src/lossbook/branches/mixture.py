@@ -116,9 +116,8 @@ class Mixture:
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""
         shares = replace(self.shares, overall=self.shares.overall[order], weights=self.shares.weights[order])
-        return replace(
-            self, curves=tuple(self.curves[k] for k in order), noise=self.noise[order], shares=shares
-        )
+        curves = tuple(self.curves[k] for k in order)
+        return replace(self, curves=curves, noise=self.noise[order], shares=shares)
 
     def _price(self, n_rows: int) -> float:
         noise_and_share = len(self) * log(n_rows)  # two parameters a branch, as in BIC

@@ -1,6 +1,5 @@
 """`BranchRegressor`: the scikit-learn face of the search and of the paper's loop."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import ThreadpoolController
 
+from lossbook import inputs
 from lossbook.branches.describe import describe, draw
 from lossbook.branches.fitted import Branches
 from lossbook.branches.sample import prepare
@@ -147,7 +147,7 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             raise ValueError("this model was stored without its rows: fit it again")
         rng, (X, y), counts = np.random.default_rng(self.random_state), self._table, []
         _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng)
-        for _ in range(_count(resamples, "resamples")):
+        for _ in range(inputs.count("resamples", resamples)):
             rows = rng.permutation(len(data))[: min(round(RESAMPLE * len(data)), RESAMPLE_ROWS)]
             counts.append(len(Search(data[rows], rng).best()[0]))
         return pd.Series(counts, name="laws").value_counts(normalize=True).sort_index()
@@ -202,9 +202,8 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             X = as_matrix(X, "X")
         elif hasattr(X, "iloc") or np.ma.isMaskedArray(X):
             as_matrix(X, "X")  # for its errors, which name the column and the row, and see masks
-        return as_matrix(
-            validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False), "X"
-        )
+        X = validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False)
+        return as_matrix(X, "X")
 
     def _checked_pair(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
         if y is None:
@@ -217,17 +216,12 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
 
     def _checked_count(self, n_rows: int) -> int | None:
         """Check the parameters; return the number of branches asked for, or None for "auto"."""
-        if self.method not in ("mixture", "peel"):
-            raise ValueError(f"method must be 'mixture' or 'peel', got {self.method!r}")
-        count = None if self.n_branches == "auto" else _count(self.n_branches, "n_branches", "'auto' or ")
+        inputs.require_among("method", self.method, ("mixture", "peel"))
+        count = (
+            None if self.n_branches == "auto" else inputs.count("n_branches, unless 'auto',", self.n_branches)
+        )
         if n_rows < LEAST_ROWS * (count or 1):
             raise ValueError(
                 f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}"
             )
         return count
-
-
-def _count(value: Any, name: str, otherwise: str = "") -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise ValueError(f"{name} must be {otherwise}a positive integer, got {value!r}")
-    return int(value)

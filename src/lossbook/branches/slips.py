@@ -6,7 +6,7 @@ from scipy.stats import mannwhitneyu
 from lossbook.branches.fitted import Branches
 from lossbook.branches.mixture import LEAST_NOISE, nearest
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import DECADE, in_logs, spans_decades
+from lossbook.weighting.ratios import DECADE, in_logs, logs_of, spans_decades
 from lossbook.weighting.rounds import CORRUPT, MIN_ROWS
 
 SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
@@ -36,11 +36,10 @@ def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
     """Find the slips of a target that spans decades. A mixture with even noise would make them a law."""
     if len(y) < MIN_ROWS or not spans_decades(y):
         return np.zeros(len(y), bool)
-    odds, error, scale = in_logs(X, np.log(y), rng)
+    odds, error, scale = in_logs(X, logs_of(y), rng)
     decades, corrupt = np.round(error / DECADE), odds > CORRUPT
-    slipped = (
-        corrupt & (decades != 0) & (np.abs(error - DECADE * decades) < SLIP_REACH * SD_PER_MEDIAN * scale)
-    )
+    mended = np.abs(error - DECADE * decades) < SLIP_REACH * SD_PER_MEDIAN * scale
+    slipped = corrupt & (decades != 0) & mended
     return slipped & (slipped.sum() >= SLIPPED_SHARE * corrupt.sum() and np.median(scale) < SLIP_ERROR / 2)
 
 
@@ -55,11 +54,13 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
         if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):
             continue
         is_loose = np.all(noise[:k, rows].mean(axis=1) > LOOSE * np.abs(values[:k, rows]).mean(axis=1))
-        if not (
-            is_loose and mannwhitneyu(X[members[k]], X[~members[k]]).pvalue.min() * X.shape[1] < OTHER_ROWS
-        ):
+        if not is_loose or not _lie_elsewhere(X, members[k]):
             slipped |= rows
     return slipped
+
+
+def _lie_elsewhere(X: Floats, rows: np.ndarray) -> bool:
+    return bool(mannwhitneyu(X[rows], X[~rows]).pvalue.min() * X.shape[1] < OTHER_ROWS)
 
 
 def _local(found: Branches, X: Floats, y: Floats, among: np.ndarray) -> tuple[Floats, Floats, np.ndarray]:
@@ -69,12 +70,10 @@ def _local(found: Branches, X: Floats, y: Floats, among: np.ndarray) -> tuple[Fl
     noise = np.full(values.shape, 1e-300)  # the mixture's own has a floor, too high if the slips are far away
     for k, rows in enumerate(map(np.flatnonzero, members)):
         if len(rows):
-            bands = np.array_split(
-                rows[np.argsort(values[k, rows])], np.clip(len(rows) // BAND_ROWS, 1, BANDS)
-            )
-            levels, sizes = (
-                [np.median(v[band]) for band in bands] for v in (values[k], np.abs(y - values[k]))
-            )
+            count = np.clip(len(rows) // BAND_ROWS, 1, BANDS)
+            bands = np.array_split(rows[np.argsort(values[k, rows])], count)
+            levels = [np.median(values[k, band]) for band in bands]
+            sizes = [np.median(np.abs(y[band] - values[k, band])) for band in bands]
             noise[k] += SD_PER_MEDIAN * np.interp(values[k], levels, sizes)
     return values, noise, members
 
@@ -86,9 +85,8 @@ def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, leas
         size, bias = np.median(np.abs(z)), abs(np.median(z))
         centred = bias < size * (0.5 + 5 / np.sqrt(len(y)))  # within about three standard errors
         miss = SD_PER_MEDIAN * np.median(np.abs(y - factor * values).min(axis=0))
-        close = len(y) < FEW_ROWS or miss < OWN_CURVE * max(
-            (1 + FEW_ROWS / len(y)) * own_noise, factor * least
-        )
+        own_miss = max((1 + FEW_ROWS / len(y)) * own_noise, factor * least)
+        close = len(y) < FEW_ROWS or miss < OWN_CURVE * own_miss
         if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and size > SLIP_NOISE and centred and close:
             return True
     return False

@@ -60,10 +60,8 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     # A floor or a ceiling makes a peak. It is no sign of a law, unless it is the law, as a flat tariff is.
-    bound, nearer = (
-        (data.y <= data.free[0]) | (data.y >= data.free[1]),
-        np.abs(data.y - values).argmin(axis=0),
-    )
+    bound = (data.y <= data.free[0]) | (data.y >= data.free[1])
+    nearer = np.abs(data.y - values).argmin(axis=0)
     for k in pair:
         if np.sum(bound & (nearer == k)) < np.sum(nearer == k) / 2:
             rows &= ~(bound & (nearer == k))

@@ -12,7 +12,7 @@ from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import log_odds
-from lossbook.weighting.ratios import tenths
+from lossbook.weighting.ratios import by_ratio
 from lossbook.weighting.robust import as_weights, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 
@@ -28,6 +28,7 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
     errors = y - found.values(X)[branch, np.arange(len(y))]
     for rows in branch == np.unique(branch)[:, None]:
         error, count = errors[rows], rows.sum()
+        rng = np.random.default_rng(random_state)  # afresh, so that one law gets `robust_weights`' verdicts
         scale = max(SD_PER_MEDIAN * np.median(np.abs(error)), SMALLEST_SCALE * spread(y[rows]))
         # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
         is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
@@ -38,10 +39,9 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
             odds = log_odds(error, np.full(count, scale), trust, deviation)
-            suspicion[rows] = np.maximum(odds, tenths(y[rows], y[rows] - error))
+            suspicion[rows] = by_ratio(X[rows], y[rows], y[rows] - error, odds, rng)
         else:
-            # With a fresh generator, so that one law gets the verdicts of `robust_weights`.
-            suspicion[rows] = judge(X[rows], y[rows], np.random.default_rng(random_state))
+            suspicion[rows] = judge(X[rows], y[rows], rng)
     return suspicion.clip(-CERTAIN, CERTAIN)
 
 

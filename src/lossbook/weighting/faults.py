@@ -82,9 +82,8 @@ def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
     levels, ordinary = np.unique(y[negative]), len(np.unique(y[usual & ~negative]))
     look = len(levels) <= FEW and all(CODE_LOOK.fullmatch(f"{value:.12g}") for value in levels)
     thins = 0 < np.sum(y == -1) <= np.sum(y == 0) and (len(levels) > 1 or ordinary < NEIGHBOURS)
-    return negative & (
-        look and not thins and ordinary > FEW and negative.sum() > max(LEAST_PILE, 2 * len(levels))
-    )
+    repeat = negative.sum() > max(LEAST_PILE, 2 * len(levels))
+    return negative & (look and repeat and not thins and ordinary > FEW)
 
 
 def _beyond_rating(y: Floats, usual: np.ndarray) -> np.ndarray:

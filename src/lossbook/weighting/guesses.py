@@ -79,12 +79,8 @@ class Others:
         # No guess may count negatively: a mean that leaves a row out would then give that row away.
         expected = _blend([ones, -ones, trend, local, local + trend - local_trend], y, trust * judged)
         levels, leap = expected - np.quantile(expected, [[0.1], [0.5], [0.9]]), trend - local
-        clues = [
-            ones,
-            *np.maximum(levels, 0),
-            *np.maximum(-levels, 0),
-            np.abs(local_square - local**2) ** 0.5,
-        ]
+        scatter = np.abs(local_square - local**2) ** 0.5
+        clues = [ones, *np.maximum(levels, 0), *np.maximum(-levels, 0), scatter]
         return Guess(y - expected, clues, np.abs(leap), (y - local) * leap < -(leap**2))
 
     def shape(self, error: Floats) -> Floats:

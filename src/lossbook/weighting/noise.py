@@ -27,6 +27,7 @@ UNSKEWED_COST = 6  # a long tail seldom comes without a skewed bulk
 LEANING = 1.4  # see `_leans`: Gaussian noise has 1, with a tenth corrupt 1.2, and exponential noise 3
 NEAREST_HEAP, USUAL_HEAP = 4, 6.6  # in mean deviations of the target: anything nearer is its ordinary range
 PRIOR_ROWS = 3  # imagined rows at USUAL_HEAP, so that a heap cannot shrink onto one or two real ones
+TIGHTEST_HEAP = 0.3  # the least spread of its logs, for the same reason
 STRAYS = 0.1  # the corrupt rows expected on one side of a table without a heap
 MOST_CORRUPT = 0.6  # of one side, or the heap would be the law
 NARROWEST = 0.5  # of the scale that the other rows expect, so that noise cannot collapse onto tied rows
@@ -100,9 +101,8 @@ def _fit(sizes: Floats, scale: Floats, trust: Floats, costs: Floats, heap: bool)
         count = bad @ rows
         rate = np.minimum((count + STRAYS) / len(sizes), MOST_CORRUPT)
         centre = np.maximum(bad * logs[some] @ rows / (count + PRIOR_ROWS), log(NEAREST_HEAP / USUAL_HEAP))
-        spread = np.sqrt((bad * (logs[some] - centre) ** 2 @ rows + PRIOR_ROWS) / (count + PRIOR_ROWS)).clip(
-            0.3
-        )
+        squares = bad * (logs[some] - centre) ** 2 @ rows
+        spread = np.sqrt((squares + PRIOR_ROWS) / (count + PRIOR_ROWS)).clip(TIGHTEST_HEAP)
         width = np.maximum(pull * powered @ rows / (sound @ rows + 1e-9), NARROWEST**POWER)
         noise, corrupt = densities(some, slice(None))
         sound = special.expit(noise - corrupt)

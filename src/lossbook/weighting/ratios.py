@@ -5,9 +5,9 @@ import numpy as np
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 from lossbook.weighting.noise import NEAREST_HEAP
-from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, TIGHT, WARY_ROUNDS, settle, wary_trust
+from lossbook.weighting.rounds import CORRUPT, MIN_ROWS, TIGHT, WARY_ROUNDS, settle, wary_trust
 
-DECADES = 20  # positive targets whose quartiles differ by this factor are judged by their logs
+DECADES = 20  # targets are judged in logs if their top tenth is this many times their lower quartile
 DECADE, FAR_OFF = np.log(10), np.log(5)  # in logs: a slip, and one that noise has halved
 NEAR_OFF = np.log(3)  # from here to FAR_OFF lies the valley between noise and slips,
 APART = 3  # and slips are this many times the rows in it; a mere tail has about as many
@@ -16,28 +16,26 @@ LOOSE = 0.5  # where the usual error in logs is larger, noise reaches a decade
 MOST_WRONG_SIGNS = 0.2  # if more targets are 0 or of the other sign, the scale truly goes there
 NEAR_DECADE = 0.18  # in decades, a factor of 1.5: slips centre and scatter within this of a power of ten
 ROWS_PER_POWER = 10  # with fewer, a fitted power law would vouch for the rows that it was fitted to
-TENTH = 0.04, 0.25, 0.45, 0.65  # shares of the expected target: the edges of slips, a valley and a flank
-VALLEY = 4  # a heap of slips has this many times the rows that noise would put there, counting one more
 
 
-def by_ratio(X: Floats, y: Floats, expected: Floats, passed: np.ndarray, rng: np.random.Generator) -> Floats:
-    """Judge the rows again, in logs, if some that `passed` are far from what was `expected`.
+def by_ratio(X: Floats, y: Floats, expected: Floats, odds: Floats, rng: np.random.Generator) -> Floats:
+    """Raise the `odds` by a second judging, in logs, if rows that passed are far from what was `expected`.
 
     A wrong sign counts as a slip by one decade.
     """
-    sign, rows, odds = np.sign(np.median(y)), y != 0, np.full(len(y), -CERTAIN)
-    if rows.sum() < MIN_ROWS:
+    sign, rows, odds = np.sign(np.median(y)), y != 0, odds.copy()
+    if rows.sum() < MIN_ROWS or not keeps_its_sign(y):
         return odds
     logs = np.log(np.abs(y[rows])) - DECADE * (sign * y[rows] < 0)
     level = (sign * expected[rows]).clip(1e-300)
     off = np.abs(logs - np.log(level))
     is_tight = np.median(off[level >= np.median(level)]) < LOOSE  # `expected` is rough where it is small
-    if is_tight and np.mean(passed[rows] & (off > FAR_OFF)) > FEW_OFF:
+    if is_tight and np.mean((odds[rows] < CORRUPT) & (off > FAR_OFF)) > FEW_OFF:
         found, error, scale = in_logs(X[rows], logs, rng)
         for away in np.outer([1, -1], error * (scale < LOOSE)):
             far, between = away > FAR_OFF, (away > NEAR_OFF) & (away <= FAR_OFF)
             if len(np.unique(logs[far & (found > CORRUPT)])) >= APART * between.sum():  # a floor counts once
-                odds[np.flatnonzero(rows)[far]] = found[far]
+                odds[rows] = np.where(far, np.maximum(found, odds[rows]), odds[rows])
     return odds
 
 
@@ -74,9 +72,14 @@ def keeps_its_sign(y: Floats) -> bool:
 
 
 def spans_decades(y: Floats) -> bool:
-    """Are the targets positive, and so unequal that only their logs can be compared?"""
-    least, low, high = np.quantile(y, [0, 0.25, 0.75])
-    return bool(least > 0 and high > DECADES * low)
+    """Are the targets never negative, and so unequal that only their logs can be compared?"""
+    least, low, high = np.quantile(y, [0, 0.25, 0.9])
+    return bool(least >= 0 and high > DECADES * low > 0)
+
+
+def logs_of(y: Floats) -> Floats:
+    """A 0 counts as the smallest positive target."""
+    return np.log(y.clip(y[y > 0].min()))
 
 
 def in_logs(
@@ -85,16 +88,3 @@ def in_logs(
     """Log odds, errors and their usual sizes. No heap of corrupt rows is sought nearer than a decade."""
     X = np.log(X, out=X.copy(), where=X.min(axis=0) > 0)  # so that a power law is a straight line
     return settle(X, logs, np.full(len(logs), judged), rng, deviation=DECADE / NEAREST_HEAP)
-
-
-def tenths(y: Floats, expected: Floats) -> Floats:
-    """Return the log odds that a target is a tenth of what it should be.
-
-    Such an error is less than the target itself, so it hides in wide noise. As a ratio it stands apart.
-    """
-    zone = np.digitize(np.divide(y, expected, out=np.ones(len(y)), where=expected != 0), TENTH)
-    below, _, valley, flank, _ = np.bincount(zone, minlength=5)
-    noise = below + min(valley, (valley + 1) ** 2 / (flank + 1)) + 1  # if it goes on thinning at that rate
-    heap = len(np.unique(y[zone == 1]))  # or the lowest level of a rating would be one
-    is_heap = heap >= VALLEY * noise
-    return np.where(is_heap & (zone == 1), 2 * np.log(max(heap, 1) / noise), -np.inf)

@@ -78,7 +78,7 @@ def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random
     if judged.sum() < MIN_ROWS or np.ptp(y[judged]) == 0:
         return np.full(len(y), -CERTAIN)
     if ratios.spans_decades(y[judged]) and not flat:
-        return ratios.in_logs(X, np.log(y.clip(y[judged].min())), rng, judged)[0]
+        return ratios.in_logs(X, ratios.logs_of(y), rng, judged)[0]
     unit = spread(y) * LENT_NOISE / SMALLEST_SCALE if flat else 0
     features = ratios.with_power_law(X, y)
     odds, error, _ = settle(features, y, judged, rng, unit)
@@ -88,10 +88,9 @@ def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random
     if plain.any() and np.any(corrupt & ~plain) and np.sum(judged & ~plain) >= MIN_ROWS:
         rest = ~plain
         odds[rest] = np.minimum(odds[rest], settle(features[rest], y[rest], judged[rest], rng, unit)[0])
-    X, y, expected, own = X[judged], y[judged], expected[judged], odds[judged]
-    own = np.maximum(own, ratios.tenths(y, expected))
-    if ratios.keeps_its_sign(whole):
-        own = np.maximum(own, ratios.by_ratio(X, y, expected, own < CORRUPT, rng))
+    own = odds[judged]
+    if ratios.keeps_its_sign(whole):  # above a floor at 0, a tiny target is no slip
+        own = ratios.by_ratio(X[judged], y[judged], expected[judged], own, rng)
     odds[judged] = own if np.mean(own > CORRUPT) <= MOST_FLAGGED else own.clip(None, -CORRUPT)
     return np.where(sound, -CERTAIN, odds)
 

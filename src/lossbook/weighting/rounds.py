@@ -6,7 +6,7 @@ from scipy.special import expit
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, Others, spread
 from lossbook.weighting.noise import CLEAR, USUAL_HEAP, log_odds
-from lossbook.weighting.ties import unrounded
+from lossbook.weighting.ties import lumped, unrounded
 
 CORRUPT = np.log(9)  # a row is called corrupt from odds of 9 to 1
 CERTAIN = 100.0  # the log odds of a fault that needs no judging
@@ -17,6 +17,9 @@ ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value b
 TIGHT = 0.25  # of the target's spread: with so small a median error, the features explain the target,
 LONGEST_TAIL = 40  # and a tail that was fitted to the law's strays excuses no more usual errors than this
 WARY_ROUNDS, ROUNDS = 4, 4
+LEAST_PATTERN = 8  # fewer corrupt rows may crowd together by chance
+CROWDED = 0.05  # they do crowd, if their neighbours are corrupt more often than all rows are, by this share,
+LUMPED = 0.4  # or if this share of them, and of the others, lies on favourite values
 
 
 def settle(
@@ -42,6 +45,9 @@ def settle(
             beyond = judged & (np.abs(guess.error) > np.maximum(LONGEST_TAIL * scale, USUAL_HEAP * usual))
             odds[beyond] = odds[beyond].clip(CLEAR)
         trust = expit(-odds) + 1e-300
+    if _is_pattern(others, y, odds > CORRUPT):
+        near = np.abs(guess.error) < LONGEST_TAIL / 2 * scale
+        odds[near] = odds[near].clip(None, -CORRUPT)
     return odds, unit * guess.error + y - target, unit * scale
 
 
@@ -63,6 +69,17 @@ def _wary_start(others: Others, judged: np.ndarray) -> tuple[Floats, Floats]:
         scale = np.maximum(shape * np.median((np.abs(error) / shape)[judged]), SMALLEST_SCALE)
         trust = wary_trust(error * judged, scale)
     return trust, scale
+
+
+def _is_pattern(others: Others, y: Floats, corrupt: np.ndarray) -> bool:
+    """Corruption is scattered. Errors that crowd in one place, or on favourite values, belong to the law."""
+    if not LEAST_PATTERN <= corrupt.sum() < len(y):
+        return False
+    (around,), on_lump = others.means(np.ones(len(y)), corrupt * 1.0), lumped(y)
+    is_ordinary = np.mean(y[corrupt] == y[corrupt].clip(y[~corrupt].min(), y[~corrupt].max())) > 0.5
+    is_crowded = is_ordinary and around[corrupt].mean() > corrupt.mean() + CROWDED
+    is_lumpy = min(on_lump[corrupt].mean(), on_lump[~corrupt].mean()) > LUMPED
+    return bool(is_crowded or (is_lumpy and np.ptp(y[corrupt & on_lump]) > 0))  # one value is a stuck sensor
 
 
 def _spared(others: Others, trust: Floats) -> Floats:

@@ -12,6 +12,7 @@ PILE = 0.25  # a value is no accident if this share of the rows has it,
 BOUND = 0.05  # or this share, at an end of the range,
 LEAST_PILE = 5  # and more rows than this
 TOWERING = 5  # times the next level's rows: a count's commonest value is no pile unless it stands so high
+FAVOURED = 2  # times the mean of the two next levels' rows, which the top of a smooth hump stays below
 
 
 def originals(X: Floats, y: Floats) -> np.ndarray:
@@ -33,6 +34,13 @@ def piled(y: Floats) -> np.ndarray:
         beside = np.pad(counts[tied], 1)
         pile[tied] &= counts[tied] > TOWERING * np.maximum(beside[2:], beside[:-2])
     return pile[level]
+
+
+def lumped(y: Floats) -> np.ndarray:
+    """Which rows lie on a favourite value, such as a list price?"""
+    _, level, counts = np.unique(y, return_inverse=True, return_counts=True)
+    beside = np.pad(counts, 1, "reflect")
+    return (counts > np.maximum(FAVOURED * (beside[2:] + beside[:-2]) / 2, LEAST_PILE))[level]
 
 
 def bounds(y: Floats) -> list[float]:
