@@ -139,6 +139,9 @@ page.expect(
 # Errors are also judged as ratios. A price of 20 that should be 200 is a small error beside the noise of prices near 5,000. But
 # it is only a tenth of the predicted price, and a sound price is rarely that far off.
 #
+# Corruption strikes rows at random. So if the suspect rows crowd in one region of the features, or on a few common values such
+# as list prices, we take them for part of the law. Then only rows with very large errors lose their weight.
+#
 # If there is no sign of corruption, all robust weights are 1. Unlike VILoss, they have no factor for uniqueness.
 #
 # ## The experiment
