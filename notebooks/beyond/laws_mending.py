@@ -229,6 +229,9 @@ before_and_after(
 # each exists for only some values of x. A curve that must cover every x has to leap from one law to another. So we let the
 # shares $\pi_k(x)$ depend on x, if that fits clearly better. A branch ends where its share falls to zero, and the fitted
 # model's method `branch_shares` tells you where that is.
+#
+# Even so, EM can get stuck with a curve that leaps at the end of its law, and goes on among another law's rows. So we end by
+# trying a straight line in place of each bent curve. We keep the line if it fits as well.
 
 # %% tags=["hide-input"]
 before_and_after(

@@ -10,6 +10,7 @@ from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
 from lossbook.branches.curve import Curve
 from lossbook.branches.hidden_feature import CORNER, LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
+from lossbook.branches.leaps import without_leap
 from lossbook.branches.mixture import Mixture, least_squares
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
@@ -62,7 +63,7 @@ class Search:
                 break
         if plain := self._more_alike(best):
             return plain, self._test(plain)
-        return self._continued(best), self._test(tested)
+        return self._settled(best), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
         """The best model found with this many branches, distinct or not. `best` is a head start.
@@ -77,7 +78,7 @@ class Search:
         if n_branches == 1:
             return model
         plain = alike(self.data, self.mean.curves[0], n_branches)
-        return self._continued(model) if model.evidence > plain.evidence + PLAINER else plain
+        return self._settled(model) if model.evidence > plain.evidence + PLAINER else plain
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
@@ -148,6 +149,13 @@ class Search:
         curves.append(_best_curve(self.data, self.rng, joined))
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
         return self._finished(Mixture.start(self.data, membership, curves))
+
+    def _settled(self, model: Mixture) -> Mixture:
+        """Decide where each law goes on, and where it ends."""
+        model = self._continued(model)
+        for k in range(len(model) if len(model) > 1 else 0):
+            model = without_leap(model, k, self.data)
+        return model
 
     def _continued(self, model: Mixture) -> Mixture:
         """If one of two branches fades out only where it meets the other, let it go on inside that one.
