@@ -45,6 +45,54 @@ def test_a_slip_is_expected_on_the_smaller_law_if_it_came_from_there():
     np.testing.assert_allclose(found.expected, LAW + shift, atol=1)
 
 
+def test_tenths_beside_a_floor_at_zero_form_no_law():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 50, (500, 1))
+    y = (4 * x[:, 0] - 40 + 3 * rng.normal(size=500)).clip(0)
+    wrong = np.flatnonzero(y > 30)[:25]
+    y[wrong] /= 10
+    assert np.flatnonzero(verdicts(y, x).fault == "slip").tolist() == wrong.tolist()
+
+
+def test_tenths_within_wide_noise_are_found():
+    y = 100 + X.hours + 20 * np.random.default_rng(0).normal(size=400)
+    assert (verdicts(np.where(ROW < 15, y / 10, y)).fault[:15] == "slip").sum() >= 14
+
+
+def test_a_few_slips_that_happen_to_lie_on_a_line_form_no_law():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 9, (200, 2))
+    y = 10 + 3 * x[:, 0] + rng.normal(size=200)
+    y[:6] *= 10
+    assert verdicts(y, x).fault.tolist() == ["slip"] * 6 + [""] * 194
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gentoo_law_does_not_leap_into_the_other_species(seed):
+    birds = load_penguins().dropna(subset="body_mass_g")
+    model = BranchRegressor(random_state=seed).fit(birds[["body_mass_g"]], birds.bill_depth_mm)
+    assert np.sum(model.labels_ != (birds.species == "Gentoo")) <= 2
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4, 5])
+def test_a_line_that_begins_late_ends_there_though_the_noise_is_less_before(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(1, 40, 1000)
+    long_term = (x > 10) & (rng.random(1000) < 0.4)
+    y = x * np.where(long_term, 22, 33) * (1 + 0.06 * rng.normal(size=1000))
+    assert np.mean(verdicts(y, x[:, None], laws=2).branch != long_term) < 0.01
+
+
+def test_a_long_code_in_most_rows_of_a_weak_feature_is_one():
+    weak = X.assign(height=np.where(ROW < 280, 999999, 150 + ROW % 40))
+    assert verdicts(Y, weak).fault.tolist() == ["code"] * 280 + [""] * 120
+
+
+def test_a_reordered_index_is_not_scored():
+    with pytest.raises(ValueError, match="another order"):
+        BranchRegressor().fit(X, Y).score(X, pd.Series(Y)[::-1])
+
+
 def test_a_law_about_ten_times_another_is_no_slip():
     assert (verdicts(np.where(ROW % 3, Y, Y - LAW + 650 + 20 * X.hours), laws=2).fault == "").all()
 

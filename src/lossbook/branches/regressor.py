@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import ThreadpoolController
@@ -18,6 +18,7 @@ from lossbook.branches.search import Search, through_means
 from lossbook.branches.slips import in_slipped_branch, slips_in_logs
 from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, require_same_order
+from lossbook.weighting.estimator import Regressor
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.rounds import CERTAIN, CORRUPT
 
@@ -33,7 +34,7 @@ LEAST_ROWS = 5  # for each branch
 one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
-class BranchRegressor(RegressorMixin, BaseEstimator):
+class BranchRegressor(Regressor, BaseEstimator):
     """Find the laws y = f_k(x) that are mixed in one table, how many there are, and which row obeys which.
 
     Parameters
@@ -173,8 +174,9 @@ class BranchRegressor(RegressorMixin, BaseEstimator):
             units, data = prepare(X[kept], y[kept], rng)
             search = Search(data[:SEARCH_ROWS], rng)
             model, self.test_ = search.best()
-            slipped = in_slipped_branch(Branches.of(units, model), X, y, kept)
-            if len(model) == count or not slipped.any():
+            if len(model) in (1, count):
+                break
+            if not (slipped := in_slipped_branch(Branches.of(units, model), X, y, kept)).any():
                 break
         if count:
             model = search.exactly(count, model)

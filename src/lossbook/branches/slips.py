@@ -6,7 +6,7 @@ from scipy.stats import mannwhitneyu
 from lossbook.branches.fitted import Branches
 from lossbook.branches.mixture import LEAST_NOISE, nearest
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import DECADE, in_logs, logs_of, spans_decades
+from lossbook.weighting.ratios import DECADE, NEAR_OFF, in_logs, logs_of, spans_decades
 from lossbook.weighting.rounds import CORRUPT, MIN_ROWS
 
 SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
@@ -33,13 +33,18 @@ def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Flo
 
 
 def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
-    """Find the slips of a target that spans decades. A mixture with even noise would make them a law."""
-    if len(y) < MIN_ROWS or not spans_decades(y):
+    """Find the slips that a mixture would take for sound, as its noise is even and its curves can bend.
+
+    These are the slips of a target that spans decades, and a few that tower over all other targets.
+    """
+    top = np.quantile(y, 0.9)
+    few_tower = y.min() >= 0 and top > 0 and 0 < np.sum(y > np.exp(NEAR_OFF) * top) < FEW_ROWS
+    if len(y) < MIN_ROWS or not (few_tower or spans_decades(y)):
         return np.zeros(len(y), bool)
     odds, error, scale = in_logs(X, logs_of(y), rng)
     decades, corrupt = np.round(error / DECADE), odds > CORRUPT
     mended = np.abs(error - DECADE * decades) < SLIP_REACH * SD_PER_MEDIAN * scale
-    slipped = corrupt & (decades != 0) & mended
+    slipped = corrupt & (decades != 0) & mended & (y > 0)
     return slipped & (slipped.sum() >= SLIPPED_SHARE * corrupt.sum() and np.median(scale) < SLIP_ERROR / 2)
 
 
@@ -48,7 +53,7 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
     (values, noise, members), slipped = _local(found, X, y, kept), np.zeros(len(y), bool)
     for k in range(1, len(values)):
         # Where a law comes close to 0, so do its slips, and their branch takes in sound rows.
-        rows = members[k] & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
+        rows = members[k] & (y != 0) & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
         own_noise = SD_PER_MEDIAN * np.median(np.abs(y - values[k])[rows]) if rows.any() else 0
         least = LEAST_NOISE * found.units.y_scale
         if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):

@@ -19,6 +19,7 @@ from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
 LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a gap, and hide their errors,
 LONELY_ROWS = 5  # but more rows than this are the law there
+CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 
 
@@ -38,8 +39,9 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
         if is_plain or count < FEW_ROWS:
             deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
             trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
-            odds = log_odds(error, np.full(count, scale), trust, deviation)
-            suspicion[rows] = by_ratio(X[rows], y[rows], y[rows] - error, odds, rng)
+            suspicion[rows] = log_odds(error, np.full(count, scale), trust, deviation)
+            if np.quantile(np.abs(y[rows] - error), 0.01) > CLEAR_OF_ZERO * scale:
+                suspicion[rows] = by_ratio(X[rows], y[rows], y[rows] - error, suspicion[rows], rng)
         else:
             suspicion[rows] = judge(X[rows], y[rows], rng)
     return suspicion.clip(-CERTAIN, CERTAIN)

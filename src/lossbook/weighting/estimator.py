@@ -16,7 +16,16 @@ from lossbook.weighting.robust import robust_weights
 from lossbook.weighting.viloss import vi_weights
 
 
-class WeightedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+class Regressor(RegressorMixin):
+    """What lossbook's regressors share."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of `predict`. As in `fit`, an `X` and `y` whose indexes differ in order are refused."""
+        inputs.require_same_order(X, y)
+        return super().score(X, y, sample_weight)
+
+
+class WeightedRegressor(MetaEstimatorMixin, Regressor, BaseEstimator):
     """Fit a copy of `estimator` with weights computed from the rows given to `fit`, and from no others.
 
     `estimator` is a regressor that takes `sample_weight` or passes it on, as pipelines and stacks do.

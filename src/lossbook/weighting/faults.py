@@ -29,8 +29,13 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
     column = np.where(_target_codes(y), TARGET, SOUND)
     for position, feature in enumerate(X.T):
-        if (coded := codes(feature)).mean() < 0.5:  # in most rows, it may be a category such as "never"
-            column[coded] = position
+        coded = codes(feature)
+        for value in np.unique(feature[coded & (np.abs(feature) < min(NINES))]):
+            if (
+                np.mean(feature == value) >= 0.5
+            ):  # a short code in most rows may be a category, such as "never"
+                coded &= feature != value
+        column[coded] = position
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
