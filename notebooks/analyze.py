@@ -442,7 +442,8 @@ def fit_axis(axis: Axis, letters: int) -> None:
     scale = max(size for size in _SCALES if size <= max(*ends, 1))
 
     def tick(value: float, _: object = None) -> str:
-        return f"{value / scale:z,.12f}".rstrip("0").rstrip(".")
+        grouping = "," if max(ends) / scale >= 10_000 else ""  # a year has no comma
+        return f"{value / scale:z{grouping}.12f}".rstrip("0").rstrip(".")
 
     if axis.axis_name == "x":
         widest = max(len(tick(value)) for value in axis.get_majorticklocs())
@@ -588,7 +589,9 @@ if cause is not None and not cause.way and table.kinds.get(cause.column) in ("ca
 corrupt = rows[rows.branch < 0]
 worst = corrupt.nlargest(15, "suspicion")
 labels = [name for name, kind in table.kinds.items() if kind in ("identifiers", "text")][:1]
-cells = table.cells.loc[worst.index, list(dict.fromkeys([*labels, *findings.features[:2], table.target]))]
+blamed = [name for name in worst.column.value_counts().index if name in table.cells]
+telling = list(dict.fromkeys([*blamed, *findings.features]))[: np.clip(len(blamed), 2, 4)]
+cells = table.cells.loc[worst.index, [*labels, *telling, table.target]]
 cells = cells.apply(lambda column: column.str.slice(0, 40))
 listing = pd.concat([cells, worst.expected, faults(worst).rename("fault")], axis=1).rename_axis("row")
 title = f"The most suspect, {len(worst)} of {len(corrupt):,}" if len(worst) else "No row looks corrupt"

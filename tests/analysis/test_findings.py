@@ -121,6 +121,13 @@ def test_columns_computed_from_the_target_do_not_cover_for_each_other(analyze):
     assert "Two features give the target" in analyze(y=y, per_x=(y / X).round(2))[2][0]
 
 
+def test_a_margin_on_the_target_is_not_recommended(analyze):
+    y, cost = LINE + 30 * OTHER, (20 + 3 * X + POSITION % 5).round(2)
+    text = analyze("x", y=y, cost=cost, margin=((y - cost) / y).round(3))[2][0]
+    assert "Not counted as a cause: “margin”" in text
+    assert "add it" not in text
+
+
 def test_a_copy_of_the_target_is_no_default_feature_but_an_exact_law_keeps_its_own(analyze):
     y = LINE + 30 * OTHER
     findings, answers, _ = analyze(y=y, gross=(1.19 * y).round(2))

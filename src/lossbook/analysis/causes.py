@@ -9,9 +9,11 @@ from lossbook.analysis.sheet import key
 from lossbook.inputs import Floats
 
 _NEIGHBOURS = 3
+_LEAST_VALUES = 15  # fewer may fall into the same order by chance
 _WIDE_GAP = 5  # times the mean step between targets: a cut at a chosen value seldom meets a wider one
 _BEYOND_CHANCE = 4  # standard errors: many columns are tried
 _IN_STEP = 0.998  # a correlation that measurements hardly reach, and that rounding does not spoil
+_NEARLY_IN_STEP = 0.98  # a column that follows the divisor so closely owes its order to that
 
 
 def views(column: pd.Series, is_date: bool) -> dict[str, pd.Series]:
@@ -70,4 +72,14 @@ def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch
             one, other = (pair - controls @ np.linalg.lstsq(controls, pair)[0]).T
             if abs(one @ other) > _IN_STEP * np.linalg.norm(one) * np.linalg.norm(other):
                 return True
-    return False
+    return _follows_ratio(known)
+
+
+def _follows_ratio(known: pd.DataFrame) -> bool:
+    """Is the first column in the order of the second over a later one, as a margin or a growth rate is?"""
+    column, y, others = known.iloc[:, 0].rank(), known.iloc[:, 1], known.iloc[:, 2:]
+    others = others.loc[:, (others > 0).all() & (others.nunique() > 1)]
+    if column.nunique() < _LEAST_VALUES:
+        return False
+    with_ratio, alone = (part.rank().corrwith(column).abs() for part in (others.rdiv(y, axis=0), others))
+    return bool(np.any((with_ratio > _IN_STEP) & (alone < _NEARLY_IN_STEP)))

@@ -41,9 +41,15 @@ def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tup
     except UnicodeDecodeError as error:
         raise TableError(
             f"{path.name} is not {error.encoding} text. Name its encoding: Excel on a Western Windows "
-            "needs --encoding windows-1252. A workbook or Parquet file needs its usual file ending."
+            "needs --encoding windows-1252. A workbook or Parquet file needs its usual file ending, and a "
+            "compressed file must be unpacked."
         ) from error
-    except (LookupError, pd.errors.ParserError, csv.Error, CalamineError, pa.ArrowException) as error:
+    except CalamineError as error:
+        raise TableError(
+            f"{path.name} cannot be read: {error}. Some programs export a web page or text with a "
+            "workbook's ending: open it in a spreadsheet, and save it again."
+        ) from error
+    except (LookupError, pd.errors.ParserError, csv.Error, pa.ArrowException) as error:
         raise TableError(f"{path.name} cannot be read: {str(error).strip()}") from error
 
 
