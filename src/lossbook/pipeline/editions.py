@@ -14,6 +14,7 @@ _PROMPTS = {
     "injected-parameters": "this run's parameters",
     "solution": "solution",
 }
+_IN_EVERY_PART = "#", "../../artifacts/", "../../downloads/"
 _FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
 _INSTALL = """import os
 from importlib.util import find_spec
@@ -40,9 +41,7 @@ def for_page(notebook: Notebook, name: str, part: Sequence[str] | None = None) -
 
     def address(place: str) -> str:
         target = posixpath.normpath(f"{name}/../{place}").partition(".")[0]
-        is_local = (
-            place.startswith(("#", "../../artifacts/", "../../downloads/")) and "#lossbook." not in place
-        )
+        is_local = place.startswith(_IN_EVERY_PART) and "#lossbook." not in place
         return place if part is None or is_local or target in part else ""
 
     for cell in _tidied(notebook, address):

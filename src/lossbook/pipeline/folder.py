@@ -32,9 +32,8 @@ library = cache(partial(provenance.library, "pipeline"))
 
 def sources(name: str) -> str:
     """A hash of all that a chapter is made from, apart from options, data and recorded runs."""
-    return (
-        f"{provenance.digest(*chapters.with_borrowed(name), PUBLISHED)} {library()} {provenance.versions()}"
-    )
+    texts = provenance.digest(*chapters.with_borrowed(name), PUBLISHED)
+    return f"{texts} {library()} {provenance.versions()}"
 
 
 @dataclass(frozen=True)

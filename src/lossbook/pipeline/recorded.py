@@ -67,9 +67,8 @@ def check(out: Out = Path(Settings.out)) -> None:
     for name in in_book():
         page, before = folder.built(name), chapters.recorded_page(name)
         if page is None or not before:
-            console.print(
-                f"Not compared: {name}: {'no recorded run' if page else 'not built, or changed since'}"
-            )
+            reason = "no recorded run" if page else "not built, or changed since"
+            console.print(f"Not compared: {name}: {reason}")
         elif not page.plain and not page.manifest["default"]:
             faults.append(f"{name}: this is a smoke run, or its parameters are not the recorded ones")
         elif page.stale:

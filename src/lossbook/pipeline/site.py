@@ -66,16 +66,9 @@ class Site:
             if not file.is_relative_to(RECORDED):  # only the bytes: installed sources may be read-only
                 write(stage / file.relative_to(ROOT), file.read_bytes())
         for name in names:
-            notebook = editions.for_page(
-                read_json(out / NOTEBOOK.format(name)), name, None if whole else names
-            )
-            write(stage / f"notebooks/{name}.ipynb", notebook)
-        about = {
-            "pages": self.pages,
-            "in_book": in_book(),
-            "command": self.command,
-            "commit": provenance.commit(),
-        }
+            ran = read_json(out / NOTEBOOK.format(name))
+            write(stage / f"notebooks/{name}.ipynb", editions.for_page(ran, name, None if whole else names))
+        about = vars(self) | {"in_book": in_book(), "commit": provenance.commit()}
         for template in (stage / "book/status.md", stage / "book/items.md"):
             write(template, markup.JINJA.from_string(template.read_text("utf-8")).render(about))
         if not whole:

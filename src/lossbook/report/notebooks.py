@@ -87,6 +87,5 @@ def _like(default: Any, value: Any) -> Any:
 
 
 def _numbers(value: Any) -> Iterator[float]:
-    return (
-        item for item in (value if isinstance(value, list | tuple) else [value]) if type(item) in (int, float)
-    )
+    items = value if isinstance(value, list | tuple) else [value]
+    return (item for item in items if type(item) in (int, float))

@@ -195,10 +195,8 @@ class Page:
 
     def _update_notice(self) -> None:
         unusual, shown = self._unusual(), [run for run in self._runs.values() if run["not_rerun"]]
-        text = (
-            unusual
-            and f"{unusual} Numbers and figures follow this run; the conclusions describe the default one."
-        )
+        caution = "Numbers and figures follow this run; the conclusions describe the default one."
+        text = f"{unusual} {caution}" if unusual else ""
         if shown:
             reasons = " ".join(dict.fromkeys(run["not_rerun"] for run in shown))
             text += f" These results come from a saved run: {_names(shown)}. {reasons}"
@@ -245,6 +243,5 @@ def _saved(figure: Figure, **options: Any) -> bytes:
 
 def _names(runs: Sequence[dict[str, Any]]) -> str:
     names = list(dict.fromkeys(f"“{run['experiment']}”" for run in runs))
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (
-        len(names) > _MOST_NAMED
-    )
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

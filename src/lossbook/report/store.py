@@ -92,16 +92,13 @@ def cluster(scheduler: str | None) -> Iterator[None]:
 
 def _chosen(rows: pd.DataFrame) -> pd.DataFrame:
     """The fits that count. Single precision halves their size, and is all that they were trained in."""
-    return rows[rows.chosen].astype(
-        dict.fromkeys(rows.filter(regex=" (top|bottom)$|^validation "), "float32")
-    )
+    sums = rows.filter(regex=" (top|bottom)$|^validation ")
+    return rows[rows.chosen].astype(dict.fromkeys(sums, "float32"))
 
 
 def _cache(name: str, call: Fingerprint) -> Path:
-    identity = json.dumps([call.key, provenance.versions(*sorted(call.packages))]).encode()
-    return Path(
-        Settings.current().out, "cache", f"{name}-{hashlib.sha256(identity).hexdigest()[:16]}"
-    ).resolve()
+    identity = hashlib.sha256(json.dumps([call.key, provenance.versions(*sorted(call.packages))]).encode())
+    return Path(Settings.current().out, "cache", f"{name}-{identity.hexdigest()[:16]}").resolve()
 
 
 def _computed(folder: Path, call: Fingerprint, compute: Callable[[], Tables], study: bool) -> Run:
@@ -109,12 +106,8 @@ def _computed(folder: Path, call: Fingerprint, compute: Callable[[], Tables], st
     with FileLock(f"{folder}.lock"):  # a second notebook waits for this result rather than repeating it
         with suppress(OSError, ValueError, KeyError):  # absent, unfinished or damaged
             return read_run(folder)
-        about = {
-            "study": study,
-            "key": call.key,
-            "own": call.own,
-            **provenance.describe(*sorted(call.packages)),
-        }
+        about: dict[str, Any] = {"study": study, "key": call.key, "own": call.own}
+        about |= provenance.describe(*sorted(call.packages))
         about["data"] = {file: REGISTRY[file].sha256 for file in sorted(call.files)}
         start = time.perf_counter()
         with threadpool_limits(1), cluster(Settings.current().scheduler):
