@@ -16,10 +16,11 @@ DAYS = pd.date_range("2025-01-01", periods=ROWS)
 
 
 @pytest.fixture
-def analyze(tmp_path):
+def analyze(tmp_path, monkeypatch):
     """The findings for these columns beside x, with the three short answers and their explanations."""
 
-    def run(*features, **columns):
+    def run(*features, resamples=1, **columns):
+        monkeypatch.setattr(notebook, "RESAMPLES", resamples)  # they take half of the time
         pd.DataFrame({"x": X} | columns).to_csv(tmp_path / "table.csv", index=False)
         findings = notebook.examine(read_table(tmp_path / "table.csv", "y", features), bool(features))
         return findings, *zip(*notebook.headlines(findings), strict=True)
@@ -28,7 +29,7 @@ def analyze(tmp_path):
 
 
 def test_a_clean_law_raises_no_alarm(analyze):
-    findings, answers, texts = analyze(y=LINE, shift=np.where(OTHER, "day", "night"))
+    findings, answers, texts = analyze(y=LINE, shift=np.where(OTHER, "day", "night"), resamples=5)
     assert answers == ("One law.", "No row looks corrupt.", "Re-weighting makes no clear difference.")
     assert texts[0].endswith("The count is the same in 5 of 5 resamples.")
     np.testing.assert_allclose(findings.rows.weight, 1, atol=0.01)
