@@ -278,10 +278,10 @@ def headlines(findings: Findings) -> list[tuple[str, str]]:
     return [_laws(findings), _corruption(findings), _weighting(findings)]
 
 
-def best_cause(findings: Findings, question: str) -> pd.Series | None:
+def best_cause(findings: Findings, question: str, besides: str | None = None) -> pd.Series | None:
     """Return the best explanation among the unused columns. Of near equals, a column beats the row order."""
-    causes, least = findings.causes, CLEARLY if question == "corrupt" else PARTLY
-    causes = causes[(causes[question] >= least) & ~causes.repeats_target & ~causes.is_feature]
+    causes = findings.causes[~findings.causes.repeats_target & ~findings.causes.is_feature]
+    causes = causes[(causes[question] >= PARTLY) & (causes.column != besides)]
     preference = causes.column.map(findings.table.kinds).map({"categories": 0.08, "numbers": 0.05}).fillna(0)
     # Neighbouring rows are alike in many ways at once, so the order gets much of any column's credit for errors.
     order_discount = 0.3 if question == "error" else 0.05
@@ -362,7 +362,7 @@ def _explanation(findings: Findings) -> str:
     elif cause.way == _BLOCKS:
         advice = "copy each entry into the blanks below it, and allow each group its own level"
     elif kind in FEATURE_KINDS and not cause.is_label:
-        advice = "add it to your model, if it is known before the target"
+        advice = "add it to your model, if it is known before the target and not computed from it"
     elif cause.way:
         advice = f"put {cause.way}each row in a column of its own, and add that to your model"
     elif kind == "numbers with many gaps":
@@ -374,7 +374,12 @@ def _explanation(findings: Findings) -> str:
     name = f"{cause.way}the unused column {quoted(cause.column)}" if cause.column else "the row order"
     verb = "best explains" if cause[question] >= CLEARLY else "partly explains"
     share = f"{cause[question]:.0%} of the variance {'in which branch a row is on' if is_mixed else 'of the errors'}"
-    return f"{text} T{name[1:]} {verb} {what} ({share}): {advice}."
+    text += f" T{name[1:]} {verb} {what} ({share}): {advice}."
+    # A consequence can explain more than the cause does, and the data cannot tell them apart.
+    if (rival := best_cause(findings, question, cause.column)) is not None and rival[question] >= CLEARLY:
+        name = f"{rival.way}{quoted(rival.column)}" if rival.column else "the row order"
+        text += f" The next best is {name} ({rival[question]:.0%})."
+    return text
 
 
 def _corruption(findings: Findings) -> tuple[str, str]:
@@ -389,7 +394,8 @@ def _corruption(findings: Findings) -> tuple[str, str]:
     text += "A true but rare event looks the same, so check before you delete."
     if (cause := best_cause(findings, "corrupt")) is not None:
         name = quoted(cause.column) if cause.column else "the row order"
-        text += f" They may have a common cause: {cause.way}{name} tells them apart."
+        how = "tells them apart" if cause.corrupt >= CLEARLY else "partly tells them apart"
+        text += f" They may have a common cause: {cause.way}{name} {how}."
     subject, verb = ("1 row", "looks") if len(corrupt) == 1 else (f"{len(corrupt):,} rows", "look")
     return f"{subject} of {len(rows):,} {verb} corrupt.", text
 

@@ -231,7 +231,7 @@ before_and_after(
 # model's method `branch_shares` tells you where that is.
 #
 # Even so, EM can get stuck with a curve that leaps at the end of its law, and goes on among another law's rows. So we end by
-# trying a straight line in place of each bent curve. We keep the line if it fits as well.
+# trying a plainer curve in place of each bent one, such as a straight line. We keep it if it fits about as well.
 
 # %% tags=["hide-input"]
 before_and_after(

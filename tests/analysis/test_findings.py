@@ -129,6 +129,22 @@ def test_a_margin_on_the_target_is_not_recommended(analyze):
     assert "add it" not in text
 
 
+def test_bands_of_a_price_per_unit_are_no_cause_and_the_next_best_cause_is_named(analyze):
+    y = (X * (np.where(OTHER, 150, 100) + 2 * NOISE)).round(2)
+    band = pd.cut(y / X, [0, 100, 125, 150, 999], labels=["cheap", "fair", "high", "top"])
+    furnished, lift = (np.where(OTHER ^ (POSITION % each == 0), "yes", "no") for each in (40, 15))
+    text = analyze("x", y=y, band=band, furnished=furnished, lift=lift)[2][0]
+    assert "“furnished” best explains" in text
+    assert "The next best is “lift”" in text
+    assert "Not counted as a cause: “band”" in text
+
+
+def test_a_site_is_named_though_only_some_of_its_rows_are_corrupt(analyze):
+    site = np.array(list("ABCDEFGH"))[(8 * DRAW).astype(int)]
+    y = np.where((site == "C") & (POSITION > 240), 10 * LINE, LINE)
+    assert "“site” partly tells them apart" in analyze(y=y, site=site)[2][1]
+
+
 def test_a_copy_of_the_target_is_no_default_feature_but_an_exact_law_keeps_its_own(analyze):
     y = LINE + 30 * OTHER
     findings, answers, _ = analyze(y=y, gross=(1.19 * y).round(2))

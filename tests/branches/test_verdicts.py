@@ -83,6 +83,27 @@ def test_a_line_that_begins_late_ends_there_though_the_noise_is_less_before(seed
     assert np.mean(verdicts(y, x[:, None], laws=2).branch != long_term) < 0.01
 
 
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_two_lines_that_overlap_briefly_are_not_spliced(seed):
+    rng = np.random.default_rng(seed)
+    x, noise, draw = rng.uniform(1, 100, 600), rng.normal(size=600), rng.random(600)
+    upper = (x > 60) | ((x >= 40) & (draw < 0.5))
+    assert (
+        adjusted_rand_score(upper, verdicts(20 + x + 40 * upper + 3 * noise, x[:, None], laws=2).branch) == 1
+    )
+
+
+def test_rare_zeros_far_below_wide_noise_are_codes():
+    y = np.where(ROW < 6, 0, 25_000 + np.random.default_rng(0).gamma(2, 20_000, 400))
+    assert verdicts(y).fault.tolist() == ["code"] * 6 + [""] * 394
+
+
+def test_minus_one_just_below_a_feature_is_a_code():
+    x = np.random.default_rng(0).uniform(1, 200, 400)
+    found = verdicts(Y - LAW + 20 + 3 * x, np.where(ROW < 100, -1, x)[:, None])
+    assert found.fault.tolist() == ["code"] * 100 + [""] * 300
+
+
 def test_a_long_code_in_most_rows_of_a_weak_feature_is_one():
     weak = X.assign(height=np.where(ROW < 280, 999999, 150 + ROW % 40))
     assert verdicts(Y, weak).fault.tolist() == ["code"] * 280 + [""] * 120

@@ -50,20 +50,12 @@ def explained(column: pd.Series, answer: Floats) -> float:
 
 
 def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch: pd.Series) -> bool:
-    """Is the column the target on another scale, in bands, or summed with or scaled by the `others`?
-
-    A true cause can sort the target into bands too, but these are branches, or lie far apart.
-    """
-    bands = y.groupby(column, observed=True).agg(["min", "max"]).sort_values(["min", "max"])
-    gaps = bands["min"].to_numpy()[1:] - bands["max"].to_numpy()[:-1]
-    if 1 < len(bands) < column.count() and (gaps >= 0).all():
-        # The step is measured within the bands, if they hold enough values: wide gaps would inflate it.
-        span = (bands["max"] - bands["min"]).sum() if y.nunique() >= 2 * len(bands) else np.ptp(y)
-        is_cut = np.median(gaps) < _WIDE_GAP * span / y.nunique()
-        is_namesake = key(y.name) in re.split(r"[\W_]+", key(column.name))
-        return is_namesake or bool(is_cut and column.groupby(branch).nunique().max() > 1)
-    if column.dtype != float:
-        return False
+    """Is the column the target on another scale, in bands, or summed with or scaled by the `others`?"""
+    if _are_bands(column, y, branch):
+        return True
+    if column.dtype != float:  # it may still be bands of a price per unit
+        units = others.loc[:, (others > 0).all()]
+        return any(_are_bands(column, (y / units[name]).rename(None), branch) for name in units)
     known = pd.concat([column, y, others], axis=1).dropna()
     for scaled in (known, np.log(known.where(known > 0)).dropna(axis=1), known.iloc[:, :2].rank()):
         if list(scaled)[:2] == list(known)[:2] and len(known) > 2 * scaled.shape[1] + 10:
@@ -83,3 +75,16 @@ def _follows_ratio(known: pd.DataFrame) -> bool:
         return False
     with_ratio, alone = (part.rank().corrwith(column).abs() for part in (others.rdiv(y, axis=0), others))
     return bool(np.any((with_ratio > _IN_STEP) & (alone < _NEARLY_IN_STEP)))
+
+
+def _are_bands(column: pd.Series, y: pd.Series, branch: pd.Series) -> bool:
+    """A true cause can sort the target into bands too, but these are branches, or lie far apart."""
+    bands = y.groupby(column, observed=True).agg(["min", "max"]).sort_values(["min", "max"])
+    gaps = bands["min"].to_numpy()[1:] - bands["max"].to_numpy()[:-1]
+    if not 1 < len(bands) < column.count() or (gaps < 0).any():
+        return False
+    # The step is measured within the bands, if they hold enough values: wide gaps would inflate it.
+    span = (bands["max"] - bands["min"]).sum() if y.nunique() >= 2 * len(bands) else np.ptp(y)
+    is_cut = np.median(gaps) < _WIDE_GAP * span / y.nunique()
+    is_namesake = y.name is not None and key(y.name) in re.split(r"[\W_]+", key(column.name))
+    return is_namesake or bool(is_cut and column.groupby(branch).nunique().max() > 1)

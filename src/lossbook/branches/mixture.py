@@ -162,6 +162,24 @@ def least_squares(curve: Curve, data: Sample, weight: Floats, steps: int) -> tup
     return curve, noise
 
 
+def best_curve(data: Sample, rng: np.random.Generator, weight: Floats, *known: Curve) -> Curve:
+    """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
+    rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
+    data, weight = data[rows], weight[rows]
+
+    def cost(fit: tuple[Curve, float]) -> float:
+        return weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price
+
+    fresh = [Curve.bendable(data.x, detail, rng) for detail in range(3)]
+    fits = sorted((least_squares(curve, data, weight, 3) for curve in fresh), key=cost)
+    if len(data.x) <= 3:  # with more features a curve learns too slowly to be judged so early
+        fits = fits[:1]
+    fits = [least_squares(curve, data, weight, 5) for curve, _ in fits]
+    fits += [least_squares(curve, data, weight, 5) for curve in known]
+    fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
+    return min(fits, key=cost)[0]
+
+
 def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: float) -> Curve:
     rows = np.flatnonzero(weight > 0.01)  # the other rows would cost time and change nothing
     return curve.improved(x.take(rows, axis=1), y[rows], weight[rows] / float(noise) ** 2)

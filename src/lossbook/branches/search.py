@@ -8,10 +8,9 @@ import numpy as np
 
 from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
-from lossbook.branches.curve import Curve
 from lossbook.branches.hidden_feature import CORNER, LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
 from lossbook.branches.leaps import without_leap
-from lossbook.branches.mixture import Mixture, least_squares
+from lossbook.branches.mixture import Mixture, best_curve
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
 from lossbook.branches.valley import NO_VALLEY, apart, valleys
@@ -37,7 +36,7 @@ class Search:
         self._most = min(MOST_BRANCHES, len(data) // ROWS_PER_BRANCH)
         self._valleys = cache(partial(valleys, data=data))  # several steps ask for them
         everything = np.ones((1, len(data)))
-        self.mean = Mixture.start(data, everything, [_best_curve(data, rng, everything[0])])
+        self.mean = Mixture.start(data, everything, [best_curve(data, rng, everything[0])])
         self._single = self._redrawn(self.mean.refined(data, 30))
 
     def best(self) -> tuple[Mixture, HiddenFeatureResult]:
@@ -137,7 +136,7 @@ class Search:
         membership, curves = model.membership(self.data), list(model.curves)
         membership[list(pair)] = np.where(rows, membership[list(pair[::-1])], membership[list(pair)])
         for k in pair:
-            curves[k] = _best_curve(self.data, self.rng, membership[k], curves[k])
+            curves[k] = best_curve(self.data, self.rng, membership[k], curves[k])
         return Mixture.start(self.data, membership, curves, steps=1).refined(self.data, 25)
 
     def _merged(self, model: Mixture) -> Mixture:
@@ -146,16 +145,15 @@ class Search:
         membership = model.membership(self.data)
         joined = membership[pair].sum(axis=0)
         curves = [curve for k, curve in enumerate(model.curves) if k not in pair]
-        curves.append(_best_curve(self.data, self.rng, joined))
+        curves.append(best_curve(self.data, self.rng, joined))
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
         return self._finished(Mixture.start(self.data, membership, curves))
 
     def _settled(self, model: Mixture) -> Mixture:
         """Decide where each law goes on, and where it ends."""
-        model = self._continued(model)
-        for k in range(len(model) if len(model) > 1 else 0):
-            model = without_leap(model, k, self.data)
-        return model
+        for k in np.argsort([-curve.price for curve in model.curves]) if len(model) > 1 else ():
+            model = without_leap(model, k, self.data, self.rng)
+        return self._continued(model)
 
     def _continued(self, model: Mixture) -> Mixture:
         """If one of two branches fades out only where it meets the other, let it go on inside that one.
@@ -194,25 +192,7 @@ class Search:
 
 def through_means(data: Sample, membership: Floats, rng: np.random.Generator) -> Mixture:
     """New curves by least squares, each with the level of detail that suits its rows."""
-    return Mixture.start(data, membership, [_best_curve(data, rng, weight) for weight in membership], steps=1)
-
-
-def _best_curve(data: Sample, rng: np.random.Generator, weight: Floats, *known: Curve) -> Curve:
-    """Fit a line, curves of growing detail and any `known` ones; return the one with most evidence."""
-    rows = weight > 0.05 if np.any(weight > 0.05) else slice(None)
-    data, weight = data[rows], weight[rows]
-
-    def cost(fit: tuple[Curve, float]) -> float:
-        return weight.sum() * np.log(fit[1]) - fit[0].freedom / 2 + fit[0].price
-
-    fresh = [Curve.bendable(data.x, detail, rng) for detail in range(3)]
-    fits = sorted((least_squares(curve, data, weight, 3) for curve in fresh), key=cost)
-    if len(data.x) <= 3:  # with more features a curve learns too slowly to be judged so early
-        fits = fits[:1]
-    fits = [least_squares(curve, data, weight, 5) for curve, _ in fits]
-    fits += [least_squares(curve, data, weight, 5) for curve in known]
-    fits.append(least_squares(Curve.straight(data.x), data, weight, 2))
-    return min(fits, key=cost)[0]
+    return Mixture.start(data, membership, [best_curve(data, rng, weight) for weight in membership], steps=1)
 
 
 def _likeliest(models: Iterable[Mixture]) -> Mixture:

@@ -5,6 +5,7 @@ from scipy.stats import mannwhitneyu
 
 from lossbook.branches.fitted import Branches
 from lossbook.branches.mixture import LEAST_NOISE, nearest
+from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
 from lossbook.weighting.ratios import DECADE, NEAR_OFF, in_logs, logs_of, spans_decades
 from lossbook.weighting.rounds import CORRUPT, MIN_ROWS
@@ -51,9 +52,11 @@ def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
 def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
     """Which of the `kept` rows make up a branch that is only a larger one with the decimal point moved?"""
     (values, noise, members), slipped = _local(found, X, y, kept), np.zeros(len(y), bool)
+    present = found.shares(X) > LEAST_SHARE
     for k in range(1, len(values)):
         # Where a law comes close to 0, so do its slips, and their branch takes in sound rows.
-        rows = members[k] & (y != 0) & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
+        rows = members[k] & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
+        rows &= (y != 0) & present[:k].any(axis=0)  # the other rows cannot show a slip
         own_noise = SD_PER_MEDIAN * np.median(np.abs(y - values[k])[rows]) if rows.any() else 0
         least = LEAST_NOISE * found.units.y_scale
         if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):

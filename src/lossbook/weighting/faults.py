@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
-from lossbook.weighting.ties import LEAST_PILE, TOWERING
+from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
@@ -30,6 +30,7 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     column = np.where(_target_codes(y), TARGET, SOUND)
     for position, feature in enumerate(X.T):
         coded = codes(feature)
+        coded |= _negative_codes(feature, ~coded)
         for value in np.unique(feature[coded & (np.abs(feature) < min(NINES))]):
             if (
                 np.mean(feature == value) >= 0.5
@@ -71,15 +72,20 @@ def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
 
 
 def _target_codes(y: Floats) -> np.ndarray:
-    """A short code such as 99 may be a flat price, but not among counts, nor beside another such code."""
+    """A short code such as 99 may be a flat price, but not among counts, nor beside another such code.
+
+    Zeros that stand apart may be a law of their own, but not if they are rare.
+    """
     coded, short = codes(y), codes(y, SHORT_CODE_LOOK)
     if np.all(y % 1 == 0) and (np.isin([0, 1], y).any() or len(np.unique(y[short & ~coded])) > 1):
         coded = short
+    if y.min() == 0 and np.mean(y == 0) < BOUND:
+        coded |= codes(y, BLANK_LOOK) & (y == 0)
     return coded | _negative_codes(y, ~coded) | _beyond_rating(y, ~coded)
 
 
 def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
-    """Small codes such as -1 or -9 lie near the values of a target that is otherwise never negative.
+    """Small codes such as -1 or -9 lie near the values of a column that is otherwise never negative.
 
     On a scale that truly goes below 0, the rows would thin out step by step, from 0 to -1 and on.
     """
