@@ -98,10 +98,11 @@ def test_rare_zeros_far_below_wide_noise_are_codes():
     assert verdicts(y).fault.tolist() == ["code"] * 6 + [""] * 394
 
 
-def test_minus_one_just_below_a_feature_is_a_code():
+@pytest.mark.parametrize(("code", "count"), [(-1, 100), (0, 10)])
+def test_a_code_just_below_a_feature_is_found(code, count):
     x = np.random.default_rng(0).uniform(1, 200, 400)
-    found = verdicts(Y - LAW + 20 + 3 * x, np.where(ROW < 100, -1, x)[:, None])
-    assert found.fault.tolist() == ["code"] * 100 + [""] * 300
+    found = verdicts(Y - LAW + 20 + 3 * x, np.where(count > ROW, code, x)[:, None])
+    assert found.fault.tolist() == ["code"] * count + [""] * (400 - count)
 
 
 def test_a_long_code_in_most_rows_of_a_weak_feature_is_one():

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
-from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING
+from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
@@ -22,6 +22,7 @@ STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values neve
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
+ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 
@@ -39,6 +40,8 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         column[coded] = position
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
+        if feature.min() == 0:  # a heap of zeros need not stand apart
+            coded |= (feature == 0) & lumped(feature)
         if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
@@ -114,7 +117,7 @@ def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> boo
         return False
     ordinary = X[~coded, position]
     # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
-    if np.abs(X[coded, position] - ordinary.mean()).min() < NOTABLE * ordinary.std():
+    if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
         return False
     tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
     line = LinearRegression().fit(X[~coded], tame[~coded])
