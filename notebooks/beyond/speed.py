@@ -655,6 +655,9 @@ page.quote(speed_over_jax=f"{low:.1f} to {high:.1f}", speed_over_loop=f"{own.loo
 # lossbook build beyond/speed --studies
 # ```
 #
+# If your machine sets the variable `OPENBLAS_CORETYPE`, unset it for this command. It can hold NumPy to the instructions of an
+# older CPU while JAX uses the newest, which makes our networks much slower.
+#
 # Or download the notebook from the link under any figure, and run it in JupyterLab.
 
 # %% tags=["remove-cell"]
