@@ -400,6 +400,13 @@ def test_values_of_every_size_and_sign_are_not_peeled_away():
     assert len(flagged(rng.random(300), y)) < 150
 
 
+def test_a_hundredfold_is_found_beyond_a_tail_as_long_as_that_of_medical_bills():
+    rng = np.random.default_rng(0)
+    y = rng.lognormal(4, 1.5, 1000)
+    damage = 99 * y * (rng.random(1000) < 0.05)
+    assert robust_weights(rng.random(1000), y + damage) @ damage < 0.5 * damage.sum()
+
+
 def test_favourite_values_are_sound():
     spared = []
     for rng in map(np.random.default_rng, range(16)):
@@ -427,5 +434,5 @@ def test_a_law_that_frays_in_one_place_is_sound(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_tail_of_many_decades_is_sound_beside_a_few_zeros(seed):
     rng = np.random.default_rng(seed)
-    votes = np.r_[np.zeros(10), (5 * (1 + rng.pareto(0.55, 990))).round()]
+    votes = np.r_[np.zeros(10), np.ceil(rng.lognormal(6, 2.8, 990))]
     assert robust_weights(rng.random(1000), votes).min() > 0.5

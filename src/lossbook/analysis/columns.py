@@ -166,9 +166,8 @@ def _check_roles(target: str, named: list[str], kinds: dict[str, str], words: di
         if kinds[name] not in (("numbers",) if name == target else FEATURE_KINDS):
             odd = words[name][~matches(words[name], r"-?[\d.]+")]
             example = f" (row {odd.index[0]} has {quoted(odd.iloc[0])})" if len(odd) else ""
-            example += " (a formula has a value only once a spreadsheet has saved it)" * (
-                kinds[name] == "empty"
-            )
+            if kinds[name] == "empty":
+                example = " (a formula has a value only once a spreadsheet has saved it)"
             need = "numbers that vary" if name == target else f"numbers or up to {MOST_LEVELS} categories"
             raise TableError(f"{quoted(name)} must hold {need}, but its cells are {kinds[name]}{example}.")
 

@@ -219,9 +219,8 @@ class BranchRegressor(Regressor, BaseEstimator):
     def _checked_count(self, n_rows: int) -> int | None:
         """Check the parameters; return the number of branches asked for, or None for "auto"."""
         inputs.require_among("method", self.method, ("mixture", "peel"))
-        count = (
-            None if self.n_branches == "auto" else inputs.count("n_branches, unless 'auto',", self.n_branches)
-        )
+        given = self.n_branches
+        count = None if given == "auto" else inputs.count("n_branches, unless 'auto',", given)
         if n_rows < LEAST_ROWS * (count or 1):
             raise ValueError(
                 f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}"

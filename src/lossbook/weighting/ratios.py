@@ -7,7 +7,7 @@ from lossbook.weighting.guesses import spread
 from lossbook.weighting.noise import NEAREST_HEAP
 from lossbook.weighting.rounds import CORRUPT, MIN_ROWS, TIGHT, WARY_ROUNDS, settle, wary_trust
 
-DECADES = 20  # targets are judged in logs if their top tenth is this many times their lower quartile
+DECADES = 20  # targets whose quartiles differ by this factor are judged by their logs
 DECADE, FAR_OFF = np.log(10), np.log(5)  # in logs: a slip, and one that noise has halved
 NEAR_OFF = np.log(3)  # from here to FAR_OFF lies the valley between noise and slips,
 APART = 3  # and slips are this many times the rows in it; a mere tail has about as many
@@ -73,7 +73,7 @@ def keeps_its_sign(y: Floats) -> bool:
 
 def spans_decades(y: Floats) -> bool:
     """Are the targets never negative, and so unequal that only their logs can be compared?"""
-    least, low, high = np.quantile(y, [0, 0.25, 0.9])
+    least, low, high = np.quantile(y, [0, 0.25, 0.75])
     return bool(least >= 0 and high > DECADES * low > 0)
 
 
