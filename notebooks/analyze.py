@@ -343,6 +343,10 @@ def _is_formula(findings: Findings) -> bool:
     )
 
 
+def _named(cause: pd.Series, title: str = "") -> str:
+    return f"{cause.way}{title}{quoted(cause.column)}" if cause.column else "the row order"
+
+
 def _explanation(findings: Findings) -> str:
     table, causes, is_mixed = findings.table, findings.causes, findings.model.n_branches_ > 1
     question, what = ("branch", "the split") if is_mixed else ("error", "what the features leave open")
@@ -371,14 +375,13 @@ def _explanation(findings: Findings) -> str:
         advice = "rows of one subject or group are alike, so allow each group its own level"
     else:
         advice = "look for a drift or a change over time, or for what the rows were sorted by"
-    name = f"{cause.way}the unused column {quoted(cause.column)}" if cause.column else "the row order"
+    name = _named(cause, "the unused column ")
     verb = "best explains" if cause[question] >= CLEARLY else "partly explains"
     share = f"{cause[question]:.0%} of the variance {'in which branch a row is on' if is_mixed else 'of the errors'}"
     text += f" T{name[1:]} {verb} {what} ({share}): {advice}."
     # A consequence can explain more than the cause does, and the data cannot tell them apart.
     if (rival := best_cause(findings, question, cause.column)) is not None and rival[question] >= CLEARLY:
-        name = f"{rival.way}{quoted(rival.column)}" if rival.column else "the row order"
-        text += f" The next best is {name} ({rival[question]:.0%})."
+        text += f" The next best is {_named(rival)} ({rival[question]:.0%})."
     return text
 
 
@@ -393,9 +396,8 @@ def _corruption(findings: Findings) -> tuple[str, str]:
     )
     text += "A true but rare event looks the same, so check before you delete."
     if (cause := best_cause(findings, "corrupt")) is not None:
-        name = quoted(cause.column) if cause.column else "the row order"
         how = "tells them apart" if cause.corrupt >= CLEARLY else "partly tells them apart"
-        text += f" They may have a common cause: {cause.way}{name} {how}."
+        text += f" They may have a common cause: {_named(cause)} {how}."
     subject, verb = ("1 row", "looks") if len(corrupt) == 1 else (f"{len(corrupt):,} rows", "look")
     return f"{subject} of {len(rows):,} {verb} corrupt.", text
 

@@ -88,9 +88,8 @@ def test_two_lines_that_overlap_briefly_are_not_spliced(seed):
     rng = np.random.default_rng(seed)
     x, noise, draw = rng.uniform(1, 100, 600), rng.normal(size=600), rng.random(600)
     upper = (x > 60) | ((x >= 40) & (draw < 0.5))
-    assert (
-        adjusted_rand_score(upper, verdicts(20 + x + 40 * upper + 3 * noise, x[:, None], laws=2).branch) == 1
-    )
+    found = verdicts(20 + x + 40 * upper + 3 * noise, x[:, None], laws=2)
+    assert adjusted_rand_score(upper, found.branch) == 1
 
 
 def test_rare_zeros_far_below_wide_noise_are_codes():

@@ -51,11 +51,11 @@ def explained(column: pd.Series, answer: Floats) -> float:
 
 def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch: pd.Series) -> bool:
     """Is the column the target on another scale, in bands, or summed with or scaled by the `others`?"""
-    if _are_bands(column, y, branch):
+    is_namesake = key(y.name) in re.split(r"[\W_]+", key(column.name))
+    if _are_bands(column, y, branch, is_namesake):
         return True
     if column.dtype != float:  # it may still be bands of a price per unit
-        units = others.loc[:, (others > 0).all()]
-        return any(_are_bands(column, (y / units[name]).rename(None), branch) for name in units)
+        return any(_are_bands(column, y / unit, branch) for _, unit in _divisors(others).items())
     known = pd.concat([column, y, others], axis=1).dropna()
     for scaled in (known, np.log(known.where(known > 0)).dropna(axis=1), known.iloc[:, :2].rank()):
         if list(scaled)[:2] == list(known)[:2] and len(known) > 2 * scaled.shape[1] + 10:
@@ -64,20 +64,23 @@ def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch
             one, other = (pair - controls @ np.linalg.lstsq(controls, pair)[0]).T
             if abs(one @ other) > _IN_STEP * np.linalg.norm(one) * np.linalg.norm(other):
                 return True
-    return _follows_ratio(known)
+    return _follows_ratio(known.iloc[:, 0], known.iloc[:, 1], _divisors(known.iloc[:, 2:]))
 
 
-def _follows_ratio(known: pd.DataFrame) -> bool:
-    """Is the first column in the order of the second over a later one, as a margin or a growth rate is?"""
-    column, y, others = known.iloc[:, 0].rank(), known.iloc[:, 1], known.iloc[:, 2:]
-    others = others.loc[:, (others > 0).all() & (others.nunique() > 1)]
+def _divisors(columns: pd.DataFrame) -> pd.DataFrame:
+    return columns.loc[:, (columns > 0).all()]
+
+
+def _follows_ratio(column: pd.Series, y: pd.Series, units: pd.DataFrame) -> bool:
+    """Is the column in the order of `y` over one of the `units`, as a margin or a growth rate is?"""
     if column.nunique() < _LEAST_VALUES:
         return False
-    with_ratio, alone = (part.rank().corrwith(column).abs() for part in (others.rdiv(y, axis=0), others))
+    order, units = column.rank(), units.loc[:, units.nunique() > 1]
+    with_ratio, alone = (part.rank().corrwith(order).abs() for part in (units.rdiv(y, axis=0), units))
     return bool(np.any((with_ratio > _IN_STEP) & (alone < _NEARLY_IN_STEP)))
 
 
-def _are_bands(column: pd.Series, y: pd.Series, branch: pd.Series) -> bool:
+def _are_bands(column: pd.Series, y: pd.Series, branch: pd.Series, is_namesake: bool = False) -> bool:
     """A true cause can sort the target into bands too, but these are branches, or lie far apart."""
     bands = y.groupby(column, observed=True).agg(["min", "max"]).sort_values(["min", "max"])
     gaps = bands["min"].to_numpy()[1:] - bands["max"].to_numpy()[:-1]
@@ -86,5 +89,4 @@ def _are_bands(column: pd.Series, y: pd.Series, branch: pd.Series) -> bool:
     # The step is measured within the bands, if they hold enough values: wide gaps would inflate it.
     span = (bands["max"] - bands["min"]).sum() if y.nunique() >= 2 * len(bands) else np.ptp(y)
     is_cut = np.median(gaps) < _WIDE_GAP * span / y.nunique()
-    is_namesake = y.name is not None and key(y.name) in re.split(r"[\W_]+", key(column.name))
     return is_namesake or bool(is_cut and column.groupby(branch).nunique().max() > 1)

@@ -68,7 +68,12 @@ class Site:
         for name in names:
             ran = read_json(out / NOTEBOOK.format(name))
             write(stage / f"notebooks/{name}.ipynb", editions.for_page(ran, name, None if whole else names))
-        about = vars(self) | {"in_book": in_book(), "commit": provenance.commit()}
+        about = {
+            "pages": self.pages,
+            "in_book": in_book(),
+            "command": self.command,
+            "commit": provenance.commit(),
+        }
         for template in (stage / "book/status.md", stage / "book/items.md"):
             write(template, markup.JINJA.from_string(template.read_text("utf-8")).render(about))
         if not whole:

@@ -33,9 +33,8 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         coded = codes(feature)
         coded |= _negative_codes(feature, ~coded)
         for value in np.unique(feature[coded & (np.abs(feature) < min(NINES))]):
-            if (
-                np.mean(feature == value) >= 0.5
-            ):  # a short code in most rows may be a category, such as "never"
+            # A short code in most rows may be a category, such as "never".
+            if np.mean(feature == value) >= 0.5:
                 coded &= feature != value
         column[coded] = position
     for position, feature in enumerate(X.T):
