@@ -29,7 +29,8 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
     in_first, in_second = model.membership(data)[list(pair)]
     both = model.shares(data.terms)[list(pair)].min(axis=0) > LEAST_SHARE
     few = np.flatnonzero(both & (in_first + in_second > 0.5))[: GAUGE_ROWS * min(len(data.x) - 1, 2)]
-    gap, clear = laws[0] - laws[1], both & apart(model, pair, values)
+    gap = (laws[0] - laws[1]) / model.noises(data)[list(pair)].sum(axis=0)  # in the two laws' summed noise
+    clear = both & apart(model, pair, data, values)
     if clear[few].sum() < LEAST_CLEAR + len(few) / 20:
         return  # the curves are nowhere apart
 
@@ -38,12 +39,12 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
     reversed_rows = gap * gap[clear].sum() < 0
     if np.sum(reversed_rows & clear) > LEAP * np.sum(both & ~clear):
         yield reversed_rows, TIE + len(data.terms) * np.log(len(data)) / 2
-    if np.abs(gap[both]).min() > np.max(np.multiply(NEVER_MEET, [noise.sum(), np.abs(gap[both]).max()])):
+    if np.abs(gap[both]).min() > np.max(np.multiply(NEVER_MEET, [1, np.abs(gap[both]).max()])):
         return  # they never meet
 
     points = places(model, data)
     nearest = KDTree(points[few]).query(points)[1]
-    region = _regions(points[few], gap[few], noise.sum())
+    region = _regions(points[few], gap[few])
     if region.max() == 0:
         return
     lead = (in_first - in_second) * clear
@@ -66,14 +67,14 @@ def swaps(model: Mixture, pair: tuple[int, int], data: Sample) -> Iterator[tuple
         yield flips[best], float(gain) - TIE
 
 
-def _regions(points: Floats, gap: Floats, least: float) -> np.ndarray:
+def _regions(points: Floats, gap: Floats) -> np.ndarray:
     """Number the hills of |gap|: rows climb from neighbour to neighbour, never across a change of sign."""
     _, neighbours = KDTree(points).query(points, k=8)
     neighbours[:, 0] = np.arange(len(gap))  # among equal points, a row need not be its own nearest
     top = neighbours[np.arange(len(gap)), (gap[neighbours] * np.sign(gap)[:, None]).argmax(axis=1)]
     for _ in range(10):
         top = top[top]
-    bulk = np.bincount(top, gap**2 * (np.abs(gap) > least))
+    bulk = np.bincount(top, gap**2 * (np.abs(gap) >= 1))
     largest = np.argsort(-bulk, kind="stable")[: min(np.count_nonzero(bulk), MOST_REGIONS)]
     hill, counted = (top[:, None] == largest).argmax(axis=1), np.isin(top, largest)
     return hill[counted][KDTree(points[counted]).query(points)[1]]  # small hills join their neighbours

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from lossbook.branches.curve import Curve
 from lossbook.branches.sample import Sample
 from lossbook.branches.shares import Shares
+from lossbook.branches.spread import EVEN, Spread
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
 
@@ -26,16 +27,17 @@ ALIKE, SMALL_NOISE, FAR, SKEWNESS, KURTOSIS = 1.25, 0.25, 4, 0.25, 0.4
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """p(y | x) = (1 - outliers) sum_k share_k(x) t((y - curve_k(x)) / noise_k) + outliers / span."""
+    """p(y | x) = (1 - outliers) sum_k share_k(x) t((y - curve_k(x)) / noise_k(x)) + outliers / span."""
 
     curves: tuple[Curve, ...]
-    noise: Floats
+    noise: Floats  # each branch's, as a root mean square over its rows
     shares: Shares
     span: float
     grain: float = 0.0  # the step to which y was rounded
     outliers: float = 0.01
     tail: float = 6.0
     evidence: float = -np.inf  # log likelihood minus the price of the parameters
+    spread: Spread = EVEN
 
     def __len__(self) -> int:
         return len(self.curves)
@@ -58,10 +60,14 @@ class Mixture:
         """Every curve at every row: shape (branches, rows)."""
         return np.array([curve(x) for curve in self.curves])
 
+    def noises(self, data: Sample) -> Floats:
+        """Every branch's noise at every row: shape (branches, rows), or (branches, 1) if it is even."""
+        return np.maximum(self.noise[:, None].astype(data.y.dtype) * self.spread(data.terms), LEAST_NOISE)
+
     def log_densities(self, data: Sample, residuals: Floats) -> Floats:
         """log p(y, branch | x), of shape (branches + 1, rows); the last class is the outliers."""
         joint = np.empty((len(self) + 1, len(data)), residuals.dtype)
-        joint[:-1] = log_student(residuals, self.noise[:, None].astype(residuals.dtype), self.tail)
+        joint[:-1] = log_student(residuals, self.noises(data), self.tail)
         joint[:-1] += np.log(self.shares(data.terms) * (1 - self.outliers))
         joint[-1] = log(self.outliers / self.span)
         return joint
@@ -86,9 +92,7 @@ class Mixture:
             history.append(likelihood - model._price(len(data)))
             if step == steps or (step >= 4 and abs(history[-1] - history[-4]) < 0.1 + SETTLED * len(data)):
                 break
-            model, residuals = model._maximise(data, residuals, membership)
-            if model.shares.price or step % 3 == 0:  # constant shares settle quickly
-                model = replace(model, shares=model.shares.improved(data.terms, membership))
+            model, residuals = model._maximise(data, residuals, membership, thorough=step % 3 == 0)
         return replace(model, evidence=history[-1])
 
     def explains(self, data: Sample) -> bool:
@@ -98,7 +102,7 @@ class Mixture:
         """
         if len(self) < 2 or self.noise.max() > min(ALIKE * self.noise.min(), SMALL_NOISE):
             return False
-        scaled = (data.y - self.values(data.x)) / self.noise[:, None]
+        scaled = (data.y - self.values(data.x)) / self.noises(data)
         if np.sum(np.abs(scaled).min(axis=0) > FAR) > 2:
             return False
         membership = self.membership(data)
@@ -117,31 +121,43 @@ class Mixture:
         """The same model with its branches in another order."""
         shares = replace(self.shares, overall=self.shares.overall[order], weights=self.shares.weights[order])
         curves = tuple(self.curves[k] for k in order)
-        return replace(self, curves=curves, noise=self.noise[order], shares=shares)
+        spread = self.spread.reordered(order)
+        return replace(self, curves=curves, noise=self.noise[order], shares=shares, spread=spread)
 
     def _price(self, n_rows: int) -> float:
         noise_and_share = len(self) * log(n_rows)  # two parameters a branch, as in BIC
         strays = self.outliers / USUAL_OUTLIERS  # or calling a rare law's rows outliers would cost nothing
-        return sum(curve.price for curve in self.curves) + self.shares.price + noise_and_share + strays
+        varying = self.shares.price + self.spread.price
+        return sum(curve.price for curve in self.curves) + varying + noise_and_share + strays
 
     def _expect(self, data: Sample, residuals: Floats) -> tuple[Floats, float]:
         joint = np.exp(self.log_densities(data, residuals).clip(-40))
         total = joint.sum(axis=0)
         return joint[:-1] / total, float(np.log(total).sum(dtype=float))
 
-    def _maximise(self, data: Sample, residuals: Floats, membership: Floats) -> tuple["Mixture", Floats]:
+    def _maximise(
+        self, data: Sample, residuals: Floats, membership: Floats, thorough: bool
+    ) -> tuple["Mixture", Floats]:
+        """Constant shares and even noise settle quickly, so only a `thorough` round asks if they vary."""
+        noises, shares, spread = self.noises(data), self.shares, self.spread
         # Student-t noise is Gaussian noise whose precision varies by row; this is its expected value.
-        trust = (self.tail + 1) / (self.tail + (residuals / self.noise[:, None].astype(residuals.dtype)) ** 2)
-        weights = membership * trust
+        weights = membership * (self.tail + 1) / (self.tail + (residuals / noises) ** 2)
         curves = tuple(
             _refit(curve, data.x, data.y, weight, noise)
-            for curve, weight, noise in zip(self.curves, weights, self.noise, strict=True)
+            for curve, weight, noise in zip(self.curves, weights, noises, strict=True)
         )
         residuals = data.y - np.array([curve(data.x) for curve in curves])
+        if thorough or shares.price:
+            shares = shares.improved(data.terms, membership)
+        if thorough or spread.price:
+            spread = spread.improved(data.terms, membership, weights * residuals**2)
+        evened = residuals / spread(data.terms)
         model = replace(
             self,
             curves=curves,
-            noise=np.array([_noise(*branch) for branch in zip(residuals, weights, curves, strict=True)]),
+            shares=shares,
+            spread=spread,
+            noise=np.array([_noise(*branch) for branch in zip(evened, weights, curves, strict=True)]),
             outliers=float(np.clip(1 - membership.sum() / len(data), 1e-4, MOST_OUTLIERS)),
         )
         return model, residuals
@@ -180,9 +196,9 @@ def best_curve(data: Sample, rng: np.random.Generator, weight: Floats, *known: C
     return min(fits, key=cost)[0]
 
 
-def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: float) -> Curve:
+def _refit(curve: Curve, x: Floats, y: Floats, weight: Floats, noise: Floats | float) -> Curve:
     rows = np.flatnonzero(weight > 0.01)  # the other rows would cost time and change nothing
-    return curve.improved(x.take(rows, axis=1), y[rows], weight[rows] / float(noise) ** 2)
+    return curve.improved(x.take(rows, axis=1), y[rows], (weight / noise**2)[rows])
 
 
 def _noise(residual: Floats, weight: Floats, curve: Curve) -> float:

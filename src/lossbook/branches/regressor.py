@@ -1,5 +1,6 @@
 """`BranchRegressor`: the scikit-learn face of the search and of the paper's loop."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -189,7 +190,8 @@ class BranchRegressor(Regressor, BaseEstimator):
         if np.mean(sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
             rows = rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]
             data = found.sample(X[rows], y[rows])
-            found = Branches.of(units, through_means(data, found.model.chances(data), rng).centred(data))
+            model = replace(through_means(data, found.model.chances(data), rng), spread=found.model.spread)
+            found = Branches.of(units, model.centred(data))
         return found, suspicion
 
     def _found(self) -> Branches:

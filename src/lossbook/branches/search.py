@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import combinations
 
 import numpy as np
 
 from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
+from lossbook.branches.ends import abrupt_evidence, endings
 from lossbook.branches.hidden_feature import CORNER, LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
-from lossbook.branches.leaps import without_leap
 from lossbook.branches.mixture import Mixture, best_curve
 from lossbook.branches.sample import Sample
 from lossbook.branches.starts import starts
@@ -24,7 +25,7 @@ LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
 LARGE_GAIN = 0.1  # for each row. While a new branch gains this much, laws may still be lumped together
 MOST_MISSES = 2  # otherwise, this many models in a row without a valley end the search
-FADING_APART = 0.2  # a branch that does more of its fading away from the other has ended there
+LEAST_MEETING = 0.03  # a branch with fewer of its rows where it meets the other has ended before that
 NEARLY_DISTINCT = 0.2  # up to this p-value, a crossing read the other way may yet open a valley
 
 
@@ -62,7 +63,7 @@ class Search:
                 break
         if plain := self._more_alike(best):
             return plain, self._test(plain)
-        return self._settled(best), self._test(tested)
+        return self._continued(self._ended(best)), self._test(tested)
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
         """The best model found with this many branches, distinct or not. `best` is a head start.
@@ -77,7 +78,7 @@ class Search:
         if n_branches == 1:
             return model
         plain = alike(self.data, self.mean.curves[0], n_branches)
-        return self._settled(model) if model.evidence > plain.evidence + PLAINER else plain
+        return self._continued(self._ended(model)) if model.evidence > plain.evidence + PLAINER else plain
 
     def grow(self) -> Iterator[Mixture]:
         """Yield models with 1, 2, ... branches while the evidence rises."""
@@ -149,11 +150,18 @@ class Search:
         membership = np.vstack([np.delete(membership, pair, axis=0), joined])
         return self._finished(Mixture.start(self.data, membership, curves))
 
-    def _settled(self, model: Mixture) -> Mixture:
-        """Decide where each law goes on, and where it ends."""
-        for k in np.argsort([-curve.price for curve in model.curves]) if len(model) > 1 else ():
-            model = without_leap(model, k, self.data, self.rng)
-        return self._continued(model)
+    def _ended(self, model: Mixture) -> Mixture:
+        """Try an end to either law of each pair; if one is better, try the pair's other end too."""
+        evidence = partial(abrupt_evidence, data=self.data)
+        for pair in combinations(range(len(model)), 2):
+            for _ in range(2):
+                before = model
+                offers = [(self._rebuilt(rows), lead) for rows, lead in endings(model, pair, self.data)]
+                if offers:
+                    model = max([(model, LEAST_GAIN), *offers], key=lambda it: evidence(it[0]) + it[1])[0]
+                if model is before:
+                    break
+        return model
 
     def _continued(self, model: Mixture) -> Mixture:
         """If one of two branches fades out only where it meets the other, let it go on inside that one.
@@ -162,10 +170,13 @@ class Search:
         """
         if len(model) != 2 or not model.shares.price:
             return model
-        membership, wide = model.membership(self.data), apart(model, (0, 1), model.values(self.data.x))
+        membership, wide = (
+            model.membership(self.data),
+            apart(model, (0, 1), self.data, model.values(self.data.x)),
+        )
         rare = model.shares(self.data.terms) < model.shares.overall[:, None] / 2
-        both, fading = wide & ~rare.any(axis=0), (membership * rare).sum(axis=0)
-        if not both.any() or fading[wide].sum() > FADING_APART * fading.sum():
+        both, meeting = wide & ~rare.any(axis=0), membership @ ~wide / membership.sum(axis=1)
+        if not both.any() or meeting.min() < LEAST_MEETING:
             return model
         membership[:, ~both] = membership[:, both].mean(axis=1, keepdims=True)
         whole = self._rebuilt(membership)

@@ -36,7 +36,7 @@ def starts(model: Mixture, mean: Curve, data: Sample, rng: np.random.Generator) 
         yield Mixture.start(data, split, [*model.curves, model.curves[k]])
 
     # The paper's step: a new curve for the rows far from all curves so far, or for those on the fuller side.
-    miss = nearest(residuals / model.noise[:, None])
+    miss = nearest(residuals / model.noises(data))
     above, below = miss > FAR, miss < -FAR
     for far in (above | below, max(above, below, key=np.count_nonzero)):
         if far.sum() >= LEAST_FAR:

@@ -58,7 +58,7 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
     """The arguments of `judge_valley`, for the rows at whose x both branches occur, and apart."""
     a, b = pair
     values, shares = model.values(data.x), model.shares(data.terms)
-    rows = apart(model, pair, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
+    rows = apart(model, pair, data, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     # A floor or a ceiling makes a peak. It is no sign of a law, unless it is the law, as a flat tariff is.
     bound = (data.y <= data.free[0]) | (data.y >= data.free[1])
     nearer = np.abs(data.y - values).argmin(axis=0)
@@ -66,21 +66,21 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
         if np.sum(bound & (nearer == k)) < np.sum(nearer == k) / 2:
             rows &= ~(bound & (nearer == k))
     gap = (values[b] - values[a])[rows]
-    widths = np.maximum(model.noise[[a, b], None] / np.abs(gap), NARROWEST)
+    widths = np.maximum(model.noises(data[rows])[[a, b]] / np.abs(gap), NARROWEST)
     density = sum(
         shares[k, rows] * np.exp(log_student(GRID - at, widths[at], model.tail)) for at, k in enumerate(pair)
     )
     return (data.y - values[a])[rows] / gap, np.asarray(density)
 
 
-def apart(model: Mixture, pair: tuple[int, int], values: Floats) -> np.ndarray:
+def apart(model: Mixture, pair: tuple[int, int], data: Sample, values: Floats) -> np.ndarray:
     """Where the gap between two curves is wide, compared with their noise and with the rounding of y.
 
     Two like peaks dip once the gap is the sum of their noises. A broad band beside a sharp law needs more,
     since it may be mere scatter.
     """
-    first, second = model.noise[list(pair)]
-    least = max(first + second, UNLIKE * abs(first - second), UNLIKE * model.grain)
+    first, second = model.noises(data)[list(pair)]
+    least = np.maximum(first + second, UNLIKE * np.abs(first - second).clip(model.grain))
     return np.abs(values[pair[0]] - values[pair[1]]) > least
 
 
@@ -101,12 +101,12 @@ def valleys(model: Mixture, data: Sample) -> dict[tuple[int, int], HiddenFeature
     shares, found = model.shares(data.terms), {}
     needed = np.clip((len(data.x) - 1) / 2, *ROWS_PER_PARAMETER) * np.array([c.freedom for c in model.curves])
     for a, b in combinations(range(len(model)), 2):
-        rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), values)
+        rows = (np.maximum(membership[a], membership[b]) > 0.5) & apart(model, (a, b), data, values)
         in_first, chance = membership[a, rows] > 0.5, (shares[a] / (shares[a] + shares[b]))[rows]
         mingled = all(_mingled(space[rows], in_first, chance) for space in (points, data.x[1:7].T))
         clear = np.ones(len(data), bool)  # of the other branches' rows, and of places where one is in the way
         for c in set(range(len(model))) - {a, b}:
-            away = apart(model, (a, c), values) & apart(model, (b, c), values)
+            away = apart(model, (a, c), data, values) & apart(model, (b, c), data, values)
             clear &= (membership[c] < 0.5) & (away | (shares[c] < LEAST_SHARE))
         profile = _profile if np.all((membership.sum(axis=1) > needed)[[a, b]]) else _held_out
         found[a, b] = judge_valley(*profile(model, (a, b), data[clear])) if mingled else NO_VALLEY
