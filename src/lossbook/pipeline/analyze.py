@@ -62,10 +62,7 @@ def _write_report(parameters: dict[str, Any], out: Path) -> list[str]:
     import nbformat
     from markdown_it import MarkdownIt
 
-    notebook = editions.for_running(ROOT / "notebooks" / "analyze.py")
-    settings = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
-    injected = nbformat.v4.new_code_cell(settings, id="injected", metadata={"tags": ["injected-parameters"]})
-    notebook.cells.insert(1, injected)
+    notebook = editions.for_running(ROOT / "notebooks" / "analyze.py", parameters)
     shown: list[dict[str, str]] = []
     names = {"display": lambda part, raw: shown.append(part)}
     for number, cell in enumerate(notebook.cells, 1):

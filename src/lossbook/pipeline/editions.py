@@ -1,7 +1,7 @@
 """A notebook's editions: the one to run, the one that Sphinx makes a page of, and the one to download."""
 
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,15 +24,21 @@ if not find_spec("lossbook"):  # as on Colab
     %pip install --quiet git+https://github.com/{0}"""
 
 
-def for_running(source: Path) -> Any:
-    """A notebook from its text, with the same cell names each time."""
+def for_running(source: Path, parameters: Mapping[str, Any] | None = None) -> Any:
+    """A notebook from its text, with the same cell names each time, and these values after its defaults."""
     import jupytext
+    from nbformat.v4 import new_code_cell
 
     notebook = jupytext.read(source, fmt="py:percent")
     notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     for number, cell in enumerate(notebook.cells):
         cell.id, cell.metadata = f"cell-{number}", {"tags": cell.metadata.get("tags", [])}
         cell.source = markup.for_readers(cell.source) if cell.cell_type == "code" else cell.source
+    if parameters:  # papermill would write this cell too, but turn a tuple into a string
+        code = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
+        metadata = {"tags": ["injected-parameters", "hide-input"]}
+        defaults = next(at for at, cell in enumerate(notebook.cells) if "parameters" in cell.metadata["tags"])
+        notebook.cells.insert(defaults + 1, new_code_cell(code, id="injected", metadata=metadata))
     return notebook
 
 

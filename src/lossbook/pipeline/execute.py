@@ -8,20 +8,8 @@ from typing import Any
 import papermill
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
-from papermill.translators import PythonTranslator, papermill_translators
 
 from lossbook.pipeline import Failure, editions, kernels
-
-
-class _Literals(PythonTranslator):
-    """papermill's own translator turns a tuple into a string."""
-
-    @classmethod
-    def translate(cls, val: Any) -> str:
-        return repr(val)
-
-
-papermill_translators.register("python", _Literals)
 
 
 def execute(
@@ -42,9 +30,8 @@ def execute(
 
     try:
         notebook = papermill.execute_notebook(
-            editions.for_running(source),
-            None,
-            dict(parameters),
+            editions.for_running(source, parameters),
+            output_path=None,
             progress_bar=False,
             request_save_on_cell_execute=False,
             kernel_manager_class=kernels.manager(environment or {}),
@@ -55,6 +42,4 @@ def execute(
     del notebook.metadata["papermill"]  # paths and times, which would differ between equal runs
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags}
-        if "injected-parameters" in cell.metadata.tags:
-            cell.id, cell.metadata.tags = "injected", ["injected-parameters", "hide-input"]
     return notebook
