@@ -36,6 +36,10 @@ class Branches(NamedTuple):
         """Every curve at every row: shape (branches, rows)."""
         return self.model.values(self.units.features(X)) * self.units.y_scale + self.units.y_centre
 
+    def noises(self, X: Floats) -> Floats:
+        """Every branch's noise at every row: shape (branches, rows)."""
+        return self.model.noises(self.sample(X, X[:, 0])) * np.full(len(X), self.units.y_scale)
+
     def shares(self, X: Floats) -> Floats:
         """The probability of each branch before y is seen: shape (branches, rows)."""
         return self.model.shares(self.sample(X, X[:, 0]).terms)
@@ -59,4 +63,4 @@ class Branches(NamedTuple):
 
     def distances(self, X: Floats, y: Floats) -> Floats:
         """How far each row lies above the nearest curve, in that curve's noise scales."""
-        return nearest((y - self.values(X)) / self.noise[:, None])
+        return nearest((y - self.values(X)) / self.noises(X))
