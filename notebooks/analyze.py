@@ -173,7 +173,7 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
         numbers.loc[sound].drop(columns=features, errors="ignore"),
     )
     derived = [name for name in unused if repeats_target(unused[name], y, given, branch)]
-    numbers = numbers.drop(columns=derived)
+    references = values.select_dtypes("category").join(numbers.drop(columns=derived))
     # A precise law keeps its feature close to the target, so among the features only an exact copy counts.
     copies = _copies(values.loc[sound, features], y)
     values = pd.concat([pd.Series(rows.index, rows.index, float, ""), values], axis=1)
@@ -185,7 +185,7 @@ def _causes(table: Table, features: list[str], rows: pd.DataFrame) -> pd.DataFra
             shares["corrupt"] = explained(view, 1.0 - sound.to_numpy())
             repeats = name in copies
             if name not in features and max(shares.values()) >= PARTLY:
-                others = numbers.loc[sound, numbers.columns.difference([name])[: 2 * MOST_FEATURES]]
+                others = references.loc[sound, references.columns.difference([name])[: 2 * MOST_FEATURES]]
                 repeats = name in derived or repeats_target(view[sound], y, others, branch)
             roles = {"is_feature": name in features, "repeats_target": repeats}
             roles["is_order"] = table.kinds.get(name) in (None, "identifiers") and column.is_unique

@@ -51,3 +51,17 @@ def test_bands_are_a_cause_if_they_are_the_branches_or_lie_far_apart():
     assert repeats_target(high, x, pd.DataFrame(), one_law)
     assert not repeats_target(high, x, pd.DataFrame(), x > 5)
     assert not repeats_target(high, x + (x > 5), pd.DataFrame(), one_law)
+
+
+def test_margins_and_gaps_to_a_class_mean_are_told_from_a_cause():
+    draw = np.random.default_rng(1)
+    tax, upkeep = (2 * x + draw.normal(size=600)), (10 + x + draw.normal(size=600))
+    region = pd.Series(draw.integers(8, size=600), dtype="category")
+    others = pd.DataFrame({"x": x, "tax": tax, "upkeep": upkeep, "region": region})
+    price = y + 30 * region.astype(float)
+    classes = price.groupby(region)
+    derived = (price - tax - upkeep) / price, price - classes.transform("mean"), classes.rank(pct=True)
+    for column in derived:
+        assert repeats_target(column.round(4).rename("score"), price.rename("price"), others, branch)
+    for column in (hidden, 290 + 5.0 * branch + 0.01 * draw.normal(size=600), tax + upkeep):
+        assert not repeats_target(column.rename("score"), price.rename("price"), others, branch)

@@ -10,6 +10,8 @@ from lossbook.inputs import Floats
 
 _NEIGHBOURS = 3
 _LEAST_VALUES = 15  # fewer may fall into the same order by chance
+_CLASS_ROWS = 5  # in a class, on average, for the same reason
+_ROUNDING = 1e-20  # of a sum of squares: what is left after an exact formula
 _WIDE_GAP = 5  # times the mean step between targets: a cut at a chosen value seldom meets a wider one
 _BEYOND_CHANCE = 4  # standard errors: many columns are tried
 _IN_STEP = 0.998  # a correlation that measurements hardly reach, and that rounding does not spoil
@@ -50,21 +52,32 @@ def explained(column: pd.Series, answer: Floats) -> float:
 
 
 def repeats_target(column: pd.Series, y: pd.Series, others: pd.DataFrame, branch: pd.Series) -> bool:
-    """Is the column the target on another scale, in bands, or summed with or scaled by the `others`?"""
-    is_namesake = key(y.name) in re.split(r"[\W_]+", key(column.name))
+    """Is the column the target on another scale, in bands, or set against the `others`?"""
+    is_namesake, numbers = key(y.name) in re.split(r"[\W_]+", key(column.name)), others.select_dtypes(float)
     if _are_bands(column, y, branch, is_namesake):
         return True
     if column.dtype != float:  # it may still be bands of a price per unit
-        return any(_are_bands(column, y / unit, branch) for _, unit in _divisors(others).items())
-    known = pd.concat([column, y, others], axis=1).dropna()
+        return any(_are_bands(column, y / unit, branch) for _, unit in _divisors(numbers).items())
+    known = pd.concat([column, y, numbers], axis=1).dropna()
+    laws = pd.get_dummies(branch[known.index], dtype=float)
     for scaled in (known, np.log(known.where(known > 0)).dropna(axis=1), known.iloc[:, :2].rank()):
-        if list(scaled)[:2] == list(known)[:2] and len(known) > 2 * scaled.shape[1] + 10:
-            controls = np.column_stack([scaled.iloc[:, 2:], pd.get_dummies(branch[known.index], dtype=float)])
-            pair = scaled.iloc[:, :2].to_numpy()
-            one, other = (pair - controls @ np.linalg.lstsq(controls, pair)[0]).T
-            if abs(one @ other) > _IN_STEP * np.linalg.norm(one) * np.linalg.norm(other):
-                return True
-    return _follows_ratio(known.iloc[:, 0], known.iloc[:, 1], _divisors(known.iloc[:, 2:]))
+        has_both = list(scaled)[:2] == list(known)[:2]
+        if has_both and _completes(scaled.iloc[:, 1], [scaled.iloc[:, 2:], laws], scaled.iloc[:, 0]):
+            return True
+    column, y, numbers = known.iloc[:, 0], known.iloc[:, 1], known.iloc[:, 2:]
+    if column.nunique() < _LEAST_VALUES:
+        return False
+    is_margin = y.all() and _completes(numbers.div(y, axis=0), [numbers, laws], column)
+    return is_margin or _follows_ratio(column, y, _divisors(numbers)) or _follows_within(column, y, others)
+
+
+def _completes(terms: pd.Series | pd.DataFrame, given: list[pd.DataFrame], column: pd.Series) -> bool:
+    """Do the `terms` add nearly all that a linear formula in the `given` columns lacks to give `column`?"""
+    without, whole = np.column_stack(given), np.column_stack([*given, terms])
+    if len(column) <= 2 * whole.shape[1] + 10:
+        return False
+    before, after = (np.sum((column - A @ np.linalg.lstsq(A, column)[0]) ** 2) for A in (without, whole))
+    return bool(after < (1 - _IN_STEP**2) * before and before > _ROUNDING * np.sum(column**2))
 
 
 def _divisors(columns: pd.DataFrame) -> pd.DataFrame:
@@ -72,12 +85,20 @@ def _divisors(columns: pd.DataFrame) -> pd.DataFrame:
 
 
 def _follows_ratio(column: pd.Series, y: pd.Series, units: pd.DataFrame) -> bool:
-    """Is the column in the order of `y` over one of the `units`, as a margin or a growth rate is?"""
-    if column.nunique() < _LEAST_VALUES:
-        return False
+    """Is the column in the order of `y` over one of the `units`, as a price per unit or a growth rate is?"""
     order, units = column.rank(), units.loc[:, units.nunique() > 1]
     with_ratio, alone = (part.rank().corrwith(order).abs() for part in (units.rdiv(y, axis=0), units))
     return bool(np.any((with_ratio > _IN_STEP) & (alone < _NEARLY_IN_STEP)))
+
+
+def _follows_within(column: pd.Series, y: pd.Series, others: pd.DataFrame) -> bool:
+    """Is the column in the order of `y` within each class of some other, as a gap to the class's mean is?"""
+    for _, classes in others.loc[column.index, others.nunique() * _CLASS_ROWS <= len(column)].items():
+        ranks = pd.DataFrame({"column": column, "y": y}).groupby(classes, observed=True).rank()
+        ranks -= ranks.groupby(classes, observed=True).transform("mean")
+        if abs(ranks.corr().iloc[0, 1]) > _IN_STEP:
+            return True
+    return False
 
 
 def _are_bands(column: pd.Series, y: pd.Series, branch: pd.Series, is_namesake: bool = False) -> bool:
