@@ -18,15 +18,18 @@ MOST_NAMED = 5  # features in the text of a formula or a range; the numbers are 
 MARKERS, DASHES = "o^sDvP*h", ["-", "--", "-.", ":"]  # these tell the branches apart in grey print too
 
 
-def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str]) -> dict[str, Any]:
+def describe(
+    found: Branches, branch: int, noise: float, X: Floats, y: Floats, names: list[str]
+) -> dict[str, Any]:
     """One row of the summary, from a branch's rows. Without any, its curve is read at the table's centre."""
     at = X
     if not len(X):
         at = np.zeros((1, len(names)))
         at[:, found.units.columns] = found.units.x_centre
+        at = found.units.x_logs.undo(at)
     curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
     off_line, can_bend = curve - at @ slopes, found.model.curves[branch].outer.size > 0
-    straight = not can_bend or (len(X) > 1 and off_line.std() < STRAIGHT * found.noise[branch])
+    straight = not can_bend or (len(X) > 1 and off_line.std() < STRAIGHT * noise)
     margins = np.full(1 + len(names), np.nan)
     if straight and len(X) > len(margins):
         margins = _margins(X, y - curve)
@@ -34,13 +37,12 @@ def describe(found: Branches, branch: int, X: Floats, y: Floats, names: list[str
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
     # A line far from its origin, as with years, needs more digits to give the right values.
-    digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / found.noise[branch] + 1)) + 3
+    digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / noise + 1)) + 3
     number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
     terms = [f"{number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
     line = " + ".join([number(off_line.mean(), margins[0]), *terms])
-    noise = _noise_range(X[:, named], y - curve, found.noise[branch], np.take(names, named))
-    law = noise | {
+    law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,

@@ -14,7 +14,7 @@ from lossbook.branches.sample import Sample
 from lossbook.branches.valley import apart
 from lossbook.inputs import Floats
 
-WIDE, NEARLY = 0.8, 0.75  # a law shows where the gap is nearly this quantile of the gaps at its rows
+NEARLY = 0.75  # of the usual gap: where the gap is so wide, a law's rows show that it is there
 STRAYS = 0.05  # of the rows: so few prove nothing. They may lie in mid-leap, which blurs a law's end
 LEAST_BEYOND = 0.15  # of the two laws' rows: an end nearer to the edge of the table changes too little
 HANDOVER = 0.1  # in evidence, for each row: what a second curve gains inside one law's skewed noise
@@ -53,11 +53,13 @@ def _leaps(
     """Yield each side on which curves that were apart suddenly meet, and the rows beyond that place."""
     both = list(pair)
     own, sides = membership[both] > 0.5, _sides(data)
-    if not own.any(axis=1).all():
-        return
+    either = own.any(axis=0)
     gap = np.ptp(model.values(data.x)[both], axis=0) / model.noises(data)[both].sum(axis=0)
-    wide, either = min(np.quantile(gap[rows], WIDE) for rows in own), own.any(axis=0)
+    # The usual gap where the laws are apart: the weights keep the rows where they meet from counting.
+    wide = min(np.quantile(gap, 0.5, weights=rows * gap**2 + 1e-30, method="inverted_cdf") for rows in own)
     shows, closing = own & (gap >= NEARLY * wide), own & (gap > PLAINLY_APART) & (gap < wide / 2)
+    if not shows.any(axis=1).all():
+        return
     limits = np.min([np.quantile(sides[:, rows], 1 - STRAYS, axis=1) for rows in shows], axis=0)
     outside = sides > limits[:, None]
 

@@ -23,10 +23,9 @@ class Branches(NamedTuple):
         order = np.argsort(-model.shares.overall, kind="stable")
         return cls(units, model.reordered(order), np.argsort(order), reach)
 
-    @property
-    def noise(self) -> Floats:
-        """The scale of each branch's noise."""
-        return self.model.noise * self.units.y_scale
+    def noise(self, X: Floats) -> Floats:
+        """The scale of each branch's noise, as a root mean square over its share of these rows."""
+        return np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
 
     def sample(self, X: Floats, y: Floats) -> Sample:
         """The rows as the mixture sees them."""
@@ -34,11 +33,11 @@ class Branches(NamedTuple):
 
     def values(self, X: Floats) -> Floats:
         """Every curve at every row: shape (branches, rows)."""
-        return self.model.values(self.units.features(X)) * self.units.y_scale + self.units.y_centre
+        return self.units.restored(self.model.values(self.units.features(X)))
 
     def noises(self, X: Floats) -> Floats:
         """Every branch's noise at every row: shape (branches, rows)."""
-        return self.model.noises(self.sample(X, X[:, 0])) * np.full(len(X), self.units.y_scale)
+        return self.model.noises(self.sample(X, X[:, 0])) * self.units.step(self.values(X))
 
     def shares(self, X: Floats) -> Floats:
         """The probability of each branch before y is seen: shape (branches, rows)."""
@@ -48,8 +47,8 @@ class Branches(NamedTuple):
         """The derivative of every curve: shape (branches, features, rows)."""
         units, slopes = self.units, np.zeros((len(self.model), *X.T.shape))
         standard = np.array([curve.gradient(units.features(X))[1:] for curve in self.model.curves])
-        slopes[:, units.columns] = standard * units.y_scale / units.x_scale[:, None]
-        return slopes
+        slopes[:, units.columns] = standard / units.x_scale[:, None]
+        return slopes * units.step(self.values(X))[:, None] / units.x_logs.step(X).T
 
     def labels(self, X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likeliest branch, and whether the curves alone would disown it as an outlier."""
@@ -63,4 +62,5 @@ class Branches(NamedTuple):
 
     def distances(self, X: Floats, y: Floats) -> Floats:
         """How far each row lies above the nearest curve, in that curve's noise scales."""
-        return nearest((y - self.values(X)) / self.noises(X))
+        data = self.sample(X, y)
+        return nearest((data.y - self.model.values(data.x)) / self.model.noises(data))

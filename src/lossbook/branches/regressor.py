@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from threadpoolctl import ThreadpoolController
 
 from lossbook import inputs
+from lossbook.branches.attempts import SEARCH_ROWS, best_attempt
 from lossbook.branches.describe import describe, draw
 from lossbook.branches.fitted import Branches
 from lossbook.branches.sample import prepare
@@ -23,8 +24,7 @@ from lossbook.weighting.estimator import Regressor
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.rounds import CERTAIN, CORRUPT
 
-SEARCH_ROWS = 4000  # the search sees a random subsample of this size
-POLISH_ROWS = 50_000  # and its result is refined on one of this size
+POLISH_ROWS = 50_000  # the search's result is refined on a random subsample of this size
 RESAMPLE, RESAMPLE_ROWS = 0.8, 1000  # a resample has this share of the rows, but no more than this many
 MOST_SEARCHES = 3  # each search after the first leaves out the slips that the last one took for a branch
 MISFIT = 0.02  # if the mixture disowns this share of the sound rows, its curves have missed the law
@@ -79,7 +79,7 @@ class BranchRegressor(Regressor, BaseEstimator):
         self._units, self._model, self._peel_order, self._reach = found
         self._table = X.copy(), y.copy()
         self.n_branches_ = len(found.model)
-        self.shares_, self.noise_ = found.model.shares.overall, found.noise
+        self.shares_, self.noise_ = found.model.shares.overall, found.noise(X[kept])
         blamed = np.where(column >= 0, np.take(self._names(), column.clip(0)), "")
         self.verdicts_ = verdicts(found, X, y, suspicion, blamed, is_code)
         self.labels_ = self.verdicts_.branch.to_numpy(copy=True)
@@ -117,8 +117,9 @@ class BranchRegressor(Regressor, BaseEstimator):
         X, y = self._table or (np.zeros((0, self.n_features_in_)), np.zeros(0))
         for branch in range(self.n_branches_):
             rows = self.labels_ == branch
-            sizes = {"rows": rows.sum(), "share": self.shares_[branch], "noise": self.noise_[branch]}
-            laws.append(sizes | describe(found, branch, X[rows[: len(y)]], y[rows[: len(y)]], self._names()))
+            noise, own = self.noise_[branch], rows[: len(y)]
+            sizes = {"rows": rows.sum(), "share": self.shares_[branch], "noise": noise}
+            laws.append(sizes | describe(found, branch, noise, X[own], y[own], self._names()))
         return pd.DataFrame(laws).rename_axis("branch")
 
     def plot(self, X: Any, y: Any, feature: int | str | None = None, ax: Any = None) -> Any:
@@ -148,7 +149,7 @@ class BranchRegressor(Regressor, BaseEstimator):
         if self._table is None:
             raise ValueError("this model was stored without its rows: fit it again")
         rng, (X, y), counts = np.random.default_rng(self.random_state), self._table, []
-        _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng)
+        _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng, self._units.in_logs)
         for _ in range(inputs.count("resamples", resamples)):
             rows = rng.permutation(len(data))[: min(round(RESAMPLE * len(data)), RESAMPLE_ROWS)]
             counts.append(len(Search(data[rows], rng).best()[0]))
@@ -172,9 +173,7 @@ class BranchRegressor(Regressor, BaseEstimator):
         kept, slipped = np.ones(len(y), bool), slips_in_logs(X, y, rng)
         for _ in range(MOST_SEARCHES):
             kept &= ~slipped
-            units, data = prepare(X[kept], y[kept], rng)
-            search = Search(data[:SEARCH_ROWS], rng)
-            model, self.test_ = search.best()
+            units, data, search, model, self.test_ = best_attempt(X[kept], y[kept], rng)
             if len(model) in (1, count):
                 break
             if not (slipped := in_slipped_branch(Branches.of(units, model), X, y, kept)).any():

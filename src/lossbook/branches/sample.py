@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lossbook.branches.curve import MOST_BENT_FEATURES
+from lossbook.branches.logs import NO_LOGS, Logs
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
 from lossbook.weighting.ties import bounds, originals, spread_ties
@@ -48,20 +49,43 @@ class Units:
     x_scale: Floats
     y_centre: float
     y_scale: float
+    x_logs: Logs = NO_LOGS  # the logs come first; the centres and scales are theirs
+    y_logs: Logs = NO_LOGS
+
+    @property
+    def in_logs(self) -> bool:
+        """Are the curves fitted to logs?"""
+        return bool(self.y_logs.knee)
 
     def features(self, X: Floats) -> Floats:
         """Standardised features as `Sample.x` holds them."""
-        return np.vstack([np.ones(len(X)), ((X[:, self.columns] - self.x_centre) / self.x_scale).T])
+        centred = self.x_logs(X)[:, self.columns] - self.x_centre
+        return np.vstack([np.ones(len(X)), (centred / self.x_scale).T])
 
     def target(self, y: Floats) -> Floats:
         """The standardised target."""
-        return (y - self.y_centre) / self.y_scale
+        return (self.y_logs(y) - self.y_centre) / self.y_scale
+
+    def restored(self, standard: Floats) -> Floats:
+        """Standardised targets in the user's units."""
+        return self.y_logs.undo(standard * self.y_scale + self.y_centre)
+
+    def step(self, y: Floats) -> Floats:
+        """How large one standard unit is at each of these targets."""
+        return self.y_scale * self.y_logs.step(y)
 
 
-def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Sample]:
-    """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
+def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = False) -> tuple[Units, Sample]:
+    """Standardise and shuffle the rows, so that every leading slice is a random subsample.
+
+    In logs, the targets that are 0 or have the wrong sign are left out.
+    """
     order = rng.permutation(np.unique(originals(X, y)))
+    if in_logs:
+        order = order[y[order] * np.sign(np.median(y)) > 0]
     X, typed, (y, grain) = X[order], y[order], spread_ties(y[order], rng)
+    x_logs, y_logs = (Logs.of(X), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
+    X, y, grain = x_logs(X), y_logs(y), grain / y_logs.step(np.median(y))
     y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
     standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)
@@ -75,7 +99,8 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Units, Samp
     floor, ceiling = (standard[typed == bound].astype(np.float32) for bound in bounds(typed))
     free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
     x = units.features(X).clip(-1e6, 1e6)
-    return units, Sample(x.astype(np.float32), standard.astype(np.float32), float(grain / y_scale), free)
+    sample = Sample(x.astype(np.float32), standard.astype(np.float32), float(grain / y_scale), free)
+    return replace(units, x_logs=x_logs, y_logs=y_logs), sample
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

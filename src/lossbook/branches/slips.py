@@ -26,7 +26,7 @@ BANDS, BAND_ROWS = 8, 25  # noise is measured in up to so many bands of a law's 
 def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Floats, np.ndarray]:
     """The power of ten by which each y is off a branch, NaN if none; and that branch."""
     values, noise, _ = _local(found, X, y, sound)
-    factor, noise = _nearest_power(y, values), np.maximum(noise, found.noise[:, None])
+    factor, noise = _nearest_power(y, values), np.maximum(noise, found.noises(X))
     miss = np.abs(y / factor - values)
     fits = (factor != 1) & (miss < np.minimum(SLIP_REACH * noise, SLIP_ERROR * np.abs(values)))
     branch = np.where(fits, miss / noise, np.inf).argmin(axis=0)
@@ -58,7 +58,7 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
         rows = members[k] & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
         rows &= (y != 0) & present[:k].any(axis=0)  # the other rows cannot show a slip
         own_noise = SD_PER_MEDIAN * np.median(np.abs(y - values[k])[rows]) if rows.any() else 0
-        least = LEAST_NOISE * found.units.y_scale
+        least = LEAST_NOISE * found.units.step(np.median(y))
         if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):
             continue
         is_loose = np.all(noise[:k, rows].mean(axis=1) > LOOSE * np.abs(values[:k, rows]).mean(axis=1))

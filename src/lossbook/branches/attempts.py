@@ -1,0 +1,54 @@
+"""Search a table as it stands, and in logs if they may suit it better; keep the attempt that fits best."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lossbook.branches.hidden_feature import HiddenFeatureResult
+from lossbook.branches.mixture import Mixture
+from lossbook.branches.sample import Sample, Units, prepare
+from lossbook.branches.search import Search
+from lossbook.inputs import Floats
+
+SEARCH_ROWS = 4000  # the search sees a random subsample of this size
+WIDE, EDGE = 10, 0.05  # logs are tried if the targets differ by this factor, without this share at each end
+LOOSEST = 0.3  # noise in logs: beyond it, a curve through the logs lies over 5% below its rows' mean
+LEAD = 5.0  # the evidence by which logs must win, since they bend a straight line that misses the origin
+
+
+class Attempt(NamedTuple):
+    """All rows in the `units` that were tried, the search through some of them, and what it found."""
+
+    units: Units
+    data: Sample
+    search: Search
+    model: Mixture
+    test: HiddenFeatureResult
+
+
+def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
+    """Logs are tried only if the noise is uneven without them."""
+    plain, sizes = _attempt(X, y, rng, in_logs=False), y * np.sign(np.median(y))
+    low, high = np.quantile(sizes, [EDGE, 1 - EDGE])
+    if not plain.model.spread.price or not high > WIDE * low > 0:
+        return plain
+    logs = _attempt(X, y, rng, in_logs=True)
+    if logs.model.noise.max() * logs.units.y_scale > LOOSEST:
+        return plain
+    # The logs have not seen the targets of the wrong sign, and must now answer for them as outliers.
+    logs = logs._replace(model=replace(logs.model, outliers=logs.model.outliers + np.mean(sizes <= 0)))
+    rows = rng.permutation(len(y))[:SEARCH_ROWS]
+    return logs if _evidence(logs, X[rows], y[rows]) > _evidence(plain, X[rows], y[rows]) + LEAD else plain
+
+
+def _attempt(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool) -> Attempt:
+    units, data = prepare(X, y, rng, in_logs)
+    search = Search(data[:SEARCH_ROWS], rng)
+    return Attempt(units, data, search, *search.best())
+
+
+def _evidence(attempt: Attempt, X: Floats, y: Floats) -> float:
+    """In the user's units, in which attempts can be compared."""
+    data = Sample(attempt.units.features(X), attempt.units.target(y))
+    return attempt.model.refined(data, 0).evidence - np.log(attempt.units.step(y)).sum()
