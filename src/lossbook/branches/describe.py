@@ -28,11 +28,15 @@ def describe(
         at[:, found.units.columns] = found.units.x_centre
         at = found.units.x_logs.undo(at)
     curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
-    off_line, can_bend = curve - at @ slopes, found.model.curves[branch].outer.size > 0
-    straight = not can_bend or (len(X) > 1 and off_line.std() < STRAIGHT * noise)
-    margins = np.full(1 + len(names), np.nan)
-    if straight and len(X) > len(margins):
-        margins = _margins(X, y - curve)
+    off_line, noises = curve - at @ slopes, found.noises(at)[branch]
+    straight = not (found.model.curves[branch].outer.size or found.units.in_logs)
+    intercept, margins = off_line.mean(), np.full(1 + len(names), np.nan)
+    if (spare := len(X) - len(margins)) > 0:
+        influence = _influence(X, noises)
+        shift = influence @ off_line  # to the line that is nearest to the curve
+        if straight := bool(np.std((off_line - shift[0] - X @ shift[1:]) / noises) < STRAIGHT):
+            intercept, slopes = shift[0], slopes + shift[1:]
+            margins = _margins(X, influence, y - curve, spare)
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
@@ -41,14 +45,14 @@ def describe(
     number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
     terms = [f"{number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
-    line = " + ".join([number(off_line.mean(), margins[0]), *terms])
+    line = " + ".join([number(intercept, margins[0]), *terms])
     law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,
         "formula": line if straight else "curved; mean slope " + ", ".join(terms),
         "where": ", ".join(f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if len(X)),
-        "intercept": off_line.mean(),
+        "intercept": intercept,
         "intercept_margin": margins[0],
     }
     numbers = {"slope": slopes, "margin": margins[1:], "low": low, "high": high}
@@ -93,15 +97,19 @@ def _reach(values: Floats) -> tuple[float, float]:
     return low - (high - low) / 4, high + (high - low) / 4
 
 
-def _margins(X: Floats, error: Floats) -> Floats:
-    """Half-widths of the 95% intervals of a line's intercept and slopes, valid for uneven noise too (HC1)."""
-    spare, centre = len(X) - X.shape[1] - 1, X.mean(axis=0)
-    scale = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
-    slopes = np.linalg.pinv((X - centre) / scale) / scale[:, None]  # each is a weighted sum of the targets
-    influence = np.vstack([1 / len(X) - centre @ slopes, slopes])
+def _influence(X: Floats, noises: Floats) -> Floats:
+    """A weighted least-squares line's intercept and slopes, as sums of the targets: (1 + features, rows)."""
+    root = 1 / noises / np.linalg.norm(1 / noises)
+    centre, scale = root**2 @ X, np.where(np.ptp(X, axis=0), X.std(axis=0), np.inf)
+    slopes = np.linalg.pinv((X - centre) / scale * root[:, None], rtol=1e-9) * root / scale[:, None]
+    return np.vstack([root**2 - centre @ slopes, slopes])
+
+
+def _margins(X: Floats, influence: Floats, error: Floats, spare: int) -> Floats:
+    """Half-widths of the 95% intervals of a line's intercept and slopes, valid for any noise (HC1)."""
     margins = stats.t.ppf(0.975, spare) * np.sqrt(influence**2 @ error**2 * len(X) / spare)
     varies = np.ptp(X, axis=0) > 0  # the rows say nothing of a constant feature's slope
-    return np.where([varies.all() or not centre[~varies].any(), *varies], margins, np.nan)
+    return np.where([not X[0, ~varies].any(), *varies], margins, np.nan)
 
 
 def _number(value: float, margin: float = np.nan, digits: int = DIGITS) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample, Units
+from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
 
 
@@ -58,7 +59,10 @@ class Branches(NamedTuple):
             near = (np.abs(residuals) <= self.reach * model.noise[:, None])[self.order]
             return self.order[near.argmax(axis=0)], ~near.any(axis=0)
         densities = model.log_densities(data, residuals)
-        return densities[:-1].argmax(axis=0), densities.argmax(axis=0) == len(model)
+        disowned = densities.argmax(axis=0) == len(model)
+        # Where a branch does not exist its curve is a guess, which may pass near an outlier by chance.
+        densities[:-1][disowned & (model.shares(data.terms) < LEAST_SHARE)] = -np.inf
+        return densities[:-1].argmax(axis=0), disowned
 
     def distances(self, X: Floats, y: Floats) -> Floats:
         """How far each row lies above the nearest curve, in that curve's noise scales."""

@@ -1,4 +1,4 @@
-"""Logs, in which amounts that span decades have an even noise, and the small ones as much room as the large."""
+"""In logs, amounts that span decades have an even noise, and the small ones as much room as the large."""
 
 from dataclasses import dataclass
 

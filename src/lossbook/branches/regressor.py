@@ -11,7 +11,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import ThreadpoolController
 
-from lossbook import inputs
 from lossbook.branches.attempts import SEARCH_ROWS, best_attempt
 from lossbook.branches.describe import describe, draw
 from lossbook.branches.fitted import Branches
@@ -19,7 +18,7 @@ from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
 from lossbook.branches.slips import in_slipped_branch, slips_in_logs
 from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
-from lossbook.inputs import Floats, as_matrix, as_pair, require_same_order
+from lossbook.inputs import Floats, as_matrix, as_pair, count, require_among, require_same_order
 from lossbook.weighting.estimator import Regressor
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.rounds import CERTAIN, CORRUPT
@@ -68,13 +67,13 @@ class BranchRegressor(Regressor, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Find the branches and give each row its verdict."""
         X, y = self._checked_pair(X, y, reset=True)
-        count, rng = self._checked_count(len(y)), np.random.default_rng(self.random_state)
+        laws, rng = self._checked_count(len(y)), np.random.default_rng(self.random_state)
         column, is_code = screen(X, y)
-        if self.method == "peel" or np.sum(column == SOUND) < LEAST_ROWS * (count or 1):
+        if self.method == "peel" or np.sum(column == SOUND) < LEAST_ROWS * (laws or 1):
             column[:], is_code[:] = SOUND, False
         kept, suspicion = column == SOUND, np.full(len(y), CERTAIN)
         fit = self._peel if self.method == "peel" else self._mix
-        found, suspicion[kept] = fit(X[kept], y[kept], count, rng)
+        found, suspicion[kept] = fit(X[kept], y[kept], laws, rng)
 
         self._units, self._model, self._peel_order, self._reach = found
         self._table = X.copy(), y.copy()
@@ -150,7 +149,7 @@ class BranchRegressor(Regressor, BaseEstimator):
             raise ValueError("this model was stored without its rows: fit it again")
         rng, (X, y), counts = np.random.default_rng(self.random_state), self._table, []
         _, data = prepare(X[self.labels_ >= 0], y[self.labels_ >= 0], rng, self._units.in_logs)
-        for _ in range(inputs.count("resamples", resamples)):
+        for _ in range(count("resamples", resamples)):
             rows = rng.permutation(len(data))[: min(round(RESAMPLE * len(data)), RESAMPLE_ROWS)]
             counts.append(len(Search(data[rows], rng).best()[0]))
         return pd.Series(counts, name="laws").value_counts(normalize=True).sort_index()
@@ -160,26 +159,26 @@ class BranchRegressor(Regressor, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _peel(self, X: Floats, y: Floats, count: int | None, rng: Generator) -> tuple[Branches, Floats]:
+    def _peel(self, X: Floats, y: Floats, laws: int | None, rng: Generator) -> tuple[Branches, Floats]:
         """Run the paper's loop. The suspicion passes CORRUPT where no curve is within reach."""
         from lossbook.branches.peel import REACH, peel  # imports torch
 
         units, data = prepare(X, y, rng)
-        found = Branches.of(units, peel(data[:POLISH_ROWS], count, rng), REACH)
+        found = Branches.of(units, peel(data[:POLISH_ROWS], laws, rng), REACH)
         return found, np.minimum(np.abs(found.distances(X, y)) - REACH + CORRUPT, CERTAIN)
 
-    def _mix(self, X: Floats, y: Floats, count: int | None, rng: Generator) -> tuple[Branches, Floats]:
+    def _mix(self, X: Floats, y: Floats, laws: int | None, rng: Generator) -> tuple[Branches, Floats]:
         """Search for the branches, judge the rows, and make the curves agree with the verdicts."""
         kept, slipped = np.ones(len(y), bool), slips_in_logs(X, y, rng)
         for _ in range(MOST_SEARCHES):
             kept &= ~slipped
             units, data, search, model, self.test_ = best_attempt(X[kept], y[kept], rng)
-            if len(model) in (1, count):
+            if len(model) in (1, laws):
                 break
             if not (slipped := in_slipped_branch(Branches.of(units, model), X, y, kept)).any():
                 break
-        if count:
-            model = search.exactly(count, model)
+        if laws:
+            model = search.exactly(laws, model)
         if len(data) > SEARCH_ROWS:
             model = model.refined(data[:POLISH_ROWS], 15)
 
@@ -219,11 +218,11 @@ class BranchRegressor(Regressor, BaseEstimator):
 
     def _checked_count(self, n_rows: int) -> int | None:
         """Check the parameters; return the number of branches asked for, or None for "auto"."""
-        inputs.require_among("method", self.method, ("mixture", "peel"))
+        require_among("method", self.method, ("mixture", "peel"))
         given = self.n_branches
-        count = None if given == "auto" else inputs.count("n_branches, unless 'auto',", given)
-        if n_rows < LEAST_ROWS * (count or 1):
+        laws = None if given == "auto" else count("n_branches, unless 'auto',", given)
+        if n_rows < LEAST_ROWS * (laws or 1):
             raise ValueError(
                 f"too few rows: each branch needs at least {LEAST_ROWS}, but n_samples = {n_rows}"
             )
-        return count
+        return laws

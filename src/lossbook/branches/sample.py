@@ -85,7 +85,7 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = Fals
         order = order[y[order] * np.sign(np.median(y)) > 0]
     X, typed, (y, grain) = X[order], y[order], spread_ties(y[order], rng)
     x_logs, y_logs = (Logs.of(X), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
-    X, y, grain = x_logs(X), y_logs(y), grain / y_logs.step(np.median(y))
+    X, y, grain = x_logs(X), y_logs(y), grain / float(np.median(y_logs.step(y)))
     y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
     standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)

@@ -58,7 +58,7 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
         rows = members[k] & np.all(np.abs(y - values[:k]) > SLIP_REACH * noise[:k], axis=0)
         rows &= (y != 0) & present[:k].any(axis=0)  # the other rows cannot show a slip
         own_noise = SD_PER_MEDIAN * np.median(np.abs(y - values[k])[rows]) if rows.any() else 0
-        least = LEAST_NOISE * found.units.step(np.median(y))
+        least = LEAST_NOISE * float(np.median(found.units.step(y)))
         if not rows.any() or not _is_slipped(y[rows], values[:k, rows], noise[:k, rows], own_noise, least):
             continue
         is_loose = np.all(noise[:k, rows].mean(axis=1) > LOOSE * np.abs(values[:k, rows]).mean(axis=1))

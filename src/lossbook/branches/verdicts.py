@@ -1,5 +1,6 @@
 """One verdict for each row. The mixture says which branch is nearest; the weights' judge, if it is sound."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,31 +21,44 @@ FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curv
 LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a gap, and hide their errors,
 LONELY_ROWS = 5  # but more rows than this are the law there
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
+DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
+MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
+ORDINARY = np.arcsinh(3)  # an error of 3 noise scales needs no precedent
 
 
 def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floats:
     """Judge each row among those of its own branch, so that a minority is not called corrupt."""
     branch, suspicion = found.labels(X, y)[0], np.empty(len(y))
     errors = y - found.values(X)[branch, np.arange(len(y))]
+    # Each judging starts afresh, so that one law gets `robust_weights`' verdicts.
+    rng = partial(np.random.default_rng, random_state)
     for rows in branch == np.unique(branch)[:, None]:
-        error, count = errors[rows], rows.sum()
-        rng = np.random.default_rng(random_state)  # afresh, so that one law gets `robust_weights`' verdicts
-        scale = max(SD_PER_MEDIAN * np.median(np.abs(error)), SMALLEST_SCALE * spread(y[rows]))
-        # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
-        is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(count)) + 1)
-        gaps = np.diff(np.sort(y[rows]))
-        is_plain &= np.all(np.r_[gaps[:LONELY_ROWS], gaps[-LONELY_ROWS:]] <= LONELY * np.ptp(y[rows]))
-        is_plain &= gaps[gaps > 0].min(initial=np.inf) < scale / 2  # or the errors come in steps
-        if is_plain or count < FEW_ROWS:
-            deviation = max(np.median(np.abs(y[rows] - np.median(y[rows]))), scale)
-            trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
-            suspicion[rows] = log_odds(error, np.full(count, scale), trust, deviation)
-            if np.quantile(np.abs(y[rows] - error), 0.01) > CLEAR_OF_ZERO * scale:
-                suspicion[rows] = by_ratio(X[rows], y[rows], y[rows] - error, suspicion[rows], rng)
-        else:
-            suspicion[rows] = judge(X[rows], y[rows], rng)
+        suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
+    if found.units.in_logs:  # these curves are tight, and show errors that the target's range would hide
+        distance = found.distances(X, y)
+        trust = wary_trust(distance, 1 / SD_PER_MEDIAN) + 1e-300
+        suspicion = np.maximum(suspicion, log_odds(distance, np.ones(len(y)), trust, DEVIATION))
+    if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
+        suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
+
+
+def _within_branch(X: Floats, y: Floats, error: Floats, rng: np.random.Generator) -> Floats:
+    scale = max(SD_PER_MEDIAN * np.median(np.abs(error)), SMALLEST_SCALE * spread(y))
+    gaps = np.diff(np.sort(y))
+    # The largest of n Gaussian errors is near sqrt(2 log n). If none goes well beyond, the curve will do.
+    is_plain = np.abs(error).max() < scale * (np.sqrt(2 * np.log(len(y))) + 1)
+    is_plain &= np.all(np.r_[gaps[:LONELY_ROWS], gaps[-LONELY_ROWS:]] <= LONELY * np.ptp(y))
+    is_plain &= gaps[gaps > 0].min(initial=np.inf) < scale / 2  # or the errors come in steps
+    if not is_plain and len(y) >= FEW_ROWS:
+        return judge(X, y, rng)
+    deviation = max(np.median(np.abs(y - np.median(y))), scale)
+    trust = wary_trust(error, scale / SD_PER_MEDIAN) + 1e-300
+    odds = log_odds(error, np.full(len(y), scale), trust, deviation)
+    if np.quantile(np.abs(y - error), 0.01) > CLEAR_OF_ZERO * scale:
+        return by_ratio(X, y, y - error, odds, rng)
+    return odds
 
 
 def verdicts(
@@ -81,6 +95,13 @@ def by_precedent(
     def places(X: Floats, y: Floats) -> Floats:
         return np.vstack([found.units.features(X)[1:7], np.arcsinh(found.distances(X, y))]).T
 
+    # Beyond the table a curve is a guess, so forgive as much as it has moved since the table's edge.
+    values, own = found.values(X), (found.labels(X, y)[0], np.arange(len(y)))
+    slack = np.abs(values - found.values(X.clip(table[0].min(axis=0), table[0].max(axis=0))))[own]
+    y = y - np.clip(y - values[own], -slack, slack)
+
     known, new = places(*table), places(X, y)
-    nearest = KDTree(known).query(new)[1]
-    return np.where(np.abs(new - known[nearest])[:, -1] <= PRECEDENT, corrupt[nearest], found.labels(X, y)[1])
+    nearest, size = KDTree(known).query(new)[1], new[:, -1]
+    seen = np.r_[known[~corrupt, -1], -ORDINARY, ORDINARY]
+    is_far = (size < seen.min() - PRECEDENT) | (size > seen.max() + PRECEDENT) | found.labels(X, y)[1]
+    return np.where(np.abs(size - known[nearest, -1]) <= PRECEDENT, corrupt[nearest], is_far)

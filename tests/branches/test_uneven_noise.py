@@ -1,0 +1,99 @@
+"""Noise that changes along x, targets that span decades, and new rows unlike the training rows."""
+
+import numpy as np
+import pytest
+
+from lossbook import BranchRegressor
+
+
+def amounts(seed, rows=400, decades=3):
+    """A feature that spans decades, 5% noise, and a coin that comes up for a third of the rows."""
+    rng = np.random.default_rng(seed)
+    return 10 ** rng.uniform(0, decades, rows), rng.normal(1, 0.05, rows), rng.random(rows) < 1 / 3
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, -20])
+def test_two_prices_are_told_apart_at_the_cheap_end_too(unit):
+    x, noise, dear = amounts(0, decades=4)
+    law = unit * x * np.where(dear, 4, 2)
+    model = BranchRegressor().fit(x[:, None], law * noise)
+    np.testing.assert_array_equal(model.labels_, dear)
+    np.testing.assert_allclose(model.verdicts_.expected, law, rtol=0.03)
+    assert model.stability(3).to_dict() == {2: 1}
+
+
+def test_a_law_that_exists_only_among_the_small_values_is_found():
+    x, noise, coin = amounts(1)
+    dear = coin & (x < 30)
+    model = BranchRegressor().fit(x[:, None], x * np.where(dear, 6, 3) * noise)
+    np.testing.assert_array_equal(model.labels_, dear)
+
+
+@pytest.mark.parametrize("base", [0, 20])
+def test_a_formula_holds_at_both_ends_of_the_decades(base):
+    x, noise, _ = amounts(2, decades=4)
+    y = (base + 3 * x) * noise
+    law = BranchRegressor().fit(x[:, None], y).summary().iloc[0]
+    assert law.straight
+    assert law.intercept == pytest.approx(base, abs=0.1 + 0.03 * base)
+    assert abs(law["slope x0"] - 3) < 1.5 * law["margin x0"] < 0.06
+    assert law.noise == pytest.approx(0.05 * np.sqrt(np.mean(y**2)), rel=0.15)
+
+
+def test_a_power_law_is_not_called_straight():
+    x, noise, _ = amounts(3)
+    law = BranchRegressor().fit(x[:, None], x**0.75 * noise).summary().iloc[0]
+    assert not law.straight
+    assert law["slope x0"] == pytest.approx(np.mean(0.75 * x**-0.25), rel=0.03)
+
+
+@pytest.mark.parametrize("factor", [0.1, 2.5, 10, -1])
+def test_errors_in_small_amounts_are_found_in_old_rows_and_new(factor):
+    x, noise, _ = amounts(4)
+    wrong = np.arange(400) < 3  # more would be a law
+    model = BranchRegressor().fit(x[:, None], 3 * x * noise * np.where(wrong, factor, 1))
+    np.testing.assert_array_equal(model.labels_, -1 * wrong)
+    clean, (new, noise, _) = BranchRegressor().fit(x[:, None], 3 * x * noise), amounts(5)
+    assert np.mean(clean.assign(new[:, None], 3 * new * noise) < 0) < 0.01
+    assert (clean.assign(new[:, None], 3 * new * noise * factor) < 0).all()
+
+
+def test_outliers_do_not_hide_near_a_curve_whose_law_is_absent_there():
+    x, noise, coin = amounts(6, rows=1000, decades=2)
+    cheap, wrong = coin & (x > 10), (x < 8) & (np.arange(1000) < 40)
+    y = x * np.where(cheap, 1.6, 3) * noise * np.where(wrong, np.resize([0.1, -1], 1000), 1)
+    np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], y).labels_, np.where(wrong, -1, cheap))
+
+
+@pytest.mark.parametrize("law", [lambda x: 100 * np.sqrt(x), lambda x: 20 + x**2 / 30])
+def test_sound_rows_beyond_the_table_are_not_blamed_for_the_curves_guess(law):
+    rng = np.random.default_rng(0)
+    x, new = rng.uniform(10, 100, (600, 1)), rng.uniform(100, 150, (200, 1))
+    model = BranchRegressor().fit(x, rng.normal(law(x[:, 0]), 4))
+    y = rng.normal(law(new[:, 0]), 4)
+    assert (model.assign(new, y) == 0).all()
+    assert (model.assign(new, y * 10) == -1).all()
+
+
+def test_the_rows_between_two_sharp_heaps_are_no_corruption_if_they_are_many():
+    rng = np.random.default_rng(0)
+    y = np.r_[rng.normal(1000, 10, 100), rng.normal(2000, 10, 100), rng.uniform(600, 2400, 100)]
+    assert np.mean(BranchRegressor(2).fit(rng.random((300, 1)), y).labels_ < 0) <= 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_curved_discount_ends_where_its_rows_do_though_the_noise_grows(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 2, 800)
+    discount = (x > 1) & (rng.random(800) < 1 / 3)
+    y = (1 + 5 * x**2) * np.where(discount, 0.6, 1) * rng.normal(1, 0.04, 800)
+    assert np.mean(BranchRegressor().fit(x[:, None], y).labels_ != discount) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_handover_is_not_spliced(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, 1000)
+    upper = (x > 0.55) | ((x > 0.45) & (rng.random(1000) < 0.5))
+    labels = BranchRegressor().fit(x[:, None], x + 0.5 * upper + 0.03 * rng.normal(size=1000)).labels_
+    assert np.mean(labels == upper) in (0, 1)
