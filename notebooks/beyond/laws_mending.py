@@ -22,8 +22,8 @@ suite = borrow("beyond/laws_compared")
 #
 # ## The experiment
 #
-# A *family* is a recipe for tables with known laws. We take a few from [the next chapter](laws_compared.ipynb), each of which
-# is hard for one reason. We fit each table three times: with peeling, with our method, and with our method after taking out the
+# A *family* is a recipe for tables with known laws. We take a few from [the next chapter](laws_compared.ipynb), and add two
+# of our own. Each is hard for one reason. We fit each table three times: with peeling, with our method, and with our method after taking out the
 # mend that is meant for that family. The sections below explain the mends, and a table at the end gives the results.
 
 # %% tags=["parameters"]
@@ -34,13 +34,16 @@ seeds = 4  # tables of each family; smoke: 1
 page.parameters(globals())
 
 # %% tags=["hide-input", "shared"]
+from contextlib import nullcontext
 from functools import cached_property
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from lossbook.branches.sample import Sample, prepare
 from lossbook.branches.search import Search
+from lossbook.branches.spread import Spread
 from lossbook.report.style import BRANCH_COLOURS, INK
 
 
@@ -73,6 +76,11 @@ class NoCrossings(Search):
         return model
 
 
+class NoEndings(Search):
+    def _ended(self, model):
+        return model
+
+
 class NoValley(Search):
     def _is_distinct(self, model):
         return True
@@ -94,16 +102,30 @@ def labels_without(mend, table):
     kind = ConstantShares if mend == "varying shares" else Sample
     raw = kind(units.features(table.X), units.target(table.y))
     data = raw if mend == "unrounding" else kind(data.x, data.y, data.grain)
-    search = {"crossings": NoCrossings, "valley": NoValley}.get(mend, Search)
-    return search(data, rng).best()[0].membership(raw).argmax(axis=0)
+    search = {"crossings": NoCrossings, "endings": NoEndings, "valley": NoValley}.get(mend, Search)
+    even_noise = patch.object(Spread, "improved", lambda unchanged, *rows: unchanged)
+    with even_noise if mend == "varying noise" else nullcontext():
+        return search(data, rng).best()[0].membership(raw).argmax(axis=0)
 
 
 # %%
+def price(x):
+    return 1 + 5 * (x[0] + 1) ** 2
+
+
+handover = [lambda x: np.where(x[0] < 0.2, x[0], np.nan), lambda x: np.where(x[0] > -0.2, x[0] + 0.8, np.nan)]
+discount = [price, lambda x: np.where(x[0] > 0, 0.6 * price(x), np.nan)]
+families = suite.FAMILIES | {
+    "lines that briefly overlap": suite.Family(handover, (1, 1), sd=0.06),
+    "late discount": suite.Family(discount, (2, 1), observe=lambda rng, mean: rng.normal(mean, 0.04 * mean)),
+}
 mends = {
     "four laws": "joint fit",
     "crossing waves": "crossings",
     "paper 2-D, 50/50": "crossings",
     "fold": "varying shares",
+    "lines that briefly overlap": "endings",
+    "late discount": "varying noise",
     "skewed noise": "valley",
     "counts": "unrounding",
 }
@@ -134,7 +156,7 @@ def without_its_mend(name, table):
 methods = {"peeling": partial(whole, "peel"), "without": without_its_mend, "ours": partial(whole, "mixture")}
 run = page.cache("mending")
 fits = pd.concat(
-    run(method, scores, label, suite.pick(*mends), rows, seeds).assign(method=method)
+    run(method, scores, label, {name: families[name] for name in mends}, rows, seeds).assign(method=method)
     for method, label in methods.items()
 )
 
@@ -151,7 +173,7 @@ def picture(families, name, rows):
 
 
 def before_and_after(family, caption, alt):
-    drawn = page.cache("mending pictures")(family, picture, suite.pick(family), family, rows)
+    drawn = page.cache("mending pictures")(family, picture, {family: families[family]}, family, rows)
     points, curves = drawn["points"], drawn["curves"]
     figure, panels = plt.subplots(1, 2, figsize=(WIDTH, 2.8), sharey=True)
     for axes, (method, own) in zip(panels, curves.groupby("method", sort=False), strict=True):
@@ -229,9 +251,6 @@ before_and_after(
 # each exists for only some values of x. A curve that must cover every x has to leap from one law to another. So we let the
 # shares $\pi_k(x)$ depend on x, if that fits clearly better. A branch ends where its share falls to zero, and the fitted
 # model's method `branch_shares` tells you where that is.
-#
-# Even so, EM can get stuck with a curve that leaps at the end of its law, and goes on among another law's rows. So we end by
-# trying a plainer curve in place of each bent one, such as a straight line. We keep it if it fits about as well.
 
 # %% tags=["hide-input"]
 before_and_after(
@@ -239,6 +258,26 @@ before_and_after(
     "An S-shaped curve has three values of y at some x, so it needs three laws. Each curve is drawn only where its "
     "share of the rows is over 2%.",
     "An S-shaped band of points. On the left a curve cuts across it; on the right it is split in three at its turns.",
+)
+
+# %% [markdown]
+# Even so, EM can get stuck with a curve that leaps at the end of its law, and goes on among another law's rows. So wherever two
+# curves suddenly meet, we try an *ending*: one of them stops there, and the other takes all the rows beyond. We keep the ending
+# if it fits better.
+#
+# ## Noise that grows: let it vary too
+#
+# Prices, weights and counts are noisier where they are larger. If each branch has one size of noise, a mixture is rewarded for
+# the wrong thing. It can use one branch for the quiet rows and another for the noisy ones, whichever law they obey. So we
+# multiply every $\sigma_k$ by one smooth function of x, if that fits clearly better. If the targets range from pennies to
+# thousands, even that leaves the small ones too little room. Then we search again in logarithms, and keep the better fit.
+
+# %% tags=["hide-input"]
+before_and_after(
+    "late discount",
+    "A price whose noise is a fixed percentage, and a discount that exists only in the right half. The discount's curve "
+    "should stop where its rows do.",
+    "A rising curve of points that widens, with a second, lower one that begins halfway. On the right each has its own colour.",
 )
 
 # %% [markdown]
