@@ -447,16 +447,18 @@ def show_answers(findings: Findings) -> None:
 def fit_axis(axis: Axis, letters: int) -> None:
     """Make the name and the numbers fit an axis that is so many letters long, with no exponent."""
     ends = np.abs(axis.get_view_interval())
-    scale = max(size for size in _SCALES if size <= max(*ends, 1))
+    is_even = axis.get_scale() == "linear"  # a logarithmic axis has few ticks, and keeps its own
+    scale = max(size for size in _SCALES if size <= max(*ends * is_even, 1))
 
     def tick(value: float, _: object = None) -> str:
         grouping = "," if max(ends) / scale >= 10_000 else ""  # a year has no comma
         return f"{value / scale:z{grouping}.12f}".rstrip("0").rstrip(".")
 
-    if axis.axis_name == "x":
+    if is_even and axis.axis_name == "x":
         widest = max(len(tick(value)) for value in axis.get_majorticklocs())
         axis.get_major_locator().set_params(nbins=int(np.clip(letters // (widest + 3), 2, 6)))
-    axis.set_major_formatter(tick)
+    if is_even and max(ends) > 1e-9:
+        axis.set_major_formatter(tick)
     lines = textwrap.wrap(axis.get_label_text(), letters, max_lines=3, placeholder="…")
     axis.set_label_text("\n".join(lines + _SCALES[scale]))
 
@@ -546,8 +548,10 @@ if model.n_branches_ > 1:
     right.set_xticks([0, 1], ["lower\nlaw", "upper\nlaw"])
     caption += "where each row lies between its two nearest laws, given all features. The dip is the gap."
 else:
-    right.hist((y - drawn.expected)[sound], bins=35, color=style.GREY)
-    right.set_xlabel("target minus law")
+    in_per_cent = left.get_yscale() == "log" and drawn.expected[sound].min() > 0
+    errors = 100 * (y / drawn.expected - 1) if in_per_cent else y - drawn.expected
+    right.hist(errors[sound], bins=35, color=style.GREY)
+    right.set_xlabel("target minus law" + " (%)" * int(in_per_cent))
     fit_axis(right.xaxis, letters=20)
     caption += "how far the sound rows lie from the law, given all features."
 right.set_ylabel("rows")
@@ -557,19 +561,24 @@ left.get_legend().remove()
 figure.legend(loc="outside upper center", ncols=4, markerscale=1.5)
 show_figure(figure, caption, alt="The target with its laws, and a histogram")
 
+
 # %%
+def noise_in_words(law) -> str | float:
+    if not law.noise_along:
+        return law.noise
+    low, high = number(law.noise_at_low), number(law.noise_at_high)
+    if law.noise_along not in findings.features:  # one level of a category
+        return f"{high} where {law.noise_along}, else {low}"
+    return f"{low} at low to {high} at high {law.noise_along}"
+
+
 summary = model.summary()
 laws = pd.DataFrame(
     {
         "share": counted_shares(findings),
         "target from": summary.y_low,
         "to": summary.y_high,
-        "noise": [
-            f"{number(law.noise_at_low)} at low to {number(law.noise_at_high)} at high {law.noise_along}"
-            if law.noise_along
-            else law.noise
-            for law in summary.itertuples()
-        ],
+        "noise": [noise_in_words(law) for law in summary.itertuples()],
     }
 )
 show_table(laws, "The branches")

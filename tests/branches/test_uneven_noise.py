@@ -1,9 +1,12 @@
 """Noise that changes along x, targets that span decades, and new rows unlike the training rows."""
 
+import re
+
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from lossbook import BranchRegressor
+from lossbook import BranchRegressor, robust_weights
 
 
 def amounts(seed, rows=400, decades=3):
@@ -44,6 +47,9 @@ def test_a_power_law_is_not_called_straight():
     x, noise, _ = amounts(3)
     law = BranchRegressor().fit(x[:, None], x**0.75 * noise).summary().iloc[0]
     assert not law.straight
+    assert [float(number) for number in re.findall(r"\d\.\d+", law.formula)] == pytest.approx(
+        [1, 0.75], abs=0.02
+    )
     assert law["slope x0"] == pytest.approx(np.mean(0.75 * x**-0.25), rel=0.03)
 
 
@@ -73,6 +79,7 @@ def test_sound_rows_beyond_the_table_are_not_blamed_for_the_curves_guess(law):
     y = rng.normal(law(new[:, 0]), 4)
     assert (model.assign(new, y) == 0).all()
     assert (model.assign(new, y * 10) == -1).all()
+    assert (model.assign(x * 100, law(x[:, 0])) == -1).all()  # a wrong feature is no excuse
 
 
 def test_the_rows_between_two_sharp_heaps_are_no_corruption_if_they_are_many():
@@ -97,3 +104,55 @@ def test_a_narrow_handover_is_not_spliced(seed):
     upper = (x > 0.55) | ((x > 0.45) & (rng.random(1000) < 0.5))
     labels = BranchRegressor().fit(x[:, None], x + 0.5 * upper + 0.03 * rng.normal(size=1000)).labels_
     assert np.mean(labels == upper) in (0, 1)
+
+
+def test_a_loose_power_law_gives_its_mean_at_every_size():
+    x, noise, _ = amounts(7, decades=6)
+    y = 10 * x**0.75 * np.exp(10 * (noise - 1))  # the noise is 0.5 in logs
+    ratio = BranchRegressor().fit(x[:, None], y).predict(x[:, None]) / (10 * x**0.75)
+    np.testing.assert_allclose(ratio, np.exp(0.5**2 / 2), rtol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loose_law_six_times_another_is_no_slip(seed):
+    x, noise, large = amounts(seed, rows=100, decades=6)
+    model = BranchRegressor().fit(x[:, None], x**0.75 * 6.0**large * np.exp(5 * (noise - 1)))
+    np.testing.assert_array_equal(model.labels_, large)
+
+
+def test_nothing_paid_for_no_items_is_sound():
+    items, (_, noise, _) = np.arange(400) % 40, amounts(8)
+    model = BranchRegressor().fit(items[:, None], (5.37 * items * noise).round(2))
+    assert (model.labels_ == 0).all()
+    assert model.assign([[0], [20]], [0, 0]).tolist() == [0, -1]
+    assert robust_weights(items[:, None], 5.37 * items * noise).min() > 0.5
+
+
+def test_a_line_that_was_found_in_logs_goes_on_straight():
+    x, noise, dear = amounts(9)
+    model = BranchRegressor().fit(x[:, None], np.where(dear, 40 + 8 * x, 10 + 5 * x) * noise)
+    far = np.array([[-100], [0], [1e5]])
+    np.testing.assert_allclose(model.predict_branches(far), [10, 40] + far * [5, 8], rtol=0.05)
+    assert model.assign([[1e200]], [5]).tolist() == [-1]
+
+
+def test_refunds_do_not_blur_the_sales():
+    x, noise, dear = amounts(10, rows=200)
+    refund = np.arange(200) < 16
+    model = BranchRegressor().fit(x[:, None], x * np.where(dear, 8, 5) * noise * np.where(refund, -1, 1))
+    np.testing.assert_array_equal(model.labels_[~refund], dear[~refund])
+
+
+def test_an_exact_table_reports_its_rounding_as_the_noise():
+    x, _, reduced = amounts(11)
+    model = BranchRegressor().fit(x[:, None], (x * np.where(reduced, 1.07, 1.19)).round(2))
+    assert 0.002 < model.noise_.min() <= model.noise_.max() < 0.02
+
+
+def test_a_plot_of_decades_is_logarithmic_and_holds_a_wrong_sign_at_its_edge():
+    x, noise, _ = amounts(12)
+    X, y = np.c_[x, np.arange(400) % 2], 3e-12 * x * noise * np.where(np.arange(400) % 2, 30, 1)
+    y[0] *= -1
+    axes = BranchRegressor().fit(X, y).plot(X, y, ax=Figure().subplots())
+    assert (axes.get_xlabel(), axes.get_xscale(), axes.get_yscale()) == ("x0", "log", "log")
+    assert 0 < axes.collections[-1].get_offsets()[0, 1] < y[1:].min()

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lossbook.branches.hidden_feature import HiddenFeatureResult
+from lossbook.branches.logs import STRAYS, have_logs
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample, Units, prepare
 from lossbook.branches.search import Search
 from lossbook.inputs import Floats
+from lossbook.weighting.ratios import keeps_its_sign
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 WIDE, EDGE = 10, 0.05  # logs are tried if the targets differ by this factor, without this share at each end
-LOOSEST = 0.3  # noise in logs: beyond it, a curve through the logs lies over 5% below its rows' mean
+LOOSE = 0.3  # with more noise than this in logs, zeros are part of the noise, and logs would ignore them
 LEAD = 5.0  # the evidence by which logs must win, since they bend a straight line that misses the origin
 
 
@@ -29,15 +31,17 @@ class Attempt(NamedTuple):
 
 def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
     """Logs are tried only if the noise is uneven without them."""
-    plain, sizes = _attempt(X, y, rng, in_logs=False), y * np.sign(np.median(y))
-    low, high = np.quantile(sizes, [EDGE, 1 - EDGE])
-    if not plain.model.spread.price or not high > WIDE * low > 0:
+    plain, usual = _attempt(X, y, rng, in_logs=False), have_logs(y)
+    if not (plain.model.spread.price and keeps_its_sign(y)):
+        return plain
+    low, high = np.quantile(np.abs(y[usual]), [EDGE, 1 - EDGE])
+    if high < WIDE * low:
         return plain
     logs = _attempt(X, y, rng, in_logs=True)
-    if logs.model.noise.max() * logs.units.y_scale > LOOSEST:
+    if np.mean(~usual) > STRAYS and logs.model.noise.max() * logs.units.y_scale > LOOSE:
         return plain
     # The logs have not seen the targets of the wrong sign, and must now answer for them as outliers.
-    logs = logs._replace(model=replace(logs.model, outliers=logs.model.outliers + np.mean(sizes <= 0)))
+    logs = logs._replace(model=replace(logs.model, outliers=logs.model.outliers + np.mean(~usual)))
     rows = rng.permutation(len(y))[:SEARCH_ROWS]
     return logs if _evidence(logs, X[rows], y[rows]) > _evidence(plain, X[rows], y[rows]) + LEAD else plain
 

@@ -71,6 +71,10 @@ class Curve:
         gradient[self.inputs] += (self.inner * self.outer) @ (1 - self._units(x) ** 2)
         return gradient
 
+    def raised(self, by: float) -> "Curve":
+        """The same curve with a higher intercept."""
+        return replace(self, line=np.r_[self.line[0] + by, self.line[1:]])
+
     def improved(self, x: Floats, y: Floats, precision: Floats) -> "Curve":
         """One Levenberg-Marquardt step on sum(precision * residual^2) / 2 plus the prior."""
         root = np.sqrt(precision).astype(x.dtype)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossbook.branches.mixture import Mixture, nearest
+from lossbook.branches.mixture import LEAST_NOISE, Mixture, nearest
 from lossbook.branches.sample import Sample, Units
 from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
@@ -24,9 +24,13 @@ class Branches(NamedTuple):
         order = np.argsort(-model.shares.overall, kind="stable")
         return cls(units, model.reordered(order), np.argsort(order), reach)
 
-    def noise(self, X: Floats) -> Floats:
+    def noise(self, X: Floats, y: Floats) -> Floats:
         """The scale of each branch's noise, as a root mean square over its share of these rows."""
-        return np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
+        fitted = np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
+        # The fit knows no noise below LEAST_NOISE, but the errors show it.
+        own = self.model.membership(self.sample(X, y))
+        shown = np.sqrt(np.sum((own * (y - self.values(X))) ** 2, axis=1) / own.sum(axis=1).clip(1))
+        return np.where(self.model.noise < 2 * LEAST_NOISE, shown.clip(1e-9 * fitted, fitted), fitted)
 
     def sample(self, X: Floats, y: Floats) -> Sample:
         """The rows as the mixture sees them."""
@@ -48,8 +52,8 @@ class Branches(NamedTuple):
         """The derivative of every curve: shape (branches, features, rows)."""
         units, slopes = self.units, np.zeros((len(self.model), *X.T.shape))
         standard = np.array([curve.gradient(units.features(X))[1:] for curve in self.model.curves])
-        slopes[:, units.columns] = standard / units.x_scale[:, None]
-        return slopes * units.step(self.values(X))[:, None] / units.x_logs.step(X).T
+        slopes[:, units.columns] = standard / (units.x_scale * units.x_logs.step(X[:, units.columns])).T
+        return slopes * units.step(self.values(X))[:, None]
 
     def labels(self, X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likeliest branch, and whether the curves alone would disown it as an outlier."""

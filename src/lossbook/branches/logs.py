@@ -19,9 +19,10 @@ class Logs:
 
     @classmethod
     def of(cls, values: Floats) -> "Logs":
-        """For the columns that keep their sign."""
-        sizes = values * np.sign(np.median(values, axis=0))
-        return cls(KNEE * np.quantile(sizes, STRAYS, axis=0, method="lower").clip(0))
+        """A column that reaches 0 is bent only beyond its usual size, or a curve would explode out there."""
+        middle = np.median(values, axis=0)
+        least = np.quantile(values * np.sign(middle), STRAYS, axis=0, method="lower")
+        return cls(np.where(least > 0, KNEE * least, np.median(np.abs(values), axis=0)))
 
     def __call__(self, values: Floats) -> Floats:
         return np.where(self.knee, np.arcsinh(values / np.where(self.knee, self.knee, 1)), values)
@@ -36,3 +37,8 @@ class Logs:
 
 
 NO_LOGS = Logs()
+
+
+def have_logs(y: Floats) -> np.ndarray:
+    """Which targets have the usual sign? A fit in logs leaves out the others."""
+    return y * np.sign(np.median(y)) > 0

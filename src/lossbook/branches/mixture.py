@@ -113,9 +113,7 @@ class Mixture:
         """Shift each curve to its rows' mean, which a fit with tamed targets misses on a long tail."""
         chances, errors = self.chances(data), data.y - self.values(data.x)
         shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
-        first = np.eye(len(data.x))[0]  # the intercept
-        curves = (replace(c, line=c.line + by * first) for c, by in zip(self.curves, shifts, strict=True))
-        return replace(self, curves=tuple(curves))
+        return replace(self, curves=tuple(map(Curve.raised, self.curves, shifts)))
 
     def reordered(self, order: np.ndarray) -> "Mixture":
         """The same model with its branches in another order."""

@@ -12,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from threadpoolctl import ThreadpoolController
 
 from lossbook.branches.attempts import SEARCH_ROWS, best_attempt
-from lossbook.branches.describe import describe, draw
+from lossbook.branches.describe import describe
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import have_logs
+from lossbook.branches.means import at_means
 from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
 from lossbook.branches.slips import in_slipped_branch, slips_in_logs
@@ -78,7 +80,7 @@ class BranchRegressor(Regressor, BaseEstimator):
         self._units, self._model, self._peel_order, self._reach = found
         self._table = X.copy(), y.copy()
         self.n_branches_ = len(found.model)
-        self.shares_, self.noise_ = found.model.shares.overall, found.noise(X[kept])
+        self.shares_, self.noise_ = found.model.shares.overall, found.noise(X[kept], y[kept])
         blamed = np.where(column >= 0, np.take(self._names(), column.clip(0)), "")
         self.verdicts_ = verdicts(found, X, y, suspicion, blamed, is_code)
         self.labels_ = self.verdicts_.branch.to_numpy(copy=True)
@@ -128,11 +130,14 @@ class BranchRegressor(Regressor, BaseEstimator):
         """
         import matplotlib.pyplot as plt
 
+        from lossbook.branches.drawing import draw
+
         labels, names, title = self.assign(X, y), self._names(), getattr(y, "name", None) or "y"
         X, y = self._checked_pair(X, y, reset=False)
         if feature is None:
             sound = X[labels >= 0] if labels.max() >= 0 else X
-            feature = int(np.argmax(np.abs(self._found().slopes(sound)).sum(axis=(0, 2)) * sound.std(axis=0)))
+            effects = np.abs(self._found().slopes(sound)).sum(axis=(0, 2)) * sound.std(axis=0)
+            feature = int(np.lexsort([effects, pd.DataFrame(sound).nunique() > 2])[-1])  # no 0/1 column
         if feature not in [*names, *range(len(names))]:
             raise ValueError(f"feature must be one of {names} or its position, got {feature!r}")
         position, ax = names.index(feature) if isinstance(feature, str) else feature, ax or plt.subplots()[1]
@@ -182,14 +187,16 @@ class BranchRegressor(Regressor, BaseEstimator):
         if len(data) > SEARCH_ROWS:
             model = model.refined(data[:POLISH_ROWS], 15)
 
-        found, suspicion = Branches.of(units, model), np.full(len(y), CERTAIN)
+        found, suspicion = at_means(Branches.of(units, model), X[kept], y[kept]), np.full(len(y), CERTAIN)
         suspicion[kept] = suspicions(found, X[kept], y[kept], self.random_state)
         sound, disowned = suspicion <= CORRUPT, found.labels(X, y)[1]
-        if np.mean(sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
-            rows = rng.permutation(np.flatnonzero(sound))[:POLISH_ROWS]
+        if units.in_logs:
+            kept &= have_logs(y)
+        if np.mean(kept & sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
+            rows = rng.permutation(np.flatnonzero(kept & sound))[:POLISH_ROWS]
             data = found.sample(X[rows], y[rows])
             model = replace(through_means(data, found.model.chances(data), rng), spread=found.model.spread)
-            found = Branches.of(units, model.centred(data))
+            found = at_means(Branches.of(units, model.centred(data)), X[rows], y[rows])
         return found, suspicion
 
     def _found(self) -> Branches:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from lossbook.branches.curve import MOST_BENT_FEATURES
-from lossbook.branches.logs import NO_LOGS, Logs
+from lossbook.branches.logs import NO_LOGS, Logs, have_logs
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
 from lossbook.weighting.ties import bounds, originals, spread_ties
 
+FARTHEST = 1e6  # in standard deviations: a value beyond could overflow
 MOST_FEATURES = 200  # the search's memory grows with their square
 
 
@@ -52,6 +53,13 @@ class Units:
     x_logs: Logs = NO_LOGS  # the logs come first; the centres and scales are theirs
     y_logs: Logs = NO_LOGS
 
+    @classmethod
+    def of(cls, X: Floats, y: Floats, columns: np.ndarray, in_logs: bool) -> "Units":
+        """The units in which these columns and the target are standard."""
+        x_logs, y_logs = (Logs.of(X[:, columns]), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
+        y_centre, y_scale = map(float, _centre_and_scale(y_logs(y)))
+        return cls(columns, *_centre_and_scale(x_logs(X[:, columns])), y_centre, y_scale, x_logs, y_logs)
+
     @property
     def in_logs(self) -> bool:
         """Are the curves fitted to logs?"""
@@ -59,8 +67,12 @@ class Units:
 
     def features(self, X: Floats) -> Floats:
         """Standardised features as `Sample.x` holds them."""
-        centred = self.x_logs(X)[:, self.columns] - self.x_centre
-        return np.vstack([np.ones(len(X)), (centred / self.x_scale).T])
+        standard = (self.x_logs(X[:, self.columns]) - self.x_centre) / self.x_scale
+        return np.vstack([np.ones(len(X)), standard.T.clip(-FARTHEST, FARTHEST)])
+
+    def restored_features(self, x: Floats) -> Floats:
+        """The columns in use, in the user's units: shape (rows, columns)."""
+        return self.x_logs.undo(x[1:].T * self.x_scale + self.x_centre)
 
     def target(self, y: Floats) -> Floats:
         """The standardised target."""
@@ -76,31 +88,22 @@ class Units:
 
 
 def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = False) -> tuple[Units, Sample]:
-    """Standardise and shuffle the rows, so that every leading slice is a random subsample.
-
-    In logs, the targets that are 0 or have the wrong sign are left out.
-    """
+    """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
     order = rng.permutation(np.unique(originals(X, y)))
     if in_logs:
-        order = order[y[order] * np.sign(np.median(y)) > 0]
+        order = order[have_logs(y)[order]]
     X, typed, (y, grain) = X[order], y[order], spread_ties(y[order], rng)
-    x_logs, y_logs = (Logs.of(X), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
-    X, y, grain = x_logs(X), y_logs(y), grain / float(np.median(y_logs.step(y)))
-    y_centre, y_scale = _centre_and_scale(y)
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
-    standard = ((y - y_centre) / y_scale).clip(-1e6, 1e6)
-    x_centre, x_scale = _centre_and_scale(X)
+    units = Units.of(X, y, columns, in_logs)
+    standard = units.target(y).clip(-FARTHEST, FARTHEST)
     if len(columns) > MOST_BENT_FEATURES:
-        leading = (X[:2000, columns] - x_centre[columns]) / x_scale[columns]
-        columns = columns[_by_importance(leading, standard[:2000], rng)]
+        columns = columns[_by_importance(units.features(X[:2000])[1:].T, standard[:2000], rng)]
         # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
-        columns = columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)]
-    units = Units(columns, x_centre[columns], x_scale[columns], float(y_centre), float(y_scale))
+        units = Units.of(X, y, columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)], in_logs)
     floor, ceiling = (standard[typed == bound].astype(np.float32) for bound in bounds(typed))
     free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
-    x = units.features(X).clip(-1e6, 1e6)
-    sample = Sample(x.astype(np.float32), standard.astype(np.float32), float(grain / y_scale), free)
-    return replace(units, x_logs=x_logs, y_logs=y_logs), sample
+    grain /= float(np.median(units.step(y)))
+    return units, Sample(units.features(X).astype(np.float32), standard.astype(np.float32), grain, free)
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

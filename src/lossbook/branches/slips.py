@@ -14,6 +14,7 @@ SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
 SLIP_REACH = 3.5  # once mended, a slip lies within this many noise scales of its law,
 SLIP_ERROR = 0.5  # and within this share of the law's value, or any small number would pass for one
 SLIPPED_SHARE = 0.7  # a branch is a slip if one factor brings this share of its rows within reach,
+OFF_CENTRE = 0.5  # if their middle is within this much of the noise, besides what chance allows,
 SLIP_NOISE = 0.25  # if they then scatter by this much of the noise, which a flat tariff does not,
 OWN_CURVE = 3  # and if their own curve is not this many times as close to them, as a law's would be.
 FEW_ROWS = 15  # a curve follows few rows too closely: here that factor doubles, and below it is void
@@ -44,9 +45,10 @@ def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
         return np.zeros(len(y), bool)
     odds, error, scale = in_logs(X, logs_of(y), rng)
     decades, corrupt = np.round(error / DECADE), odds > CORRUPT
-    mended = np.abs(error - DECADE * decades) < SLIP_REACH * SD_PER_MEDIAN * scale
-    slipped = corrupt & (decades != 0) & mended & (y > 0)
-    return slipped & (slipped.sum() >= SLIPPED_SHARE * corrupt.sum() and np.median(scale) < SLIP_ERROR / 2)
+    mended = (error - DECADE * decades) / (SD_PER_MEDIAN * scale)
+    slipped = corrupt & (decades != 0) & (np.abs(mended) < SLIP_REACH) & (y > 0)
+    are_most = slipped.any() and slipped.sum() >= SLIPPED_SHARE * corrupt.sum()
+    return slipped & (are_most and _is_centred(mended[slipped]) and np.median(scale) < SLIP_ERROR / 2)
 
 
 def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
@@ -90,14 +92,18 @@ def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, leas
     """`values` and `noise` are the larger branches'. Their curves are exact only to the `least` noise."""
     for factor in set(np.quantile(_nearest_power(y, values), 0.5, axis=1, method="lower")) - {1}:
         z = nearest((y / factor - values) / noise)
-        size, bias = np.median(np.abs(z)), abs(np.median(z))
-        centred = bias < size * (0.5 + 5 / np.sqrt(len(y)))  # within about three standard errors
+        scatters = np.median(np.abs(z)) > SLIP_NOISE
         miss = SD_PER_MEDIAN * np.median(np.abs(y - factor * values).min(axis=0))
         own_miss = max((1 + FEW_ROWS / len(y)) * own_noise, factor * least)
         close = len(y) < FEW_ROWS or miss < OWN_CURVE * own_miss
-        if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and size > SLIP_NOISE and centred and close:
+        if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and scatters and _is_centred(z) and close:
             return True
     return False
+
+
+def _is_centred(z: Floats) -> bool:
+    """Do these mended errors, in noise scales, lie around their law? One a few times larger would not."""
+    return bool(abs(np.median(z)) < OFF_CENTRE + SLIP_REACH / np.sqrt(len(z)))
 
 
 def _nearest_power(y: Floats, values: Floats) -> Floats:

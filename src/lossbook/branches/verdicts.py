@@ -9,8 +9,11 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import have_logs
+from lossbook.branches.mixture import TAILS
 from lossbook.branches.slips import SD_PER_MEDIAN, slips
 from lossbook.inputs import Floats
+from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import log_odds
 from lossbook.weighting.ratios import by_ratio
@@ -35,10 +38,12 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
     rng = partial(np.random.default_rng, random_state)
     for rows in branch == np.unique(branch)[:, None]:
         suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
-    if found.units.in_logs:  # these curves are tight, and show errors that the target's range would hide
-        distance = found.distances(X, y)
+    # In logs, the curves show errors that the target's range would hide, unless the noise has long tails.
+    if found.units.in_logs and found.model.tail > min(TAILS):
+        rows = have_logs(y)
+        distance = found.distances(X[rows], y[rows])
         trust = wary_trust(distance, 1 / SD_PER_MEDIAN) + 1e-300
-        suspicion = np.maximum(suspicion, log_odds(distance, np.ones(len(y)), trust, DEVIATION))
+        suspicion[rows] = suspicion[rows].clip(log_odds(distance, np.ones(rows.sum()), trust, DEVIATION))
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
@@ -95,9 +100,10 @@ def by_precedent(
     def places(X: Floats, y: Floats) -> Floats:
         return np.vstack([found.units.features(X)[1:7], np.arcsinh(found.distances(X, y))]).T
 
-    # Beyond the table a curve is a guess, so forgive as much as it has moved since the table's edge.
+    # Beyond the table a curve is a guess, so a row need follow only a part of its way from the edge.
     values, own = found.values(X), (found.labels(X, y)[0], np.arange(len(y)))
-    slack = np.abs(values - found.values(X.clip(table[0].min(axis=0), table[0].max(axis=0))))[own]
+    at_edge = found.values(X.clip(table[0].min(axis=0), table[0].max(axis=0)))
+    slack = (1 - FOLLOWED) * np.abs(values - at_edge)[own]
     y = y - np.clip(y - values[own], -slack, slack)
 
     known, new = places(*table), places(X, y)

@@ -28,7 +28,7 @@ LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
-    column = np.where(_target_codes(y), TARGET, SOUND)
+    column = np.where(_target_codes(y) & ~_nothing_for_nothing(X, y), TARGET, SOUND)
     for position, feature in enumerate(X.T):
         coded = codes(feature)
         coded |= _negative_codes(feature, ~coded)
@@ -84,6 +84,11 @@ def _target_codes(y: Floats) -> np.ndarray:
     if y.min() == 0 and np.mean(y == 0) < BOUND:
         coded |= codes(y, BLANK_LOOK) & (y == 0)
     return coded | _negative_codes(y, ~coded) | _beyond_rating(y, ~coded)
+
+
+def _nothing_for_nothing(X: Floats, y: Floats) -> np.ndarray:
+    """Which targets are 0 because a feature is, such as the price of no items? A code strikes anywhere."""
+    return np.any((X == 0)[:, ~(X[y != 0] == 0).any(axis=0)], axis=1)
 
 
 def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:

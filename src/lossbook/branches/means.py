@@ -1,0 +1,60 @@
+"""A curve through logs lies below its rows' mean, and bends a straight law. Mend both, once it is found."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lossbook.branches.curve import Curve
+from lossbook.branches.fitted import Branches
+from lossbook.branches.sample import Units
+from lossbook.inputs import Floats
+
+SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its curve
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line(Curve):
+    """A straight line in the user's units, seen through standardised logs. It is final: EM cannot move it."""
+
+    units: Units
+    weights: Floats  # the intercept, and a slope for each of the units' columns
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.units.target(self._value(x))
+
+    def gradient(self, x: Floats) -> Floats:
+        """As `Curve.gradient`."""
+        steps = self.units.x_logs.step(self.units.restored_features(x)) * self.units.x_scale
+        return np.vstack([0 * x[0], (self.weights[1:] * steps).T / self.units.step(self._value(x))])
+
+    def _value(self, x: Floats) -> Floats:
+        return self.weights[0] + self.units.restored_features(x) @ self.weights[1:]
+
+
+def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
+    """Lift each curve in logs to its rows' mean, or replace it by a line that fits them as well."""
+    if not found.units.in_logs:
+        return found
+    units, data, curves = found.units, found.sample(X, y), list(found.model.curves)
+    (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
+    for k, curve in enumerate(found.model.curves):
+        rows = (branch == k) & ~disowned & (y * values[k] > 0)
+        if rows.sum() < len(data.x) + SPARE_ROWS:
+            continue
+        lift = np.log(np.mean(y[rows] / values[k, rows])) * np.sign(y[rows][0]) / units.y_scale
+        lifted = curve.raised(lift)
+        weights = influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows]
+        line = Line(**vars(Curve.straight(data.x)), units=units, weights=weights)
+        own, noise = data[rows], (noises[k] / units.step(values[k]))[rows]
+        bent, straight = (np.sum(((own.y - each(own.x)) / noise) ** 2) for each in (lifted, line))
+        # A curve gains about 1 for each parameter by chance, and a line needs some room besides.
+        curves[k] = line if straight < bent + 2 * curve.freedom + np.log(len(own)) else lifted
+    return found._replace(model=replace(found.model, curves=tuple(curves)))
+
+
+def influence(X: Floats, noises: Floats) -> Floats:
+    """A weighted least-squares line's intercept and slopes, as sums of the targets: (1 + features, rows)."""
+    root = 1 / noises / np.linalg.norm(1 / noises)
+    centre, scale = root**2 @ X, np.where(np.ptp(X, axis=0), X.std(axis=0), np.inf)
+    slopes = np.linalg.pinv((X - centre) / scale * root[:, None], rtol=1e-9) * root / scale[:, None]
+    return np.vstack([root**2 - centre @ slopes, slopes])
