@@ -23,16 +23,16 @@ install: $(READY)
 # Lock one version of each package for every Python and system, keeping those locked already. This needs uv.
 # The CUDA libraries are left to whichever build of torch is installed.
 constraints:
-	uv pip compile pyproject.toml --quiet --all-extras --universal --fork-strategy fewest --python-version 3.11.0 \
+	uv pip compile pyproject.toml --quiet --all-extras --universal --fork-strategy fewest --python-version 3.14.0 \
 		--no-annotate --no-header --output-file constraints.txt
 	sed -E -i.bak '/^(cuda-|nvidia-|triton=)/d; s/ ;.*//' constraints.txt && rm constraints.txt.bak
 
 # An existing .venv is judged by its own Python. 3.14.1 has a fault that breaks networkx, which torch imports.
 python:
 	@$(or $(wildcard .venv/bin/python),$(PYTHON)) -c \
-		'import sys; v = sys.version_info[:3]; sys.exit(not (3, 11) <= v < (3, 15) or v == (3, 14, 1))' || \
-		{ echo "The locked packages need Python 3.11 to 3.14, but not 3.14.1. Delete any .venv, and name one:"; \
-		  echo "    make PYTHON=python3.13"; exit 1; }
+		'import sys; v = sys.version_info[:3]; sys.exit(not (3, 14) <= v < (3, 16) or v == (3, 14, 1))' || \
+		{ echo "The locked packages need Python 3.14 or 3.15, but not 3.14.1. Delete any .venv, and name one:"; \
+		  echo "    make PYTHON=python3.14"; exit 1; }
 
 $(READY): pyproject.toml constraints.txt | python
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv

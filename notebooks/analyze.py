@@ -282,7 +282,8 @@ def best_cause(findings: Findings, question: str, besides: str | None = None) ->
     """Return the best explanation among the unused columns. Of near equals, a column beats the row order."""
     causes = findings.causes[~findings.causes.repeats_target & ~findings.causes.is_feature]
     causes = causes[(causes[question] >= PARTLY) & (causes.column != besides)]
-    preference = causes.column.map(findings.table.kinds).map({"categories": 0.08, "numbers": 0.05}).fillna(0)
+    kinds = causes.column.map(findings.table.kinds)
+    preference = 0.08 * (kinds == "categories") + 0.05 * (kinds == "numbers")
     # Neighbouring rows are alike in many ways at once, so the order gets much of any column's credit for errors.
     order_discount = 0.3 if question == "error" else 0.05
     merit = causes[question] * (1 + preference - order_discount * causes.is_order)

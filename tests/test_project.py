@@ -24,7 +24,7 @@ from lossbook.pipeline.folder import Folder
 from lossbook.settings import ROOT, Settings, in_book
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-CONDA_NAMES = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch"}
+CONDA_NAMES = {"pytorch-cpu": "torch"}
 
 
 def pins(lines):
@@ -51,16 +51,16 @@ def make_accepts(version, folder):
     done = subprocess.run(
         ["make", "-f", ROOT / "Makefile", "python", python], cwd=folder, capture_output=True
     )
-    assert done.returncode == 0 or b"need Python 3.11 to 3.14" in done.stdout
+    assert done.returncode == 0 or b"need Python 3.14 or 3.15" in done.stdout
     return done.returncode == 0
 
 
-@pytest.mark.parametrize("version", [(3, 10, 14), (3, 14, 1), (3, 15, 0)])
+@pytest.mark.parametrize("version", [(3, 13, 9), (3, 14, 1), (3, 16, 0)])
 def test_make_refuses_a_python_that_the_lock_does_not_fit(version, tmp_path):
     assert not make_accepts(version, tmp_path)
 
 
-@pytest.mark.parametrize("version", [(3, 11, 0), (3, 11, 2), (3, 12, 0), (3, 13, 0), (3, 14, 0), (3, 14, 2)])
+@pytest.mark.parametrize("version", [(3, 14, 0), (3, 14, 2), (3, 15, 0)])
 def test_the_locked_packages_admit_every_python_that_make_accepts(version, tmp_path):
     assert make_accepts(version, tmp_path)
     lock, python = locked(), ".".join(map(str, version))
@@ -73,21 +73,14 @@ def test_the_locked_packages_admit_every_python_that_make_accepts(version, tmp_p
     assert [name for name, pythons in needs.items() if python not in pythons] == []
 
 
-def test_the_lower_bounds_admit_colab():
-    ranges = {
-        requirement.name: requirement.specifier for requirement in map(Requirement, PROJECT["dependencies"])
-    }
-    assert "2.2.3" in ranges["pandas"] and "6.17.1" in ranges["ipykernel"] and "2.0.2" in ranges["numpy"]
-
-
 def test_conda_users_get_the_same_versions():
     *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     given = pins(conda + pip["pip"])
-    del given["python"]
-    needed = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["peers"]
-    assert given == {
-        name: locked()[name] for name in (canonicalize_name(Requirement(r).name) for r in needed)
-    }
+    needed = map(Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["peers"])
+    ranges = {canonicalize_name(requirement.name): requirement.specifier for requirement in needed}
+    assert given.pop("python") == (ROOT / ".python-version").read_text().strip()
+    assert given.pop("torch") in ranges.pop("torch")  # conda-forge's CPU build comes out later
+    assert given == {name: locked()[name] for name in ranges}
 
 
 def test_the_citation_has_the_projects_version():

@@ -22,7 +22,7 @@ jobs:
     env:
       # The CPU build of torch, in place of 3 GB of CUDA.
       UV_TORCH_BACKEND: cpu
-      # Gives each chapter its Binder, Colab and source buttons.
+      # Gives each chapter its Binder and source buttons.
       LOSSBOOK_REPOSITORY: ${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
@@ -30,7 +30,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Keep the data files between runs
@@ -45,7 +45,7 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - name: Lint and test
-        run: .ci/run lint workflows tests wheel oldest
+        run: .ci/run lint workflows tests wheel
       - name: Build at toy size
         if: github.event_name == 'pull_request'
         run: .ci/run smoke browser
@@ -74,25 +74,3 @@ jobs:
     steps:
       - id: deploy
         uses: actions/deploy-pages@v5
-
-  # Colab opens only .ipynb files in a repository, so the book's downloads get a branch of their own.
-  notebooks:
-    needs: publish
-    runs-on: ubuntu-24.04
-    permissions:
-      contents: write
-    steps:
-      - uses: actions/download-artifact@v5
-        with:
-          name: github-pages
-      - name: Push the notebooks to the branch built-notebooks
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          tar --extract --file artifact.tar ./downloads
-          cd downloads
-          git init --quiet
-          git add .
-          git -c user.name=github-actions -c user.email=actions@github.com commit --quiet -m "Build $GITHUB_SHA"
-          gh auth setup-git
-          git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" HEAD:refs/heads/built-notebooks

@@ -43,9 +43,11 @@ def log_cosh(prediction: Tensor, target: Tensor, scale: float = 1.0) -> Tensor:
     """
     _require_positive("scale", scale)
     error = torch.sub(*_aligned(prediction, target)) / scale
-    # cosh x = 1 + 2 sinh^2(x/2) keeps tiny errors exact; the clamp keeps huge ones from overflowing.
-    curved = torch.log1p(2 * torch.sinh(error.clamp(-_LINEAR_FROM, _LINEAR_FROM) / 2).square())
-    return scale * (curved + torch.relu(error.abs() - _LINEAR_FROM))
+    size = error.abs()
+    is_near = size < _LINEAR_FROM
+    # cosh x = 1 + 2 sinh^2(x/2) keeps tiny errors exact. Huge ones stay out of it, or they would overflow.
+    curved = torch.log1p(2 * torch.sinh(torch.where(is_near, error, 0) / 2).square())
+    return scale * torch.where(is_near, curved, size - np.log(2))
 
 
 def binary_cross_entropy(prediction: Tensor, target: Tensor) -> Tensor:

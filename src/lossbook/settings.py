@@ -48,7 +48,7 @@ class Settings:
     draft: str = "_build/by-hand"
 
     @classmethod
-    def current(cls) -> "Settings":
+    def current(cls) -> Settings:
         return cls(**json.loads(os.environ.get(_VARIABLE, "{}")))
 
     def as_environment(self) -> dict[str, str]:

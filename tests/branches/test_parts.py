@@ -65,7 +65,7 @@ def test_varying_shares_are_a_logistic_regression():
     shares = Shares.constant(np.array([0.5, 0.5]), terms)
     for _ in range(10):
         shares = shares.improved(terms, np.array([first, ~first], dtype=float))
-    expected = LogisticRegression(C=2 / RIDGE, fit_intercept=False, tol=1e-8).fit(terms.T, first)
+    expected = LogisticRegression(alpha=RIDGE / 2, fit_intercept=False, tol=1e-8).fit(terms.T, first)
     np.testing.assert_allclose(shares(terms)[0], expected.predict_proba(terms.T)[:, 1], atol=1e-4)
 
 

@@ -147,7 +147,6 @@ def test_with_a_known_repository_a_chapter_has_buttons_that_lead_to_a_notebook(p
     page = BeautifulSoup(project.read(f"_build/html/{FIRST}.html"), "html.parser")
     assert [link["href"] for link in page.select('.article-header-buttons a[href^="http"]')] == [
         f"https://mybinder.org/v2/gh/owner/name/HEAD?urlpath=lab/tree/{FIRST}.py",
-        "https://colab.research.google.com/github/owner/name/blob/built-notebooks/viloss/first.ipynb",
         f"https://github.com/owner/name/blob/HEAD/{FIRST}.py",
     ]
     assert "git+https://github.com/owner/name" in project.read("_build/html/downloads/viloss/first.ipynb")

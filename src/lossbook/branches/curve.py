@@ -40,13 +40,13 @@ class Curve:
     price: float = 0.0  # minus the log of the Occam factor
 
     @classmethod
-    def straight(cls, x: Floats) -> "Curve":
+    def straight(cls, x: Floats) -> Curve:
         """A curve without tanh units."""
         none = np.zeros((0, 0))
         return cls(np.zeros(len(x)), np.zeros(0), none, none, np.zeros(0, int), np.ones(1))
 
     @classmethod
-    def bendable(cls, x: Floats, detail: int, rng: np.random.Generator) -> "Curve":
+    def bendable(cls, x: Floats, detail: int, rng: np.random.Generator) -> Curve:
         """A flat curve whose units bend at places spread over `x`; `detail` picks a layer from LAYERS."""
         n_features = min(len(x) - 1, MOST_BENT_FEATURES)
         units, steepness = LAYERS[min(n_features, 3)][detail]
@@ -71,11 +71,11 @@ class Curve:
         gradient[self.inputs] += (self.inner * self.outer) @ (1 - self._units(x) ** 2)
         return gradient
 
-    def raised(self, by: float) -> "Curve":
+    def raised(self, by: float) -> Curve:
         """The same curve with a higher intercept."""
         return replace(self, line=np.r_[self.line[0] + by, self.line[1:]])
 
-    def improved(self, x: Floats, y: Floats, precision: Floats) -> "Curve":
+    def improved(self, x: Floats, y: Floats, precision: Floats) -> Curve:
         """One Levenberg-Marquardt step on sum(precision * residual^2) / 2 plus the prior."""
         root = np.sqrt(precision).astype(x.dtype)
         jacobian = self._jacobian(x, root)
@@ -121,12 +121,12 @@ class Curve:
         np.multiply(weighted[self.inputs, None], steepness, out=by_input)
         return jacobian
 
-    def _with_weights(self, weights: Floats) -> "Curve":
+    def _with_weights(self, weights: Floats) -> Curve:
         a, b = len(self.line), len(self.line) + len(self.outer)
         parts = weights[:a], weights[a:b], weights[b:].reshape(self.inner.shape)
         return Curve(*parts, self.anchor, self.inputs, self.variances, self.damping, self.freedom, self.price)
 
-    def _with_evidence(self, hessian: Floats, prior: Floats, offset: Floats, damping: float) -> "Curve":
+    def _with_evidence(self, hessian: Floats, prior: Floats, offset: Floats, damping: float) -> Curve:
         """Price the curve by Laplace's approximation, and move the prior variances towards the best."""
         factor, failed = lapack.dpotrf(hessian, lower=True)
         if failed:

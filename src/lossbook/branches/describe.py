@@ -76,13 +76,13 @@ def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> st
 
 def _noise_range(X: Floats, error: Floats, noise: float, names: np.ndarray) -> dict[str, Any]:
     """If the errors' size follows a feature, the noise in that feature's lowest and highest thirds."""
-    size, along, ends = np.abs(error), "", (noise, noise)
+    size, along, ends = np.abs(error), "", [noise, noise]
     varying = np.flatnonzero((X[:1] != X).any(axis=0) & np.any(size != size[:1]))
     pvalue, j = min(((stats.kendalltau(X[:, j], size).pvalue, j) for j in varying), default=(1, 0))
     if pvalue * len(names) < UNEVEN:
         low, high = np.quantile(X[:, j], [1 / 3, 2 / 3])
         thirds = (X[:, j] <= low) & (X[:, j] < X[:, j].max()), (X[:, j] >= high) & (X[:, j] > X[:, j].min())
-        along, ends = str(names[j]), tuple(np.sqrt(np.mean(size[rows] ** 2)) for rows in thirds)
+        along, ends = str(names[j]), [np.sqrt(np.mean(size[rows] ** 2)) for rows in thirds]
     return {"noise_along": along, "noise_at_low": ends[0], "noise_at_high": ends[1]}
 
 

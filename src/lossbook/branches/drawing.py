@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from lossbook.branches.attempts import WIDE
 from lossbook.branches.fitted import Branches
 from lossbook.inputs import Floats
 
 MARKERS, DASHES = "o^sDvP*h", ["-", "--", "-.", ":"]  # these tell the branches apart in grey print too
-FEW_DECADES = 3  # an axis with fewer has ticks at 3, 30, ... too
+MOST_TICKS = 4  # a logarithmic axis with more decades than this skips some
 
 
 def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, position: int) -> None:
@@ -32,7 +32,7 @@ def draw(ax: Any, found: Branches, X: Floats, y: Floats, labels: np.ndarray, pos
             rows = rows[np.argsort(x[rows])]
             ax.plot(x[rows], found.values(X[rows])[branch], color="#222222", linestyle=dash, linewidth=1.2)
     if (corrupt := labels < 0).any():
-        edged = map(_pulled_in, (x, y), (corrupt, corrupt), (ax.xaxis, ax.yaxis))
+        edged = _pulled_in(x, corrupt, ax.xaxis), _pulled_in(y, corrupt, ax.yaxis)
         ax.scatter(*edged, 24, "#222222", marker="x", linewidths=0.9, label="corrupt (far ones at the edge)")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 
@@ -42,9 +42,17 @@ def _in_logs(ax: Any, name: str, low: float, high: float) -> None:
     if 0 < WIDE * low < high:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
-        axis.set_major_locator(LogLocator(subs=(1, 3) if high < 10**FEW_DECADES * low else (1,)))
-        axis.set_major_formatter("{x:,.7g}")
-        axis.set_minor_formatter(NullFormatter())
+        decades = np.log10(high / low)
+        axis.set_major_locator(
+            LogLocator(10.0 ** (1 + decades // MOST_TICKS), (1, 3) if decades < 2 else (1,))
+        )
+        axis.set_major_formatter(_tick)
+        axis.set_minor_locator(NullLocator())
+
+
+def _tick(value: float, _: object) -> str:
+    """Short, such as 0.03, 300, 10k or 1M."""
+    return f"{value:g}" if value < 1000 else EngFormatter(sep="")(value)
 
 
 def _pulled_in(values: Floats, corrupt: np.ndarray, axis: Any) -> Floats:

@@ -19,7 +19,7 @@ class Branches(NamedTuple):
     reach: float
 
     @classmethod
-    def of(cls, units: Units, model: Mixture, reach: float = 0.0) -> "Branches":
+    def of(cls, units: Units, model: Mixture, reach: float = 0.0) -> Branches:
         """Put the branches of `model` in the order of their size."""
         order = np.argsort(-model.shares.overall, kind="stable")
         return cls(units, model.reordered(order), np.argsort(order), reach)

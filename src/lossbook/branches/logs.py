@@ -18,7 +18,7 @@ class Logs:
     knee: Floats | float = 0.0
 
     @classmethod
-    def of(cls, values: Floats) -> "Logs":
+    def of(cls, values: Floats) -> Logs:
         """A column that reaches 0 is bent only beyond its usual size, or a curve would explode out there."""
         middle = np.median(values, axis=0)
         least = np.quantile(values * np.sign(middle), STRAYS, axis=0, method="lower")

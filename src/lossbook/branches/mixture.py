@@ -43,7 +43,7 @@ class Mixture:
         return len(self.curves)
 
     @classmethod
-    def start(cls, data: Sample, membership: Floats, curves: Sequence[Curve], steps: int = 2) -> "Mixture":
+    def start(cls, data: Sample, membership: Floats, curves: Sequence[Curve], steps: int = 2) -> Mixture:
         """Fit each curve by least squares to the rows that `membership` (branches, rows) gives it."""
         membership = membership.astype(data.y.dtype)
         fits = [
@@ -80,7 +80,7 @@ class Mixture:
         """p(branch | x, y) if no row is an outlier."""
         return softmax(self.log_densities(data, data.y - self.values(data.x))[:-1], axis=0)
 
-    def refined(self, data: Sample, steps: int) -> "Mixture":
+    def refined(self, data: Sample, steps: int) -> Mixture:
         """Run up to `steps` rounds of EM, and stop early once the evidence has settled."""
         model, history = self, []
         residuals = data.y - model.values(data.x)
@@ -107,15 +107,15 @@ class Mixture:
             return False
         membership = self.membership(data)
         m2, m3, m4 = (np.sum(membership * scaled.clip(-9, 9) ** k) / membership.sum() for k in (2, 3, 4))
-        return abs(m3) < SKEWNESS * m2**1.5 and abs(m4 - 3 * m2**2) < KURTOSIS * m2**2
+        return bool(abs(m3) < SKEWNESS * m2**1.5 and abs(m4 - 3 * m2**2) < KURTOSIS * m2**2)
 
-    def centred(self, data: Sample) -> "Mixture":
+    def centred(self, data: Sample) -> Mixture:
         """Shift each curve to its rows' mean, which a fit with tamed targets misses on a long tail."""
         chances, errors = self.chances(data), data.y - self.values(data.x)
         shifts = np.sum(chances * errors, axis=1) / (chances.sum(axis=1) + 1)
-        return replace(self, curves=tuple(map(Curve.raised, self.curves, shifts)))
+        return replace(self, curves=tuple(map(Curve.raised, self.curves, shifts, strict=True)))
 
-    def reordered(self, order: np.ndarray) -> "Mixture":
+    def reordered(self, order: np.ndarray) -> Mixture:
         """The same model with its branches in another order."""
         shares = replace(self.shares, overall=self.shares.overall[order], weights=self.shares.weights[order])
         curves = tuple(self.curves[k] for k in order)
@@ -135,7 +135,7 @@ class Mixture:
 
     def _maximise(
         self, data: Sample, residuals: Floats, membership: Floats, thorough: bool
-    ) -> tuple["Mixture", Floats]:
+    ) -> tuple[Mixture, Floats]:
         """Constant shares and even noise settle quickly, so only a `thorough` round asks if they vary."""
         noises, shares, spread = self.noises(data), self.shares, self.spread
         # Student-t noise is Gaussian noise whose precision varies by row; this is its expected value.

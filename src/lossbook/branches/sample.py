@@ -27,7 +27,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
+    def __getitem__(self, rows: np.ndarray | slice) -> Sample:
         return replace(self, x=np.ascontiguousarray(self.x[:, rows]), y=self.y[rows])
 
     @property
@@ -54,7 +54,7 @@ class Units:
     y_logs: Logs = NO_LOGS
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, columns: np.ndarray, in_logs: bool) -> "Units":
+    def of(cls, X: Floats, y: Floats, columns: np.ndarray, in_logs: bool) -> Units:
         """The units in which these columns and the target are standard."""
         x_logs, y_logs = (Logs.of(X[:, columns]), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
         y_centre, y_scale = map(float, _centre_and_scale(y_logs(y)))
@@ -101,7 +101,7 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = Fals
         # With under two rows to a feature, a line can pass through either of two laws' rows exactly.
         units = Units.of(X, y, columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)], in_logs)
     floor, ceiling = (standard[typed == bound].astype(np.float32) for bound in bounds(typed))
-    free = floor.max(initial=-np.inf), ceiling.min(initial=np.inf)
+    free = float(floor.max(initial=-np.inf)), float(ceiling.min(initial=np.inf))
     grain /= float(np.median(units.step(y)))
     return units, Sample(units.features(X).astype(np.float32), standard.astype(np.float32), grain, free)
 

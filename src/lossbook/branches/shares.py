@@ -26,7 +26,7 @@ class Shares:
     price: float = 0.0
 
     @classmethod
-    def constant(cls, overall: Floats, terms: Floats) -> "Shares":
+    def constant(cls, overall: Floats, terms: Floats) -> Shares:
         """The same shares at every x."""
         weights = np.zeros((len(overall), len(terms)))
         weights[:, 0] = np.log(overall)
@@ -38,7 +38,7 @@ class Shares:
             return _softmax(self.weights, terms)
         return np.broadcast_to(self.overall[:, None].astype(terms.dtype), (len(self.overall), terms.shape[1]))
 
-    def improved(self, terms: Floats, membership: Floats) -> "Shares":
+    def improved(self, terms: Floats, membership: Floats) -> Shares:
         """One Newton step of multinomial regression on the rows' memberships."""
         sizes = membership.sum(axis=1, dtype=float) + 0.5
         overall = sizes / sizes.sum()

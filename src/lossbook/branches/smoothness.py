@@ -89,7 +89,7 @@ def _fitted(
     waves: Waves, y: Floats, middle: Floats, half: Floats, noise: float
 ) -> tuple[Floats, Floats, Floats]:
     """Alternate between the rows' sides and the two smooth functions, for every column of `half`."""
-    ones = np.ones(half.shape[1], np.float32)
+    ones: Floats = np.ones(half.shape[1], np.float32)
     variance, size_middle, size_half, share = 1.3 * noise * ones, ones, np.mean(half**2) * ones, ones / 2
     for _ in range(ROUNDS):
         side = np.tanh((y - middle) * half / variance + np.arctanh(2 * share - 1))  # its expected value

@@ -30,7 +30,7 @@ class Spread:
             return 1.0
         return np.exp(_logs(self.weights, terms)) / self.sizes[:, None].astype(terms.dtype)
 
-    def improved(self, terms: Floats, membership: Floats, squares: Floats) -> "Spread":
+    def improved(self, terms: Floats, membership: Floats, squares: Floats) -> Spread:
         """One step of Fisher scoring on the weighted `squares` of the residuals: shape (branches, rows)."""
         mass, counts = membership.sum(axis=0), membership.sum(axis=1) + TINY
 
@@ -50,7 +50,7 @@ class Spread:
         sizes = np.sqrt((membership @ np.exp(2 * _logs(weights, terms)) + TINY) / counts)
         return Spread(weights, sizes, price if pays else 0.0)
 
-    def reordered(self, order: np.ndarray) -> "Spread":
+    def reordered(self, order: np.ndarray) -> Spread:
         """The same for the branches in another order."""
         return replace(self, sizes=np.broadcast_to(self.sizes, len(order))[order])
 

@@ -41,22 +41,24 @@ class Estimate:
         low, high = self.interval()
         return f"{self.value:{spec}} [{low:{spec}}, {high:{spec}}]".replace("-", "−")
 
-    def __sub__(self, other: "Estimate | float") -> "Estimate":
+    def __sub__(self, other: Estimate | float) -> Estimate:
         return self._combine(np.subtract, other)
 
-    def __rsub__(self, other: float) -> "Estimate":
+    def __rsub__(self, other: float) -> Estimate:
         return (self - other) * -1
 
-    def __mul__(self, other: "Estimate | float") -> "Estimate":
+    def __mul__(self, other: Estimate | float) -> Estimate:
         return self._combine(np.multiply, other)
 
-    def __truediv__(self, other: "Estimate | float") -> "Estimate":
+    def __truediv__(self, other: Estimate | float) -> Estimate:
         return self._combine(np.divide, other)
 
-    def _combine(self, operation: np.ufunc, other: "Estimate | float") -> "Estimate":
+    def _combine(self, operation: np.ufunc, other: Estimate | float) -> Estimate:
         parts = (other.value, other.draws, other.per_seed) if isinstance(other, Estimate) else (other,) * 3
         with np.errstate(invalid="ignore", divide="ignore"):
-            value, draws, per_seed = map(operation, (self.value, self.draws, self.per_seed), parts)
+            value, draws, per_seed = map(
+                operation, (self.value, self.draws, self.per_seed), parts, strict=True
+            )
         return Estimate(float(value), draws, per_seed)
 
 

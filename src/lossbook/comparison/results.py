@@ -71,7 +71,7 @@ class Results:
         columns = ["rate", "epoch", metric, "low", "high", "change", "change_low", "change_high", "diverged"]
         return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
 
-    def plot(self, metric: str | None = None, on: str = "validation", ax: "Axes | None" = None) -> "Axes":
+    def plot(self, metric: str | None = None, on: str = "validation", ax: Axes | None = None) -> Axes:
         """Draw each rival's change from the first, with its paired 95% interval."""
         from lossbook.comparison.plot import plot_summary
 

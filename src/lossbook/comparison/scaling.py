@@ -20,7 +20,7 @@ class Scaling:
     unit: Floats
 
     @classmethod
-    def of(cls, training: Floats, test: Floats, scale: str | None) -> "Scaling":
+    def of(cls, training: Floats, test: Floats, scale: str | None) -> Scaling:
         """Only "minmax-all" looks at the test rows. A constant column keeps its unit."""
         rows = np.concatenate([training, test]) if scale == "minmax-all" else training
         rows = rows.reshape(-1, rows.shape[-1])

@@ -38,7 +38,7 @@ class Data:
         return f"Data(train {self.X.shape}, {self.y.shape}; test {self.X_test.shape}, {self.y_test.shape})"
 
     @classmethod
-    def split(cls, X: Any, y: Any, test: float = 0.3, seed: int | None = 0) -> "Data":
+    def split(cls, X: Any, y: Any, test: float = 0.3, seed: int | None = 0) -> Data:
         """Hold out the share `test` of the rows: at random, or the last ones if `seed` is None."""
         names, (X, y) = _names(X), _checked(X, y, "given")
         if not 0 < test < 1 or not 0 < (cut := round((1 - test) * len(y))) < len(y):
@@ -58,7 +58,7 @@ class Data:
         features: str | Sequence[str] | None = None,
         test: float = 0.3,
         seed: int | None = 0,
-    ) -> "Data":
+    ) -> Data:
         """Split a frame as :meth:`split` does. By default all columns but the target are features."""
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"frame must be a pandas DataFrame, such as pd.read_csv gives, not {type(frame)}")

@@ -20,7 +20,7 @@ _INSTALL = """import os
 from importlib.util import find_spec
 
 os.environ["LOSSBOOK_REPOSITORY"] = "{0}"  # so that links lead to the published book
-if not find_spec("lossbook"):  # as on Colab
+if not find_spec("lossbook"):
     %pip install --quiet git+https://github.com/{0}"""
 
 

@@ -54,10 +54,8 @@ def _add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any],
     """The theme's own would name an .ipynb file that the repository's main branch does not have."""
     if not (repo := repository()) or not page.startswith("notebooks/"):
         return
-    download = f"blob/built-notebooks/{page.removeprefix('notebooks/')}.ipynb"  # the workflow pushes these
     links = {
         "Binder": f"https://mybinder.org/v2/gh/{repo}/HEAD?urlpath=lab/tree/{page}.py",
-        "Colab": f"https://colab.research.google.com/github/{repo}/{download}",
         "Source": f"https://github.com/{repo}/blob/HEAD/{page}.py",
     }
     buttons = [{"type": "link", "text": name, "url": links[name], "icon": "fas fa-link"} for name in links]

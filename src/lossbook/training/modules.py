@@ -63,7 +63,7 @@ class Modules(Model):
             self.groups.append((*deepcopy(members[start]), buffers if size > 1 else {}))
 
     @classmethod
-    def fastest(cls, built: list[tuple[nn.Module, Tensor]], replicas: int, x: Tensor) -> "Modules":
+    def fastest(cls, built: list[tuple[nn.Module, Tensor]], replicas: int, x: Tensor) -> Modules:
         """Group all replicas, or else each seed's, if on the batch `x` that does what lone modules do."""
         starts = stack_module_state([module for module, _ in built])[0].values()
 

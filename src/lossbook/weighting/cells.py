@@ -19,7 +19,7 @@ class UnitColumns:
     rounding: Floats
 
     @classmethod
-    def of(cls, matrix: Floats) -> "UnitColumns":
+    def of(cls, matrix: Floats) -> UnitColumns:
         values = np.array(matrix.T, dtype=float, order="C")
         low, high = values.min(axis=1), values.max(axis=1)
         rounding = _ROUNDING * np.maximum(abs(low), abs(high))
