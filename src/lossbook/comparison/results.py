@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,6 @@ from lossbook.comparison.choosing import Fits
 from lossbook.comparison.intervals import Estimate, estimate, resampled_counts
 from lossbook.comparison.race import Race
 from lossbook.inputs import require_among
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Results:
@@ -71,7 +68,7 @@ class Results:
         columns = ["rate", "epoch", metric, "low", "high", "change", "change_low", "change_high", "diverged"]
         return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
 
-    def plot(self, metric: str | None = None, on: str = "validation", ax: Axes | None = None) -> Axes:
+    def plot(self, metric: str | None = None, on: str = "validation", ax: Any = None) -> Any:
         """Draw each rival's change from the first, with its paired 95% interval."""
         from lossbook.comparison.plot import plot_summary
 
