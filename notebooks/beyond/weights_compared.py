@@ -214,7 +214,7 @@ def diabetes():
 def calit2():
     """2,520 hours: the people who enter a building, from the hour, the weekday and the people who leave."""
     flows = building().drop(columns="event")
-    return separate(flows.assign(hour=flows.index.hour, weekday=flows.index.day_of_week), "in-flow")
+    return separate(flows.assign(hour=flows.index.hour, weekday=flows.index.weekday), "in-flow")
 
 
 def random_split(X, y, seed):

@@ -369,7 +369,7 @@ def recomputed(number, runs, divisions=None):
             if divisions
             else printed.divisions
         )
-        printed = printed.assign(divisions=used, rival=list(map(named, printed.weighting, used, strict=True)))
+        printed = printed.assign(divisions=used, rival=list(map(named, printed.weighting, used)))
         forms = {row.rival: (row.weighting, row.divisions) for row in printed.itertuples()}
         paper = printed.set_index(["model", "loss", "rival", "metric"]).paper.to_dict()
         for loss, rival in fits[["loss", "weighting"]].drop_duplicates().itertuples(index=False):

@@ -411,7 +411,7 @@ def show(name):
                 rows.gain.clip(-1),
                 60 if marker == "_" else 20,
                 colour,
-                marker,
+                marker=marker,
                 alpha=0.7,
                 label=label,
             )

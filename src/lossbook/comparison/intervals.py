@@ -56,9 +56,7 @@ class Estimate:
     def _combine(self, operation: np.ufunc, other: Estimate | float) -> Estimate:
         parts = (other.value, other.draws, other.per_seed) if isinstance(other, Estimate) else (other,) * 3
         with np.errstate(invalid="ignore", divide="ignore"):
-            value, draws, per_seed = map(
-                operation, (self.value, self.draws, self.per_seed), parts, strict=True
-            )
+            value, draws, per_seed = map(operation, (self.value, self.draws, self.per_seed), parts)
         return Estimate(float(value), draws, per_seed)
 
 

@@ -98,7 +98,7 @@ class Race:
                 if self.classify is None and labels == [0, 1]:
                     raise ValueError("the targets are 0 and 1: pass classify=True, or False for a regression")
                 first = next(iter(drawn[case]), data)
-                is_same = all(map(np.array_equal, vars(first).values(), vars(data).values(), strict=True))
+                is_same = all(map(np.array_equal, vars(first).values(), vars(data).values()))
                 drawn[case].append(first if is_same else data)
         return drawn
 

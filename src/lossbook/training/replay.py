@@ -127,7 +127,7 @@ def _kernel(operator: Any, out: Tensor, args: Any, kwargs: dict[str, Any]) -> Ca
         if name in (*_CURVES, "bmm") or (name in _ARITHMETIC and simple and len(args) == 2):
             arrays = [torch.as_tensor(each, dtype=out.dtype).numpy() for each in (*args, out)]
             return partial(getattr(np, (_ARITHMETIC | {"bmm": "matmul"}).get(name, name)), *arrays)
-    if name in (*_ARITHMETIC, "cat", "sigmoid", "where", "clamp", "pow", "lt"):
+    if name in (*_ARITHMETIC, "cat", "sigmoid", "where", "clamp", "pow", "ge", "le"):
         return partial(getattr(torch, name), *args, **kwargs, out=out)
     if "grad_input" in operator.overloadpacket.overloads():
         return partial(operator.overloadpacket.grad_input, *args, **kwargs, grad_input=out)

@@ -1,5 +1,6 @@
 """The grid of viloss section III-A, and means and spreads within its cells. Empty cells cost nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,11 @@ from lossbook.inputs import Floats
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
+def _blocks(rows: int, size: int = 32768) -> Iterator[slice]:
+    """Runs of rows that stay in the CPU's cache through several operations."""
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
 @dataclass(frozen=True)
 class UnitColumns:
     """Columns min-max scaled to [0, 1], one per row of `values`, and how much of each is rounding error."""
@@ -20,7 +26,9 @@ class UnitColumns:
 
     @classmethod
     def of(cls, matrix: Floats) -> UnitColumns:
-        values = np.array(matrix.T, dtype=float, order="C")
+        values = np.empty(matrix.shape[::-1])
+        for block in _blocks(len(matrix), max(256, 65536 // len(values))):
+            values[:, block] = matrix[block].T
         low, high = values.min(axis=1), values.max(axis=1)
         rounding = _ROUNDING * np.maximum(abs(low), abs(high))
         span = np.where(high - low > rounding, high - low, np.inf)  # a constant column becomes 0
@@ -44,9 +52,11 @@ class Cells:
                 key, keys = index.astype(float), len(sizes)
                 if keys == rows:  # every row is alone already
                     break
-            # A value on an edge belongs to the upper cell, whichever way its units rounded it.
-            key *= divisions
-            key += np.floor((column + rounding) * divisions).clip(0, divisions - 1)
+            for block in _blocks(rows):
+                # A value on an edge belongs to the upper cell, whichever way its units rounded it.
+                part, so_far = (column[block] + rounding) * divisions, key[block]
+                so_far *= divisions
+                so_far += np.floor(part.clip(0, divisions - 1, out=part), out=part)
             keys *= divisions
         self.index, self.sizes = _renumber(key, keys)
 
@@ -75,7 +85,10 @@ class Cells:
         """For each row, the sum over the columns of size(value - its cell's centre)."""
         total = np.zeros(len(self.index))
         for column, centre in zip(columns.values, centres, strict=True):
-            total += size(centre.take(self.index) - column)
+            for block in _blocks(len(column)):
+                offset = centre.take(self.index[block])
+                offset -= column[block]
+                total[block] += size(offset, out=offset)
         return total
 
 
