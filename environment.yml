@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python=3.14
   - jupyterlab
-  - pytorch-cpu=2.14.1
+  - pytorch-cpu>=2.10
   - pip
   - pip:
       - denseweight==0.1.2

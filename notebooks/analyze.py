@@ -382,7 +382,7 @@ def _explanation(findings: Findings) -> str:
     text += f" T{name[1:]} {verb} {what} ({share}): {advice}."
     # A consequence can explain more than the cause does, and the data cannot tell them apart.
     if (rival := best_cause(findings, question, cause.column)) is not None and rival[question] >= CLEARLY:
-        text += f" The next best is {_named(rival)} ({rival[question]:.0%})."
+        text += f" Another candidate is {_named(rival)} ({rival[question]:.0%})."
     return text
 
 
@@ -556,6 +556,7 @@ else:
     fit_axis(right.xaxis, letters=20)
     caption += "how far the sound rows lie from the law, given all features."
 right.set_ylabel("rows")
+right.locator_params("y", integer=True)
 fit_axis(left.xaxis, letters=34)
 fit_axis(left.yaxis, letters=30)
 left.get_legend().remove()

@@ -28,7 +28,7 @@ CONDA_NAMES = {"pytorch-cpu": "torch"}
 
 
 def pins(lines):
-    pairs = (re.split("==?", line) for line in lines if "=" in line)
+    pairs = (re.split("[>=]?=", line) for line in lines if "=" in line)
     return {canonicalize_name(CONDA_NAMES.get(name, name)): version for name, version in pairs}
 
 

@@ -143,7 +143,7 @@ def test_bands_of_a_price_per_unit_are_no_cause_and_the_next_best_cause_is_named
     furnished, lift = (np.where(OTHER ^ (POSITION % each == 0), "yes", "no") for each in (40, 15))
     text = analyze("x", y=y, band=band, furnished=furnished, lift=lift)[2][0]
     assert "“furnished” best explains" in text
-    assert "The next best is “lift”" in text
+    assert "Another candidate is “lift”" in text
     assert "Not counted as a cause: “band”" in text
 
 

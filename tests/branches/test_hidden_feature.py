@@ -69,3 +69,11 @@ def test_a_constant_target_has_no_branches(x):
 def test_bad_input_is_named(y, message):
     with pytest.raises(ValueError, match=message):
         hidden_feature_test(np.arange(len(y)), y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_features_cut_no_valley_into_flat_topped_noise(seed):
+    X = np.random.default_rng(seed).normal(size=(300, 8))
+    assert (
+        hidden_feature_test(X, X[:, 0] + np.random.default_rng(seed + 99).uniform(-2, 2, 300)).pvalue > 0.05
+    )

@@ -156,3 +156,29 @@ def test_a_plot_of_decades_is_logarithmic_and_holds_a_wrong_sign_at_its_edge():
     axes = BranchRegressor().fit(X, y).plot(X, y, ax=Figure().subplots())
     assert (axes.get_xlabel(), axes.get_xscale(), axes.get_yscale()) == ("x0", "log", "log")
     assert 0 < axes.collections[-1].get_offsets()[0, 1] < y[1:].min()
+
+
+def test_the_largest_rows_of_an_exponential_law_are_sound():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.exp(X @ [1, 0.5, -1]) * amounts(13, rows=300)[1]
+    assert (BranchRegressor().fit(X, y).labels_ == 0).all()
+    assert robust_weights(X, y).min() > 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_largest_rows_of_a_small_table_are_sound(seed):
+    x, noise, dear = amounts(seed, rows=40)
+    np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], x * 3.0**dear * noise).labels_, dear)
+
+
+@pytest.mark.parametrize(("factor", "count", "label"), [(-1, 6, -1), (0, 4, -1), (0, 30, 2)])
+def test_zeros_and_wrong_signs_join_neither_of_two_laws(factor, count, label):
+    x, noise, dear = amounts(14)
+    y = x**0.9 * 3.0**dear * noise * np.where(np.arange(400) < count, factor, 1)
+    assert (BranchRegressor().fit(x[:, None], y).labels_[:count] == label).all()
+
+
+def test_idle_features_do_not_hide_that_the_noise_is_a_percentage():
+    x, noise, dear = amounts(15, rows=300)
+    X = np.c_[x, np.random.default_rng(0).normal(size=(300, 15))]
+    np.testing.assert_array_equal(BranchRegressor().fit(X, x * 3.0**dear * noise).labels_, dear)

@@ -9,9 +9,10 @@ from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.logs import STRAYS, have_logs
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample, Units, prepare
-from lossbook.branches.search import Search
+from lossbook.branches.search import FEW_FEATURES, Search
 from lossbook.inputs import Floats
 from lossbook.weighting.ratios import keeps_its_sign
+from lossbook.weighting.ties import BOUND
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 WIDE, EDGE = 10, 0.05  # logs are tried if the targets differ by this factor, without this share at each end
@@ -30,9 +31,11 @@ class Attempt(NamedTuple):
 
 
 def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
-    """Logs are tried only if the noise is uneven without them."""
+    """Logs are not tried if the noise is even without them, nor if zeros are a law of their own."""
     plain, usual = _attempt(X, y, rng, in_logs=False), have_logs(y)
-    if not (plain.model.spread.price and keeps_its_sign(y)):
+    # With many features, uneven noise may not pay for its parameters.
+    may_be_uneven = plain.model.spread.price or X.shape[1] > FEW_FEATURES
+    if not (may_be_uneven and keeps_its_sign(y)) or np.mean(y == 0) >= BOUND:
         return plain
     low, high = np.quantile(np.abs(y[usual]), [EDGE, 1 - EDGE])
     if high < WIDE * low:

@@ -61,17 +61,15 @@ def describe(
 
 def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> str:
     """The curve as a product of powers of the features, if it is one."""
-    if not len(names) <= MOST_NAMED < len(X) - 1 or X.min() <= 0 or curve.min() <= 0:
+    if not len(names) <= MOST_NAMED < len(X) - 1 or X.min() <= 0 or curve.min() * curve.max() <= 0:
         return ""
-    factor, *powers = influence(np.log(X), noises / curve) @ np.log(curve)
-    if (
-        np.std((np.exp(factor + np.log(X) @ powers) - curve) / noises) >= STRAIGHT
-        or abs(factor) > LARGEST_FACTOR
-    ):
+    sign, size = np.sign(curve[0]), np.abs(curve)
+    factor, *powers = influence(np.log(X), noises / size) @ np.log(size)
+    misfit = np.std((np.exp(factor + np.log(X) @ powers) - size) / noises)
+    if misfit >= STRAIGHT or abs(factor) > LARGEST_FACTOR:
         return ""
-    return " × ".join(
-        [_number(np.exp(factor)), *(f"{name}^{p:z.4f}" for name, p in zip(names, powers, strict=True))]
-    )
+    terms = (f"{name}^{power:z.4f}" for name, power in zip(names, powers, strict=True))
+    return " × ".join([_number(sign * np.exp(factor)), *terms])
 
 
 def _noise_range(X: Floats, error: Floats, noise: float, names: np.ndarray) -> dict[str, Any]:

@@ -51,8 +51,8 @@ def _in_logs(ax: Any, name: str, low: float, high: float) -> None:
 
 
 def _tick(value: float, _: object) -> str:
-    """Short, such as 0.03, 300, 10k or 1M."""
-    return f"{value:g}" if value < 1000 else EngFormatter(sep="")(value)
+    """Short, such as 1µ, 0.03, 300 or 10k."""
+    return f"{value:g}" if 1e-4 < value < 1000 else EngFormatter(sep="")(value)
 
 
 def _pulled_in(values: Floats, corrupt: np.ndarray, axis: Any) -> Floats:

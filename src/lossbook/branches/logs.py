@@ -8,6 +8,7 @@ from lossbook.inputs import Floats
 
 STRAYS = 0.02  # of the rows: so many may be 0, or have the other sign
 KNEE = 0.01  # of the smallest usual value: nearer to 0, the log gives way to a straight line
+LONG = 4.5  # times the usual size: a tail that reaches farther is long, and a Gaussian one does not
 FARTHEST = 80  # in logs: a curve's guess beyond would overflow in single precision
 
 
@@ -19,10 +20,10 @@ class Logs:
 
     @classmethod
     def of(cls, values: Floats) -> Logs:
-        """A column that reaches 0 is bent only beyond its usual size, or a curve would explode out there."""
-        middle = np.median(values, axis=0)
-        least = np.quantile(values * np.sign(middle), STRAYS, axis=0, method="lower")
-        return cls(np.where(least > 0, KNEE * least, np.median(np.abs(values), axis=0)))
+        """Of a column that reaches 0, only a long tail is bent, along which a curve would explode."""
+        least = np.quantile(values * np.sign(np.median(values, axis=0)), STRAYS, axis=0, method="lower")
+        usual, large = np.quantile(np.abs(values), [0.5, 1 - STRAYS], axis=0)
+        return cls(np.where(least > 0, KNEE * least, usual * (large > LONG * usual)))
 
     def __call__(self, values: Floats) -> Floats:
         return np.where(self.knee, np.arcsinh(values / np.where(self.knee, self.knee, 1)), values)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lossbook.branches.alike import PLAINER, alike
 from lossbook.branches.crossings import swaps
+from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.branches.ends import abrupt_evidence, endings
 from lossbook.branches.hidden_feature import CORNER, LEVEL, RARE, RARE_FACTOR, HiddenFeatureResult
 from lossbook.branches.mixture import Mixture, best_curve
@@ -20,6 +21,7 @@ from lossbook.inputs import Floats
 MOST_BRANCHES = 8
 ROWS_PER_BRANCH = 10  # with fewer rows than this to a branch, no further one is sought
 ALIKE_ROWS = 600  # with more rows, free curves find every valley that laws which are alike would
+FEW_FEATURES, LUCK = 3, 3  # with each further feature, chance alone can divide their p-value by this much
 HEAT_ROWS = 800  # the starts are compared on this many rows for each feature
 LEAST_GAIN = 2.0  # a smaller rise in the evidence is within the wobble of a fit
 HOPELESS = 10.0  # a start this far behind in evidence, and without a valley, is not worth finishing
@@ -61,9 +63,7 @@ class Search:
                 tested = model
             if misses >= MOST_MISSES:
                 break
-        if plain := self._more_alike(best):
-            return plain, self._test(plain)
-        return self._continued(self._ended(best)), self._test(tested)
+        return self._more_alike(best) or (self._continued(self._ended(best)), self._test(tested))
 
     def exactly(self, n_branches: int, best: Mixture) -> Mixture:
         """The best model found with this many branches, distinct or not. `best` is a head start.
@@ -94,15 +94,16 @@ class Search:
                 return
             yield (model := larger)
 
-    def _more_alike(self, model: Mixture) -> Mixture | None:
+    def _more_alike(self, model: Mixture) -> tuple[Mixture, HiddenFeatureResult] | None:
         """Add laws, all alike, while the evidence rises; return the last model whose laws are distinct."""
-        found = None
+        found, luck = None, LUCK ** max(min(len(self.data.x) - 1, MOST_BENT_FEATURES) - FEW_FEATURES, 0)
         if len(self.data) <= ALIKE_ROWS and not model.explains(self.data):
             for count in range(len(model) + 1, self._most + 1):
                 last, model = model, alike(self.data, self.mean.curves[0], count)
                 if model.evidence < last.evidence:
                     break
-                found = model if self._is_distinct(model) else found
+                if (test := self._test(model, luck)).pvalue <= LEVEL:
+                    found = model, test
         return found
 
     def _race(self, smaller: Mixture) -> Mixture:
@@ -190,12 +191,12 @@ class Search:
     def _rebuilt(self, membership: Floats) -> Mixture:
         return through_means(self.data, membership, self.rng).refined(self.data, 25)
 
-    def _test(self, model: Mixture) -> HiddenFeatureResult:
+    def _test(self, model: Mixture, luck: float = 1) -> HiddenFeatureResult:
         """Judge a model by its shallowest valley."""
         valley = max(self._valleys(model).values(), key=lambda valley: valley.pvalue, default=NO_VALLEY)
         rare = RARE_FACTOR if model.shares.overall.min() < RARE else 1
         factor = max(rare, CORNER * len(self.data) / max(min(valley.on_branches), 1))
-        return replace(valley, pvalue=min(1.0, factor * valley.pvalue))
+        return replace(valley, pvalue=min(1.0, luck * factor * valley.pvalue))
 
     def _is_distinct(self, model: Mixture) -> bool:
         return len(model) == 1 or self._test(model).pvalue <= LEVEL

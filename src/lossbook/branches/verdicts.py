@@ -11,7 +11,7 @@ from scipy.special import expit
 from lossbook.branches.fitted import Branches
 from lossbook.branches.logs import have_logs
 from lossbook.branches.mixture import TAILS
-from lossbook.branches.slips import SD_PER_MEDIAN, slips
+from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
@@ -25,6 +25,7 @@ LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a g
 LONELY_ROWS = 5  # but more rows than this are the law there
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
+NO_NOISE = 5  # noise scales: a zero or a wrong sign so far from every curve is corrupt
 MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 ORDINARY = np.arcsinh(3)  # an error of 3 noise scales needs no precedent
@@ -38,15 +39,26 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
     rng = partial(np.random.default_rng, random_state)
     for rows in branch == np.unique(branch)[:, None]:
         suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
-    # In logs, the curves show errors that the target's range would hide, unless the noise has long tails.
-    if found.units.in_logs and found.model.tail > min(TAILS):
-        rows = have_logs(y)
-        distance = found.distances(X[rows], y[rows])
-        trust = wary_trust(distance, 1 / SD_PER_MEDIAN) + 1e-300
-        suspicion[rows] = suspicion[rows].clip(log_odds(distance, np.ones(rows.sum()), trust, DEVIATION))
+    if found.units.in_logs:
+        suspicion = _in_logs(found, X, y, suspicion)
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
+
+
+def _in_logs(found: Branches, X: Floats, y: Floats, suspicion: Floats) -> Floats:
+    """Curves in logs know the noise of small and large targets alike, so they can overrule `suspicion`."""
+    rows, odds = have_logs(y), np.full(len(y), -CERTAIN)
+    distance = found.distances(X[rows], y[rows])
+    trust = wary_trust(distance, 1 / SD_PER_MEDIAN) + 1e-300
+    odds[rows] = log_odds(distance, np.ones(rows.sum()), trust, DEVIATION)
+    is_near = rows & (np.abs(found.distances(X, y)) < SLIP_REACH)
+    if found.model.tail > min(TAILS):  # long tails excuse what the curves cannot
+        suspicion = np.maximum(suspicion, odds)
+    # A zero or a wrong sign is measured in the user's units. Beyond the others' features, it may be right.
+    is_far = np.all(np.abs(y - found.values(X)) > NO_NOISE * found.noises(X), axis=0)
+    is_amid = np.all(X.clip(X[rows].min(axis=0), X[rows].max(axis=0)) == X, axis=1)
+    return np.select([is_near, ~rows & is_far & is_amid], [np.minimum(suspicion, odds), CERTAIN], suspicion)
 
 
 def _within_branch(X: Floats, y: Floats, error: Floats, rng: np.random.Generator) -> Floats:

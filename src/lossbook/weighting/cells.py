@@ -32,7 +32,7 @@ class UnitColumns:
         low, high = values.min(axis=1), values.max(axis=1)
         rounding = _ROUNDING * np.maximum(abs(low), abs(high))
         span = np.where(high - low > rounding, high - low, np.inf)  # a constant column becomes 0
-        values -= low[:, None]
+        values -= low[:, None]  # type: ignore[index]  # NumPy's stubs take a row of minima for a scalar
         values *= 1 / span[:, None]
         return cls(values, rounding / span)
 

@@ -50,8 +50,11 @@ def are_slips(y: Floats, expected: Floats, corrupt: np.ndarray) -> np.ndarray:
 
 
 def with_power_law(X: Floats, y: Floats) -> Floats:
-    """Add a feature: a product of powers of the others, if one fits tightly, as for amounts and volumes."""
-    rows, factors = y > 0, np.log(X[:, X.min(axis=0) > 0])
+    """Add a feature: a product of powers of the others, if one fits tightly, as for amounts and volumes.
+
+    A feature that is not always positive enters by its exponential.
+    """
+    rows, factors = y > 0, np.log(X, out=X.copy(), where=X.min(axis=0) > 0)
     if not 0 < ROWS_PER_POWER * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
         return X
     terms, logs = np.column_stack([np.ones(len(y)), factors - factors.mean(axis=0)]), np.log(y[rows])
