@@ -26,12 +26,12 @@ dependencies:
       - pooch==1.9.0
       - psutil==7.2.2
       - pyarrow==27.0.0
-      - pydata-sphinx-theme==0.17.1
+      - pydata-sphinx-theme==0.16.1
       - python-calamine==0.12.0
       - rich==15.0.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
-      - sphinx-book-theme==1.3.0
+      - sphinx-book-theme==1.2.0
       - sphinx-mathjax-offline==0.0.2
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
