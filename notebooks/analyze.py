@@ -446,22 +446,27 @@ def show_answers(findings: Findings) -> None:
 
 
 def fit_axis(axis: Axis, letters: int) -> None:
-    """Make the name and the numbers fit an axis that is so many letters long, with no exponent."""
+    """Make the name and the numbers fit an axis that is so many letters long. A logarithmic one keeps its ticks."""
+    scale = _fit_ticks(axis, letters) if axis.get_scale() == "linear" else 1
+    lines = textwrap.wrap(axis.get_label_text(), letters, max_lines=3, placeholder="…")
+    axis.set_label_text("\n".join(lines + _SCALES[scale]))
+
+
+def _fit_ticks(axis: Axis, letters: int) -> float:
+    """Write the ticks without an exponent, unless they are tiny. Return the unit that they count in."""
     ends = np.abs(axis.get_view_interval())
-    is_even = axis.get_scale() == "linear"  # a logarithmic axis has few ticks, and keeps its own
-    scale = max(size for size in _SCALES if size <= max(*ends * is_even, 1))
+    scale = max(size for size in _SCALES if size <= max(*ends, 1))
 
     def tick(value: float, _: object = None) -> str:
         grouping = "," if max(ends) / scale >= 10_000 else ""  # a year has no comma
         return f"{value / scale:z{grouping}.12f}".rstrip("0").rstrip(".")
 
-    if is_even and axis.axis_name == "x":
+    if axis.axis_name == "x":
         widest = max(len(tick(value)) for value in axis.get_majorticklocs())
         axis.get_major_locator().set_params(nbins=int(np.clip(letters // (widest + 3), 2, 6)))
-    if is_even and max(ends) > 1e-9:
+    if max(ends) > 1e-9:
         axis.set_major_formatter(tick)
-    lines = textwrap.wrap(axis.get_label_text(), letters, max_lines=3, placeholder="…")
-    axis.set_label_text("\n".join(lines + _SCALES[scale]))
+    return scale
 
 
 def show_figure(figure: Figure, caption: str, alt: str) -> None:
@@ -552,7 +557,7 @@ else:
     in_per_cent = left.get_yscale() == "log" and drawn.expected[sound].min() > 0
     errors = 100 * (y / drawn.expected - 1) if in_per_cent else y - drawn.expected
     right.hist(errors[sound], bins=35, color=style.GREY)
-    right.set_xlabel("target minus law" + " (%)" * int(in_per_cent))
+    right.set_xlabel("target minus law (%)" if in_per_cent else "target minus law")
     fit_axis(right.xaxis, letters=20)
     caption += "how far the sound rows lie from the law, given all features."
 right.set_ylabel("rows")
