@@ -752,6 +752,11 @@ page.expect(
     missed <= {"three resonances", "damped swings"},
     "where the count is right, the misses are the resonances and the swings",
 )
+page.expect(
+    set(invented) <= {"tariffs in zones, 4 features", "one law, clipped at zero"}
+    and of(unseen, "ours").query("found < laws").empty,
+    "no law is missed, and false ones come only with the tariffs and the clipped law",
+)
 page.say(f"""
     Here ours finds the right number of laws in {right_count(of(unseen, "ours"))} fits. On the families with several laws, it
     mislabels {unseen_error:.1%} of the rows, against {our_error.value:.1%} on the families that it was developed on. The best
