@@ -4,18 +4,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import kendalltau
 
 from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.logs import STRAYS, have_logs
-from lossbook.branches.mixture import Mixture
+from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample, Units, prepare
-from lossbook.branches.search import FEW_FEATURES, Search
+from lossbook.branches.search import Search
 from lossbook.inputs import Floats
 from lossbook.weighting.ratios import keeps_its_sign
 from lossbook.weighting.ties import BOUND
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size
 WIDE, EDGE = 10, 0.05  # logs are tried if the targets differ by this factor, without this share at each end
+GROWS = 0.1  # the p-value below which errors may grow with the target: lenient, since the evidence decides
 LOOSE = 0.3  # with more noise than this in logs, zeros are part of the noise, and logs would ignore them
 LEAD = 5.0  # the evidence by which logs must win, since they bend a straight line that misses the origin
 
@@ -31,14 +33,12 @@ class Attempt(NamedTuple):
 
 
 def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
-    """Logs are not tried if the noise is even without them, nor if zeros are a law of their own."""
+    """Logs are tried if the targets are wide, the errors grow with them, and zeros are no law."""
     plain, usual = _attempt(X, y, rng, in_logs=False), have_logs(y)
-    # With many features, uneven noise may not pay for its parameters.
-    may_be_uneven = plain.model.spread.price or X.shape[1] > FEW_FEATURES
-    if not (may_be_uneven and keeps_its_sign(y)) or np.mean(y == 0) >= BOUND:
+    if not keeps_its_sign(y) or np.mean(y == 0) >= BOUND:
         return plain
     low, high = np.quantile(np.abs(y[usual]), [EDGE, 1 - EDGE])
-    if high < WIDE * low:
+    if high < WIDE * low or not _errors_grow(plain):
         return plain
     logs = _attempt(X, y, rng, in_logs=True)
     if np.mean(~usual) > STRAYS and logs.model.noise.max() * logs.units.y_scale > LOOSE:
@@ -53,6 +53,13 @@ def _attempt(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool) -> A
     units, data = prepare(X, y, rng, in_logs)
     search = Search(data[:SEARCH_ROWS], rng)
     return Attempt(units, data, search, *search.best())
+
+
+def _errors_grow(attempt: Attempt) -> bool:
+    data = attempt.search.data
+    errors = nearest(data.y - attempt.model.values(data.x))
+    sizes = np.abs(attempt.units.restored(data.y - errors))
+    return bool(kendalltau(sizes, np.abs(errors), alternative="greater").pvalue < GROWS)
 
 
 def _evidence(attempt: Attempt, X: Floats, y: Floats) -> float:

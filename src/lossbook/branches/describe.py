@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import stats
 
 from lossbook.branches.fitted import Branches
-from lossbook.branches.means import influence
+from lossbook.branches.means import influence, is_straight
 from lossbook.inputs import Floats
 
-STRAIGHT = 0.2  # a curve that leaves a line by less than this much of its noise is called straight
+LIKE = 0.2  # a curve that leaves a power law by less than this much of its noise is called one
 UNEVEN = 0.001  # the p-value, over all features, below which noise is said to change along one
 LARGEST_FACTOR = 50  # in logs: a power law that needs more, as one of years does, explains nothing
 DIGITS = 4  # significant ones, at least
@@ -27,15 +27,10 @@ def describe(
         at = np.zeros((1, len(names)))
         at[:, found.units.columns] = found.units.x_logs.undo(found.units.x_centre)
     curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
-    off_line, noises = curve - at @ slopes, found.noises(at)[branch]
-    straight = not (found.model.curves[branch].outer.size or found.units.in_logs)
-    intercept, margins = off_line.mean(), np.full(1 + len(names), np.nan)
-    if (spare := len(X) - len(margins)) > 0:
-        sums = influence(X, noises)
-        shift = sums @ off_line  # to the line that is nearest to the curve
-        if straight := bool(np.std((off_line - shift[0] - X @ shift[1:]) / noises) < STRAIGHT):
-            intercept, slopes = shift[0], slopes + shift[1:]
-            margins = _margins(X, sums, y - curve, spare)
+    intercept, noises = np.mean(curve - at @ slopes), found.noises(at)[branch]
+    straight, margins = is_straight(found.model.curves[branch], found.units), np.full(1 + len(names), np.nan)
+    if straight and len(X) > len(margins):
+        margins = _margins(X, y - curve, noises)
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
@@ -44,13 +39,15 @@ def describe(
     number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
     terms = [f"{number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
-    line = " + ".join([number(intercept, margins[0]), *terms])
-    bends = _power_law(X, curve, noises, names) or "mean slope " + ", ".join(terms)
+    if straight:
+        formula = " + ".join([number(intercept, margins[0]), *terms])
+    else:
+        formula = "curved; " + (_power_law(X, curve, noises, names) or "mean slope " + ", ".join(terms))
     law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,
-        "formula": line if straight else f"curved; {bends}",
+        "formula": formula,
         "where": ", ".join(f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if len(X)),
         "intercept": intercept,
         "intercept_margin": margins[0],
@@ -66,7 +63,7 @@ def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> st
     sign, size = np.sign(curve[0]), np.abs(curve)
     factor, *powers = influence(np.log(X), noises / size) @ np.log(size)
     misfit = np.std((np.exp(factor + np.log(X) @ powers) - size) / noises)
-    if misfit >= STRAIGHT or abs(factor) > LARGEST_FACTOR:
+    if misfit >= LIKE or abs(factor) > LARGEST_FACTOR:
         return ""
     terms = (f"{name}^{power:z.4f}" for name, power in zip(names, powers, strict=True))
     return " × ".join([_number(sign * np.exp(factor)), *terms])
@@ -84,9 +81,10 @@ def _noise_range(X: Floats, error: Floats, noise: float, names: np.ndarray) -> d
     return {"noise_along": along, "noise_at_low": ends[0], "noise_at_high": ends[1]}
 
 
-def _margins(X: Floats, sums: Floats, error: Floats, spare: int) -> Floats:
+def _margins(X: Floats, error: Floats, noises: Floats) -> Floats:
     """Half-widths of the 95% intervals of a line's intercept and slopes, valid for any noise (HC1)."""
-    margins = stats.t.ppf(0.975, spare) * np.sqrt(sums**2 @ error**2 * len(X) / spare)
+    spare = len(X) - X.shape[1] - 1
+    margins = stats.t.ppf(0.975, spare) * np.sqrt(influence(X, noises) ** 2 @ error**2 * len(X) / spare)
     varies = np.ptp(X, axis=0) > 0  # the rows say nothing of a constant feature's slope
     return np.where([not X[0, ~varies].any(), *varies], margins, np.nan)
 

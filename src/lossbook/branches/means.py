@@ -1,4 +1,4 @@
-"""A curve through logs lies below its rows' mean, and bends a straight law. Mend both, once it is found."""
+"""The last touch to the curves: straighten those that only chance has bent, and undo the bias of logs."""
 
 from dataclasses import dataclass, replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from lossbook.branches.curve import Curve
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import have_logs
 from lossbook.branches.sample import Units
 from lossbook.inputs import Floats
 
@@ -14,7 +15,7 @@ SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its cur
 
 @dataclass(frozen=True, kw_only=True)
 class Line(Curve):
-    """A straight line in the user's units, seen through standardised logs. It is final: EM cannot move it."""
+    """A straight line in the user's units, seen through the `units`. It is final: EM cannot move it."""
 
     units: Units
     weights: Floats  # the intercept, and a slope for each of the units' columns
@@ -32,24 +33,29 @@ class Line(Curve):
 
 
 def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
-    """Lift each curve in logs to its rows' mean, or replace it by a line that fits them as well."""
-    if not found.units.in_logs:
-        return found
+    """Replace each curve by a line that fits its rows as well; else, in logs, lift it to their mean."""
     units, data, curves = found.units, found.sample(X, y), list(found.model.curves)
     (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
     for k, curve in enumerate(found.model.curves):
-        rows = (branch == k) & ~disowned & (y * values[k] > 0)
-        if rows.sum() < len(data.x) + SPARE_ROWS:
+        rows = (branch == k) & ~disowned & (have_logs(y) if units.in_logs else True)
+        if is_straight(curve, units) or rows.sum() < len(data.x) + SPARE_ROWS:
             continue
-        lift = np.log(np.mean(y[rows] / values[k, rows])) * np.sign(y[rows][0]) / units.y_scale
-        lifted = curve.raised(lift)
+        if units.in_logs:
+            lift = np.log(np.mean(np.abs(y[rows] / values[k, rows]))) * np.sign(y[rows][0])
+            curves[k] = curve.raised(lift / units.y_scale)
         weights = influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows]
         line = Line(**vars(Curve.straight(data.x)), units=units, weights=weights)
         own, noise = data[rows], (noises[k] / units.step(values[k]))[rows]
-        bent, straight = (np.sum(((own.y - each(own.x)) / noise) ** 2) for each in (lifted, line))
+        bent, straight = (np.sum(((own.y - each(own.x)) / noise) ** 2) for each in (curves[k], line))
         # A curve gains about 1 for each parameter by chance, and a line needs some room besides.
-        curves[k] = line if straight < bent + 2 * curve.freedom + np.log(len(own)) else lifted
+        if straight < bent + 2 * curve.freedom + np.log(len(own)):
+            curves[k] = line
     return found._replace(model=replace(found.model, curves=tuple(curves)))
+
+
+def is_straight(curve: Curve, units: Units) -> bool:
+    """Is the curve a line in the user's units?"""
+    return isinstance(curve, Line) or not (curve.outer.size or units.in_logs)
 
 
 def influence(X: Floats, noises: Floats) -> Floats:

@@ -148,7 +148,8 @@ class Mixture:
         if thorough or shares.price:
             shares = shares.improved(data.terms, membership)
         if thorough or spread.price:
-            spread = spread.improved(data.terms, membership, weights * residuals**2)
+            free = ~data.on_bound  # a floor hides the noise
+            spread = spread.improved(data.terms, membership * free, weights * free * residuals**2)
         evened = residuals / spread(data.terms)
         model = replace(
             self,

@@ -36,6 +36,11 @@ class Sample:
         return max(float(np.ptp(self.y)), 4.0, 30 * self.grain)
 
     @cached_property
+    def on_bound(self) -> np.ndarray:
+        """Which rows lie on a floor or a ceiling?"""
+        return (self.y <= self.free[0]) | (self.y >= self.free[1])
+
+    @cached_property
     def terms(self) -> Floats:
         """What the branches' shares may depend on."""
         return share_terms(self.x)

@@ -28,9 +28,8 @@ def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Flo
     """The power of ten by which each y is off a branch, NaN if none; and that branch."""
     values, noise, _ = _local(found, X, y, sound)
     factor, noise = _nearest_power(y, values), np.maximum(noise, found.noises(X))
-    miss = np.abs(y / factor - values)
-    fits = (factor != 1) & (miss < np.minimum(SLIP_REACH * noise, SLIP_ERROR * np.abs(values)))
-    branch = np.where(fits, miss / noise, np.inf).argmin(axis=0)
+    fits = (factor != 1) & _fit_once_mended(y, factor, values, noise)
+    branch = np.where(fits, np.abs(y / factor - values) / noise, np.inf).argmin(axis=0)
     return np.where(fits, factor, np.nan)[branch, np.arange(len(y))], branch
 
 
@@ -92,13 +91,18 @@ def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, leas
     """`values` and `noise` are the larger branches'. Their curves are exact only to the `least` noise."""
     for factor in set(np.quantile(_nearest_power(y, values), 0.5, axis=1, method="lower")) - {1}:
         z = nearest((y / factor - values) / noise)
-        scatters = np.median(np.abs(z)) > SLIP_NOISE
+        scatters = np.median(np.abs(z - np.median(z))) > SLIP_NOISE
         miss = SD_PER_MEDIAN * np.median(np.abs(y - factor * values).min(axis=0))
         own_miss = max((1 + FEW_ROWS / len(y)) * own_noise, factor * least)
         close = len(y) < FEW_ROWS or miss < OWN_CURVE * own_miss
-        if np.mean(np.abs(z) < SLIP_REACH) >= SLIPPED_SHARE and scatters and _is_centred(z) and close:
+        fits = np.mean(_fit_once_mended(y, factor, values, noise).any(axis=0)) >= SLIPPED_SHARE
+        if fits and scatters and _is_centred(z) and close:
             return True
     return False
+
+
+def _fit_once_mended(y: Floats, factor: Floats, values: Floats, noise: Floats) -> np.ndarray:
+    return np.abs(y / factor - values) < np.minimum(SLIP_REACH * noise, SLIP_ERROR * np.abs(values))
 
 
 def _is_centred(z: Floats) -> bool:

@@ -21,6 +21,7 @@ STAKE = 0.9  # the weight of the two peaks beside the levelled one, so that no s
 LEVELLINGS = 4  # Newton steps to the level at which a peak just fills the valley
 WINDOW = 0.3  # the height of the three windows that describe a valley, as a fraction of the gap
 LEAST_SHARE = 0.01  # below this a branch counts as absent
+FLAT = 0.05  # of the target's standard deviation: a curve that varies less is a flat tariff
 UNLIKE = 4.5  # curves are apart beyond this many times the difference of their noises, or a rounding step
 ROWS_PER_PARAMETER = 1.5, 4  # with few features and with many: a curve with fewer rows can thread any scatter
 FOLDS, REFITS = 5, 4  # such a curve is refitted without each fold of rows, by this many rounds of EM
@@ -60,11 +61,8 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
     values, shares = model.values(data.x), model.shares(data.terms)
     rows = apart(model, pair, data, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     # A floor or a ceiling makes a peak. It is no sign of a law, unless it is the law, as a flat tariff is.
-    bound = (data.y <= data.free[0]) | (data.y >= data.free[1])
     nearer = np.abs(data.y - values).argmin(axis=0)
-    for k in pair:
-        if np.sum(bound & (nearer == k)) < np.sum(nearer == k) / 2:
-            rows &= ~(bound & (nearer == k))
+    rows &= ~data.on_bound | (np.ptp(values, axis=1) < FLAT)[nearer] if len(data) else True
     gap = (values[b] - values[a])[rows]
     widths = np.maximum(model.noises(data[rows])[[a, b]] / np.abs(gap), NARROWEST)
     density = sum(

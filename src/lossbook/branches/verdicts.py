@@ -15,8 +15,8 @@ from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
-from lossbook.weighting.noise import log_odds
-from lossbook.weighting.ratios import by_ratio
+from lossbook.weighting.noise import NEAREST_HEAP, log_odds
+from lossbook.weighting.ratios import DECADE, by_ratio
 from lossbook.weighting.robust import as_weights, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 
@@ -25,7 +25,6 @@ LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a g
 LONELY_ROWS = 5  # but more rows than this are the law there
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
-NO_NOISE = 5  # noise scales: a zero or a wrong sign so far from every curve is corrupt
 MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 ORDINARY = np.arcsinh(3)  # an error of 3 noise scales needs no precedent
@@ -33,32 +32,31 @@ ORDINARY = np.arcsinh(3)  # an error of 3 noise scales needs no precedent
 
 def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floats:
     """Judge each row among those of its own branch, so that a minority is not called corrupt."""
-    branch, suspicion = found.labels(X, y)[0], np.empty(len(y))
-    errors = y - found.values(X)[branch, np.arange(len(y))]
     # Each judging starts afresh, so that one law gets `robust_weights`' verdicts.
-    rng = partial(np.random.default_rng, random_state)
-    for rows in branch == np.unique(branch)[:, None]:
-        suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
+    branch, rng = found.labels(X, y)[0], partial(np.random.default_rng, random_state)
     if found.units.in_logs:
-        suspicion = _in_logs(found, X, y, suspicion)
+        suspicion = _in_logs(found, X, y)
+    else:
+        errors, suspicion = y - found.values(X)[branch, np.arange(len(y))], np.empty(len(y))
+        for rows in branch == np.unique(branch)[:, None]:
+            suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
 
 
-def _in_logs(found: Branches, X: Floats, y: Floats, suspicion: Floats) -> Floats:
-    """Curves in logs know the noise of small and large targets alike, so they can overrule `suspicion`."""
-    rows, odds = have_logs(y), np.full(len(y), -CERTAIN)
-    distance = found.distances(X[rows], y[rows])
-    trust = wary_trust(distance, 1 / SD_PER_MEDIAN) + 1e-300
-    odds[rows] = log_odds(distance, np.ones(rows.sum()), trust, DEVIATION)
-    is_near = rows & (np.abs(found.distances(X, y)) < SLIP_REACH)
-    if found.model.tail > min(TAILS):  # long tails excuse what the curves cannot
-        suspicion = np.maximum(suspicion, odds)
-    # A zero or a wrong sign is measured in the user's units. Beyond the others' features, it may be right.
-    is_far = np.all(np.abs(y - found.values(X)) > NO_NOISE * found.noises(X), axis=0)
-    is_amid = np.all(X.clip(X[rows].min(axis=0), X[rows].max(axis=0)) == X, axis=1)
-    return np.select([is_near, ~rows & is_far & is_amid], [np.minimum(suspicion, odds), CERTAIN], suspicion)
+def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
+    """Curves in logs know the noise of small and large targets alike, so they are the only judge."""
+    rows = have_logs(y)
+    # Other rows have no log. Noise in logs never turns a sign, and a zero is measured in the user's units.
+    forgiven, values = _forgiven(found, X, y, X[rows]), found.values(X)
+    is_off = (forgiven * values < 0) | (np.abs(forgiven - values) > SLIP_REACH * found.noises(X))
+    odds = np.where(is_off.all(axis=0), CERTAIN, -CORRUPT)
+    distance, noise = found.distances(X[rows], y[rows]), found.model.noise.max() * found.units.y_scale
+    # Long tails excuse any error short of a decade.
+    deviation = DEVIATION if found.model.tail > min(TAILS) else DECADE / NEAREST_HEAP / noise
+    odds[rows] = log_odds(distance, np.ones(rows.sum()), wary_trust(distance, 1 / SD_PER_MEDIAN), deviation)
+    return odds
 
 
 def _within_branch(X: Floats, y: Floats, error: Floats, rng: np.random.Generator) -> Floats:
@@ -112,14 +110,16 @@ def by_precedent(
     def places(X: Floats, y: Floats) -> Floats:
         return np.vstack([found.units.features(X)[1:7], np.arcsinh(found.distances(X, y))]).T
 
-    # Beyond the table a curve is a guess, so a row need follow only a part of its way from the edge.
-    values, own = found.values(X), (found.labels(X, y)[0], np.arange(len(y)))
-    at_edge = found.values(X.clip(table[0].min(axis=0), table[0].max(axis=0)))
-    slack = (1 - FOLLOWED) * np.abs(values - at_edge)[own]
-    y = y - np.clip(y - values[own], -slack, slack)
-
+    y = _forgiven(found, X, y, table[0])
     known, new = places(*table), places(X, y)
     nearest, size = KDTree(known).query(new)[1], new[:, -1]
     seen = np.r_[known[~corrupt, -1], -ORDINARY, ORDINARY]
     is_far = (size < seen.min() - PRECEDENT) | (size > seen.max() + PRECEDENT) | found.labels(X, y)[1]
     return np.where(np.abs(size - known[nearest, -1]) <= PRECEDENT, corrupt[nearest], is_far)
+
+
+def _forgiven(found: Branches, X: Floats, y: Floats, seen: Floats) -> Floats:
+    """Beyond the `seen` rows a curve is a guess, so y need follow only a part of its way from their edge."""
+    values, own = found.values(X), (found.labels(X, y)[0], np.arange(len(y)))
+    slack = (1 - FOLLOWED) * np.abs(values - found.values(X.clip(seen.min(axis=0), seen.max(axis=0))))[own]
+    return y - np.clip(y - values[own], -slack, slack)
