@@ -33,12 +33,12 @@ class Attempt(NamedTuple):
 
 
 def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
-    """Logs are tried if the targets are wide, the errors grow with them, and zeros are no law."""
+    """Logs are tried if the targets are wide, zeros are no law, and the plain fit leaves room for them."""
     plain, usual = _attempt(X, y, rng, in_logs=False), have_logs(y)
     if not keeps_its_sign(y) or np.mean(y == 0) >= BOUND:
         return plain
     low, high = np.quantile(np.abs(y[usual]), [EDGE, 1 - EDGE])
-    if high < WIDE * low or not _errors_grow(plain):
+    if high < WIDE * low or not _lacks_logs(plain):
         return plain
     logs = _attempt(X, y, rng, in_logs=True)
     if np.mean(~usual) > STRAYS and logs.model.noise.max() * logs.units.y_scale > LOOSE:
@@ -55,11 +55,12 @@ def _attempt(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool) -> A
     return Attempt(units, data, search, *search.best())
 
 
-def _errors_grow(attempt: Attempt) -> bool:
-    data = attempt.search.data
-    errors = nearest(data.y - attempt.model.values(data.x))
-    sizes = np.abs(attempt.units.restored(data.y - errors))
-    return bool(kendalltau(sizes, np.abs(errors), alternative="greater").pvalue < GROWS)
+def _lacks_logs(plain: Attempt) -> bool:
+    """Do the errors grow with the targets, or are they too small for the plain units to resolve?"""
+    data = plain.search.data
+    errors = nearest(data.y - plain.model.values(data.x))
+    trend = kendalltau(np.abs(plain.units.restored(data.y - errors)), np.abs(errors), alternative="greater")
+    return bool(trend.pvalue < GROWS or plain.model.exact.any())
 
 
 def _evidence(attempt: Attempt, X: Floats, y: Floats) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossbook.branches.mixture import LEAST_NOISE, Mixture, nearest
+from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample, Units
 from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
@@ -25,12 +25,16 @@ class Branches(NamedTuple):
         return cls(units, model.reordered(order), np.argsort(order), reach)
 
     def noise(self, X: Floats, y: Floats) -> Floats:
-        """The scale of each branch's noise, as a root mean square over its share of these rows."""
+        """The scale of each branch's noise, as a root mean square over its share of these rows.
+
+        An exact branch's is read from its errors.
+        """
         fitted = np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
-        # The fit knows no noise below LEAST_NOISE, but the errors show it.
+        if not self.model.exact.any():
+            return fitted
         own = self.model.membership(self.sample(X, y))
         shown = np.sqrt(np.sum((own * (y - self.values(X))) ** 2, axis=1) / own.sum(axis=1).clip(1))
-        return np.where(self.model.noise < 2 * LEAST_NOISE, shown.clip(1e-9 * fitted, fitted), fitted)
+        return np.where(self.model.exact, shown.clip(1e-9 * fitted, fitted), fitted)
 
     def sample(self, X: Floats, y: Floats) -> Sample:
         """The rows as the mixture sees them."""

@@ -42,6 +42,11 @@ class Mixture:
     def __len__(self) -> int:
         return len(self.curves)
 
+    @property
+    def exact(self) -> np.ndarray:
+        """Which branches' noise is below what the fit can resolve?"""
+        return self.noise < 2 * LEAST_NOISE
+
     @classmethod
     def start(cls, data: Sample, membership: Floats, curves: Sequence[Curve], steps: int = 2) -> Mixture:
         """Fit each curve by least squares to the rows that `membership` (branches, rows) gives it."""

@@ -62,7 +62,8 @@ def _profile(model: Mixture, pair: tuple[int, int], data: Sample) -> tuple[Float
     rows = apart(model, pair, data, values) & (np.minimum(shares[a], shares[b]) > LEAST_SHARE)
     # A floor or a ceiling makes a peak. It is no sign of a law, unless it is the law, as a flat tariff is.
     nearer = np.abs(data.y - values).argmin(axis=0)
-    rows &= ~data.on_bound | (np.ptp(values, axis=1) < FLAT)[nearer] if len(data) else True
+    is_flat = values.max(axis=1, initial=-np.inf) - values.min(axis=1, initial=np.inf) < FLAT
+    rows &= ~data.on_bound | is_flat[nearer]
     gap = (values[b] - values[a])[rows]
     widths = np.maximum(model.noises(data[rows])[[a, b]] / np.abs(gap), NARROWEST)
     density = sum(
