@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -182,3 +183,27 @@ def test_idle_features_do_not_hide_that_the_noise_is_a_percentage():
     x, noise, dear = amounts(15, rows=300)
     X = np.c_[x, np.random.default_rng(0).normal(size=(300, 15))]
     np.testing.assert_array_equal(BranchRegressor().fit(X, x * 3.0**dear * noise).labels_, dear)
+
+
+@pytest.mark.parametrize("ceiling", [np.inf, 1])
+def test_a_floor_is_no_law_and_does_not_narrow_the_noise_beside_it(ceiling):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (2000, 3))
+    y = rng.normal(X[:, 0] + X[:, 1] * X[:, 2] + 0.2, 0.4).clip(0, ceiling)
+    model = BranchRegressor().fit(X[:1000], y[:1000])
+    assert model.n_branches_ == 1
+    assert np.mean(model.assign(X[1000:], y[1000:]) < 0) < 0.003
+
+
+def test_a_formula_words_a_switch_as_a_condition():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"hours": rng.uniform(1, 9, 200), "wet": rng.integers(2, size=200)})
+    law = BranchRegressor().fit(X, 3 * X.hours + 5 * X.wet + rng.normal(size=200)).summary().iloc[0]
+    assert re.fullmatch(r"\(.+\) \+ \(.+\) × hours \+ \(.+\) if wet", law.formula)
+    assert re.fullmatch(r"hours [\d.]+ to [\d.]+", law["where"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fifty_rows_are_enough_to_see_that_the_noise_is_a_percentage(seed):
+    x, noise, dear = amounts(seed + 20, rows=50)
+    np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], x * 2.0**dear * noise).labels_, dear)

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.stats import kendalltau
 
 from lossbook.branches.hidden_feature import HiddenFeatureResult
-from lossbook.branches.logs import STRAYS, have_logs
+from lossbook.branches.logs import STRAYS
 from lossbook.branches.mixture import Mixture, nearest
 from lossbook.branches.sample import Sample, Units, prepare
 from lossbook.branches.search import Search
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import keeps_its_sign
+from lossbook.weighting.ratios import have_logs, keeps_its_sign
 from lossbook.weighting.ties import BOUND
 
 SEARCH_ROWS = 4000  # the search sees a random subsample of this size

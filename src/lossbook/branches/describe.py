@@ -37,18 +37,21 @@ def describe(
     # A line far from its origin, as with years, needs more digits to give the right values.
     digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / noise + 1)) + 3
     number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
-    terms = [f"{number(slopes[j], margins[1 + j])} {'×' if straight else 'per'} {names[j]}" for j in named]
+    is_switch = np.isin(X, [0, 1]).all(axis=0) & np.greater(high, low)  # such as one level of a category
+    links = np.where(is_switch, "if", "×" if straight else "per")
+    terms = [f"{number(slopes[j], margins[1 + j])} {links[j]} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
     if straight:
         formula = " + ".join([number(intercept, margins[0]), *terms])
     else:
         formula = "curved; " + (_power_law(X, curve, noises, names) or "mean slope " + ", ".join(terms))
+    ranges = (f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if not is_switch[j])
     law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
         "straight": straight,
         "formula": formula,
-        "where": ", ".join(f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if len(X)),
+        "where": ", ".join(ranges if len(X) else []),
         "intercept": intercept,
         "intercept_margin": margins[0],
     }

@@ -38,8 +38,3 @@ class Logs:
 
 
 NO_LOGS = Logs()
-
-
-def have_logs(y: Floats) -> np.ndarray:
-    """Which targets have the usual sign? A fit in logs leaves out the others."""
-    return y * np.sign(np.median(y)) > 0

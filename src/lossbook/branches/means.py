@@ -6,9 +6,9 @@ import numpy as np
 
 from lossbook.branches.curve import Curve
 from lossbook.branches.fitted import Branches
-from lossbook.branches.logs import have_logs
 from lossbook.branches.sample import Units
 from lossbook.inputs import Floats
+from lossbook.weighting.ratios import have_logs
 
 SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its curve
 

@@ -14,7 +14,6 @@ from threadpoolctl import ThreadpoolController
 from lossbook.branches.attempts import SEARCH_ROWS, best_attempt
 from lossbook.branches.describe import describe
 from lossbook.branches.fitted import Branches
-from lossbook.branches.logs import have_logs
 from lossbook.branches.means import at_means
 from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
@@ -23,6 +22,7 @@ from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, count, require_among, require_same_order
 from lossbook.weighting.estimator import Regressor
 from lossbook.weighting.faults import SOUND, screen
+from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.rounds import CERTAIN, CORRUPT
 
 POLISH_ROWS = 50_000  # the search's result is refined on a random subsample of this size

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from lossbook.branches.curve import MOST_BENT_FEATURES
-from lossbook.branches.logs import NO_LOGS, Logs, have_logs
+from lossbook.branches.logs import NO_LOGS, Logs
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
+from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.ties import bounds, originals, spread_ties
 
 FARTHEST = 1e6  # in standard deviations: a value beyond could overflow

@@ -9,14 +9,13 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from lossbook.branches.fitted import Branches
-from lossbook.branches.logs import have_logs
 from lossbook.branches.mixture import TAILS
 from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
-from lossbook.weighting.ratios import DECADE, by_ratio
+from lossbook.weighting.ratios import DECADE, by_ratio, have_logs
 from lossbook.weighting.robust import as_weights, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 

@@ -54,7 +54,7 @@ def with_power_law(X: Floats, y: Floats) -> Floats:
 
     A feature that is not always positive enters by its exponential.
     """
-    rows, factors = y > 0, np.log(X, out=X.copy(), where=X.min(axis=0) > 0)
+    rows, factors = y > 0, _logs_where_positive(X)
     if not 0 < ROWS_PER_POWER * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
         return X
     terms, logs = np.column_stack([np.ones(len(y)), factors - factors.mean(axis=0)]), np.log(y[rows])
@@ -69,9 +69,14 @@ def with_power_law(X: Floats, y: Floats) -> Floats:
     return np.column_stack([X, np.exp((fitted - logs.max()).clip(None, DECADE))])
 
 
+def have_logs(y: Floats) -> np.ndarray:
+    """Which targets have the usual sign? A fit in logs leaves out the others."""
+    return y * np.sign(np.median(y)) > 0
+
+
 def keeps_its_sign(y: Floats) -> bool:
     """Do the targets stay clear of 0? If not, a small one is no sign of a slip."""
-    return bool(np.mean(np.sign(np.median(y)) * y <= 0) <= MOST_WRONG_SIGNS)
+    return bool(np.mean(~have_logs(y)) <= MOST_WRONG_SIGNS)
 
 
 def spans_decades(y: Floats) -> bool:
@@ -89,5 +94,10 @@ def in_logs(
     X: Floats, logs: Floats, rng: np.random.Generator, judged: np.ndarray | bool = True
 ) -> tuple[Floats, Floats, Floats]:
     """Log odds, errors and their usual sizes. No heap of corrupt rows is sought nearer than a decade."""
-    X = np.log(X, out=X.copy(), where=X.min(axis=0) > 0)  # so that a power law is a straight line
-    return settle(X, logs, np.full(len(logs), judged), rng, deviation=DECADE / NEAREST_HEAP)
+    judged = np.full(len(logs), judged)
+    return settle(_logs_where_positive(X), logs, judged, rng, deviation=DECADE / NEAREST_HEAP)
+
+
+def _logs_where_positive(X: Floats) -> Floats:
+    """So that a power law is a straight line."""
+    return np.log(X, out=X.copy(), where=X.min(axis=0) > 0)
