@@ -144,6 +144,7 @@ def test_an_edit_of_the_library_reaches_only_what_runs_it(tmp_path):
         ),
         ("inputs.py", "are not allowed", "are forbidden"),
         ("losses.py", "_LINEAR_FROM = 20.0", "_LINEAR_FROM = 21.0"),
+        ("comparison/plot.py", '"markersize": 5', '"markersize": 6'),
         ("branches/attempts.py", "SEARCH_ROWS = ", "SEARCH_ROWS = 1 + "),
     )
     mse, log_cosh, peer, ours = (old == new for old, new in zip(before, after, strict=True))

@@ -28,8 +28,8 @@ import pandas as pd
 from lossbook.data.files import REGISTRY
 
 _INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), str(Path(ast.__file__).parent))
-#: These fetch and keep results, and compute none.
-_BOOKKEEPING = ("lossbook.data.files", "lossbook.report.page")
+#: These fetch, keep and draw results, and compute none.
+_BOOKKEEPING = ("lossbook.data.files", "lossbook.report.page", "lossbook.comparison.plot")
 _NO_EFFECT = ("annotation", "returns", "type_comment", "kind", "exc", "cause")
 
 
