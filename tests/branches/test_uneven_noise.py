@@ -207,3 +207,35 @@ def test_a_formula_words_a_switch_as_a_condition():
 def test_fifty_rows_are_enough_to_see_that_the_noise_is_a_percentage(seed):
     x, noise, dear = amounts(seed + 20, rows=50)
     np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], x * 2.0**dear * noise).labels_, dear)
+
+
+def test_many_zeros_are_a_law_and_leave_a_power_law_whole():
+    x, noise, _ = amounts(16)
+    free = np.arange(400) < 30
+    model = BranchRegressor().fit(x[:, None], np.where(free, 0, 3 * x**1.3 * noise))
+    np.testing.assert_array_equal(model.labels_, free)
+    np.testing.assert_allclose(model.predict(x[:, None]), 3 * x**1.3, rtol=0.03)
+    assert model.summary().formula[1] == "0"
+
+
+def test_two_wrong_signs_do_not_take_a_small_loose_table_out_of_logs():
+    x, noise, _ = amounts(17, rows=60, decades=6)
+    y, wrong = x**0.75 * np.exp(14 * (noise - 1)), np.arange(60) < 2
+    clean, model = (BranchRegressor().fit(x[:, None], each) for each in (y, np.where(wrong, -y, y)))
+    np.testing.assert_array_equal(model.labels_, -1 * wrong)
+    np.testing.assert_allclose(model.predict(x[:, None]), clean.predict(x[:, None]), rtol=0.2)
+
+
+def test_a_curved_laws_levels_differ_as_its_predictions_do():
+    rng = np.random.default_rng(0)
+    x, level = rng.uniform(1, 100, 900), rng.integers(3, size=900)
+    model = BranchRegressor().fit(np.c_[x, np.eye(3)[level]], (2 + 0.3 * level) * x + rng.normal(size=900))
+    first, *others = model.summary().loc[0, ["slope x1", "slope x2", "slope x3"]]
+    np.testing.assert_allclose(np.subtract(others, first), [0.3 * x.mean(), 0.6 * x.mean()], rtol=0.05)
+
+
+def test_a_thousandfold_of_a_loose_law_is_no_law():
+    x, noise, _ = amounts(18, rows=800, decades=1)
+    wrong = np.arange(800) < 32
+    y = x * np.exp(12 * (noise - 1)) * np.where(wrong, 1000, 1)
+    np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], y).labels_, -1 * wrong)

@@ -27,8 +27,11 @@ def describe(
         at = np.zeros((1, len(names)))
         at[:, found.units.columns] = found.units.x_logs.undo(found.units.x_centre)
     curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
-    intercept, noises = np.mean(curve - at @ slopes), found.noises(at)[branch]
-    straight, margins = is_straight(found.model.curves[branch], found.units), np.full(1 + len(names), np.nan)
+    is_switch = np.isin(at, [0, 1]).all(axis=0) & (np.ptp(at, axis=0) > 0)  # such as one level of a category
+    straight, noises = is_straight(found.model.curves[branch], found.units), found.noises(at)[branch]
+    if not straight:  # a curve's slope at 0 or 1 says little of the step between them
+        slopes[is_switch] = (influence(at, np.ones(len(at))) @ curve)[1:][is_switch]
+    intercept, margins = np.mean(curve - at @ slopes), np.full(1 + len(names), np.nan)
     if straight and len(X) > len(margins):
         margins = _margins(X, y - curve, noises)
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
@@ -37,11 +40,12 @@ def describe(
     # A line far from its origin, as with years, needs more digits to give the right values.
     digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / noise + 1)) + 3
     number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
-    is_switch = np.isin(X, [0, 1]).all(axis=0) & np.greater(high, low)  # such as one level of a category
     links = np.where(is_switch, "if", "×" if straight else "per")
     terms = [f"{number(slopes[j], margins[1 + j])} {links[j]} {names[j]}" for j in named]
     terms += ["…"] * (len(names) > MOST_NAMED)
-    if straight:
+    if y_low == y_high and len(y) > 1:  # a flat tariff
+        formula = _number(y_low, digits=15)
+    elif straight:
         formula = " + ".join([number(intercept, margins[0]), *terms])
     else:
         formula = "curved; " + (_power_law(X, curve, noises, names) or "mean slope " + ", ".join(terms))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossbook.inputs import Floats
+from lossbook.weighting.ratios import have_logs
+from lossbook.weighting.ties import BOUND
 
 STRAYS = 0.02  # of the rows: so many may be 0, or have the other sign
 KNEE = 0.01  # of the smallest usual value: nearer to 0, the log gives way to a straight line
@@ -38,3 +40,8 @@ class Logs:
 
 
 NO_LOGS = Logs()
+
+
+def covered(y: Floats) -> np.ndarray:
+    """The rows that a fit in logs sees: those with the usual sign, and zeros if they are enough for a law."""
+    return have_logs(y) | (y == 0) & (np.mean(y == 0) >= BOUND)

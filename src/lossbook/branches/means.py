@@ -6,9 +6,9 @@ import numpy as np
 
 from lossbook.branches.curve import Curve
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import covered
 from lossbook.branches.sample import Units
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import have_logs
 
 SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its curve
 
@@ -37,11 +37,11 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
     units, data, curves = found.units, found.sample(X, y), list(found.model.curves)
     (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
     for k, curve in enumerate(found.model.curves):
-        rows = (branch == k) & ~disowned & (have_logs(y) if units.in_logs else True)
+        rows = (branch == k) & ~disowned & (covered(y) if units.in_logs else True)
         if is_straight(curve, units) or rows.sum() < len(data.x) + SPARE_ROWS:
             continue
-        if units.in_logs:
-            lift = np.log(np.mean(np.abs(y[rows] / values[k, rows]))) * np.sign(y[rows][0])
+        if units.in_logs and y[rows].any():
+            lift = np.log(np.mean(np.abs(y[rows] / values[k, rows]))) * np.sign(y[rows].sum())
             curves[k] = curve.raised(lift / units.y_scale)
         weights = influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows]
         line = Line(**vars(Curve.straight(data.x)), units=units, weights=weights)

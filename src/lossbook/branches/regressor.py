@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from lossbook.branches.attempts import SEARCH_ROWS, best_attempt
 from lossbook.branches.describe import describe
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import covered
 from lossbook.branches.means import at_means
 from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
@@ -22,7 +23,6 @@ from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, count, require_among, require_same_order
 from lossbook.weighting.estimator import Regressor
 from lossbook.weighting.faults import SOUND, screen
-from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.rounds import CERTAIN, CORRUPT
 
 POLISH_ROWS = 50_000  # the search's result is refined on a random subsample of this size
@@ -191,7 +191,7 @@ class BranchRegressor(Regressor, BaseEstimator):
         suspicion[kept] = suspicions(found, X[kept], y[kept], self.random_state)
         sound, disowned = suspicion <= CORRUPT, found.labels(X, y)[1]
         if units.in_logs:
-            kept &= have_logs(y)
+            kept &= covered(y)
         if np.mean(kept & sound & disowned) > MISFIT or np.any(kept & ~sound & ~disowned):
             rows = rng.permutation(np.flatnonzero(kept & sound))[:POLISH_ROWS]
             data = found.sample(X[rows], y[rows])

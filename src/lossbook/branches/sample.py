@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from lossbook.branches.curve import MOST_BENT_FEATURES
-from lossbook.branches.logs import NO_LOGS, Logs
+from lossbook.branches.logs import NO_LOGS, Logs, covered
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.ties import bounds, originals, spread_ties
 
 FARTHEST = 1e6  # in standard deviations: a value beyond could overflow
@@ -62,7 +61,7 @@ class Units:
     @classmethod
     def of(cls, X: Floats, y: Floats, columns: np.ndarray, in_logs: bool) -> Units:
         """The units in which these columns and the target are standard."""
-        x_logs, y_logs = (Logs.of(X[:, columns]), Logs.of(y)) if in_logs else (NO_LOGS, NO_LOGS)
+        x_logs, y_logs = (Logs.of(X[:, columns]), Logs.of(y[y != 0])) if in_logs else (NO_LOGS, NO_LOGS)
         y_centre, y_scale = map(float, _centre_and_scale(y_logs(y)))
         return cls(columns, *_centre_and_scale(x_logs(X[:, columns])), y_centre, y_scale, x_logs, y_logs)
 
@@ -97,8 +96,10 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = Fals
     """Standardise and shuffle the rows, so that every leading slice is a random subsample."""
     order = rng.permutation(np.unique(originals(X, y)))
     if in_logs:
-        order = order[have_logs(y)[order]]
+        order = order[covered(y)[order]]
     X, typed, (y, grain) = X[order], y[order], spread_ties(y[order], rng)
+    if in_logs:
+        y[typed == 0] = 0  # near 0, logs would blow the undone rounding up
     columns = np.flatnonzero(np.ptp(X, axis=0) > 0) if np.ptp(X, axis=0).any() else np.arange(1)
     units = Units.of(X, y, columns, in_logs)
     standard = units.target(y).clip(-FARTHEST, FARTHEST)

@@ -12,7 +12,7 @@ from lossbook.weighting.rounds import CORRUPT, MIN_ROWS
 
 SD_PER_MEDIAN = 1.48  # Gaussian noise's standard deviation over its median size
 SLIP_REACH = 3.5  # once mended, a slip lies within this many noise scales of its law,
-SLIP_ERROR = 0.5  # and within this share of the law's value, or any small number would pass for one
+SLIP_ERROR = 0.5  # and within this share of its value for each decade, or any small number would pass
 SLIPPED_SHARE = 0.7  # a branch is a slip if one factor brings this share of its rows within reach,
 OFF_CENTRE = 0.5  # if their middle is within this much of the noise, besides what chance allows,
 SLIP_NOISE = 0.25  # if they then scatter by this much of the noise, which a flat tariff does not,
@@ -28,7 +28,7 @@ def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Flo
     """The power of ten by which each y is off a branch, NaN if none; and that branch."""
     values, noise, _ = _local(found, X, y, sound)
     factor, noise = _nearest_power(y, values), np.maximum(noise, found.noises(X))
-    fits = (factor != 1) & _fit_once_mended(y, factor, values, noise)
+    fits = _fit_once_mended(y, factor, values, noise)
     branch = np.where(fits, np.abs(y / factor - values) / noise, np.inf).argmin(axis=0)
     return np.where(fits, factor, np.nan)[branch, np.arange(len(y))], branch
 
@@ -102,7 +102,9 @@ def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, leas
 
 
 def _fit_once_mended(y: Floats, factor: Floats, values: Floats, noise: Floats) -> np.ndarray:
-    return np.abs(y / factor - values) < np.minimum(SLIP_REACH * noise, SLIP_ERROR * np.abs(values))
+    """Never for a factor of 1."""
+    leeway = SLIP_ERROR * np.abs(values * np.log10(factor))
+    return np.abs(y / factor - values) < np.minimum(SLIP_REACH * noise, leeway)
 
 
 def _is_centred(z: Floats) -> bool:

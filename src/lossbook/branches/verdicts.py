@@ -9,13 +9,14 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from lossbook.branches.fitted import Branches
+from lossbook.branches.logs import covered
 from lossbook.branches.mixture import TAILS
 from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
-from lossbook.weighting.ratios import DECADE, by_ratio, have_logs
+from lossbook.weighting.ratios import DECADE, by_ratio
 from lossbook.weighting.robust import as_weights, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 
@@ -46,7 +47,7 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
 
 def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
     """Curves in logs know the noise of small and large targets alike, so they are the only judge."""
-    rows = have_logs(y)
+    rows = covered(y)
     # Other rows have no log. Noise in logs never turns a sign, and a zero is measured in the user's units.
     forgiven, values = _forgiven(found, X, y, X[rows]), found.values(X)
     is_off = (forgiven * values < 0) | (np.abs(forgiven - values) > SLIP_REACH * found.noises(X))
