@@ -726,8 +726,8 @@ if len(hard):
 # ## Unseen families
 #
 # We wrote the next families after designing our search for branches, and did not tune the search to them. One family is a
-# weaker test than the others. In "one law, clipped at zero", negative targets are replaced by zero, and we had used similar
-# tables to develop our handling of such targets.
+# weaker test than the others. In "one law, clipped at zero", negative targets are replaced by zero. We developed our handling of
+# such targets on similar tables, and on one table of this family that had been misread.
 
 # %%
 mixed = {name: family for name, family in HELD_OUT.items() if len(family.laws) > 1}

@@ -239,3 +239,9 @@ def test_a_thousandfold_of_a_loose_law_is_no_law():
     wrong = np.arange(800) < 32
     y = x * np.exp(12 * (noise - 1)) * np.where(wrong, 1000, 1)
     np.testing.assert_array_equal(BranchRegressor().fit(x[:, None], y).labels_, -1 * wrong)
+
+
+def test_a_few_huge_ratios_do_not_lift_a_law_beyond_its_total():
+    x, noise, _ = amounts(19, rows=60, decades=6)
+    y = x * np.exp(40 * (noise - 1))
+    assert BranchRegressor().fit(x[:, None], y).predict(x[:, None]).sum() < 1.51 * y.sum()

@@ -10,6 +10,7 @@ from lossbook.branches.logs import covered
 from lossbook.branches.sample import Units
 from lossbook.inputs import Floats
 
+OVERSHOOT = 1.5  # a lifted curve's total is at most this times its rows', whatever a few huge ratios say
 SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its curve
 
 
@@ -41,8 +42,7 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
         if is_straight(curve, units) or rows.sum() < len(data.x) + SPARE_ROWS:
             continue
         if units.in_logs and y[rows].any():
-            lift = np.log(np.mean(np.abs(y[rows] / values[k, rows]))) * np.sign(y[rows].sum())
-            curves[k] = curve.raised(lift / units.y_scale)
+            curves[k] = curve.raised(_lift(y[rows], values[k, rows]) / units.y_scale)
         weights = influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows]
         line = Line(**vars(Curve.straight(data.x)), units=units, weights=weights)
         own, noise = data[rows], (noises[k] / units.step(values[k]))[rows]
@@ -51,6 +51,12 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
         if straight < bent + 2 * curve.freedom + np.log(len(own)):
             curves[k] = line
     return found._replace(model=replace(found.model, curves=tuple(curves)))
+
+
+def _lift(y: Floats, values: Floats) -> float:
+    """In logs: from a curve's `values` to the mean of the targets around them."""
+    factor = min(np.mean(np.abs(y / values)), OVERSHOOT * np.abs(y).sum() / np.abs(values).sum())
+    return float(np.log(factor) * np.sign(y.sum()))
 
 
 def is_straight(curve: Curve, units: Units) -> bool:
