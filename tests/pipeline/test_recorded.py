@@ -49,6 +49,22 @@ def test_a_clear_verdict_must_stand_and_the_text_must_hold(project):
     assert "verdict on gain" not in project.run("check", fails=True)
 
 
+def test_a_clear_verdict_may_become_a_close_call_that_still_gives_it_at_99_per_cent(project):
+    project.edit(
+        "notebooks/viloss/first.py",
+        "page.finish()",
+        "from lossbook.report.verdicts import Verdict\n"
+        'close = Verdict("not reproduced", "inconclusive")\n'
+        'page.claim("gain", "It gains.", close, paper="viloss", place="I", rule="r", evidence="e")\n'
+        "page.finish()",
+    )
+    project.run("build")
+    rewrite(project, claims=[CLAIM | {"verdict": "inconclusive"}])
+    assert "1 clear verdicts agree" in project.run("check")
+    rewrite(project, claims=[CLAIM])
+    assert "is 'not reproduced', but was clearly 'reproduced'" in project.run("check", fails=True)
+
+
 def test_a_damaged_cache_never_replaces_the_record(project):
     kept = (project.root / "book/recorded/squares/rows.parquet").read_bytes()
     next(project.root.glob("_build/cache/squares-*/rows.parquet")).unlink()

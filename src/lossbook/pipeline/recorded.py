@@ -103,9 +103,10 @@ def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
             yield f"{key} is tracked in only one of this build and the recorded run"
         elif not np.isclose(new["value"], old["value"], rtol=1e-9, atol=old["tolerance"], equal_nan=True):
             yield f"{key} is {new['value']:.6g}, but was {old['value']:.6g} ± {old['tolerance']:.2g}"
-    verdicts = {claim["key"]: claim["verdict"] for claim in now["claims"]}
+    # A clear verdict may have a 95% interval that just touches its bound. Then rounding can tip it over.
+    verdicts = {claim["key"]: (claim["verdict"], claim["verdict_at_99"]) for claim in now["claims"]}
     for claim in before["claims"]:
-        if claim["clear"] and (verdict := verdicts.get(claim["key"], "missing")) != claim["verdict"]:
-            yield f"the verdict on {claim['key']} is {verdict!r}, but was clearly {claim['verdict']!r}"
+        if claim["clear"] and claim["verdict"] not in (words := verdicts.get(claim["key"], ["missing"])):
+            yield f"the verdict on {claim['key']} is {words[0]!r}, but was clearly {claim['verdict']!r}"
     for statement in now["outdated"]:
         yield f"the text says that {statement}, and this run does not bear that out"

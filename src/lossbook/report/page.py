@@ -148,6 +148,7 @@ class Page:
             {"paper": paper, "key": key, "claim": claim, "place": place, "verdict": verdict.word}
             | {"clear": verdict.clear, "seeds": verdict.seeds, "rule": rule, "evidence": evidence}
             | {"size": size, "cause": cause, "notebook": self.name, "main": main, "cases": verdict.cases}
+            | {"verdict_at_99": verdict.at_99}
         )
         if verdict.seeds is not None:
             evidence += f" Over all cases, {verdict.seeds:.0%} of the single runs went the claim's way."
