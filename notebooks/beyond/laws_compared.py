@@ -748,6 +748,7 @@ unseen_error = error(unseen[unseen.laws > 1], "ours").value
 unseen_leader, unseen_leader_error = best_peer(unseen[unseen.laws > 1])
 missed = set(unseen.family[(unseen.method == "ours") & (unseen.accuracy < MISREAD)])
 page.expect(missed <= {"three resonances", "damped swings"}, "the misses are the resonances and the swings")
+page.expect(of(unseen, "ours").query("found != laws").empty, "every unseen table gets its number of laws")
 page.say(f"""
     Here ours finds the right number of laws in {right_count(of(unseen, "ours"))} fits. On the families with several laws, it
     mislabels {unseen_error:.1%} of the rows, against {our_error.value:.1%} on the families that it was developed on. The best
