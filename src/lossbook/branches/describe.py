@@ -1,6 +1,5 @@
 """Say what the branches are."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,11 @@ LIKE = 0.2  # a curve that leaves a power law by less than this much of its nois
 UNEVEN = 0.001  # the p-value, over all features, below which noise is said to change along one
 LARGEST_FACTOR = 50  # in logs: a power law that needs more, as one of years does, explains nothing
 DIGITS = 4  # significant ones, at least
-MOST_NAMED = 5  # features in the text of a formula or a range; the numbers are given for all
+EXACT = 1e-7  # of a line's largest term: a smaller one is the computer's own rounding
+MOST_TERMS, MOST_NAMED = (
+    25,
+    5,
+)  # features in a line's formula, and in other texts; the numbers are given for all
 
 
 def describe(
@@ -26,7 +29,8 @@ def describe(
     if not len(X):
         at = np.zeros((1, len(names)))
         at[:, found.units.columns] = found.units.x_logs.undo(found.units.x_centre)
-    curve, slopes = found.values(at)[branch], found.slopes(at)[branch].mean(axis=1)
+    curve, gradient = found.values(at)[branch], found.slopes(at)[branch]
+    slopes = gradient.mean(axis=1)
     is_switch = np.isin(at, [0, 1]).all(axis=0) & (np.ptp(at, axis=0) > 0)  # such as one level of a category
     straight, noises = is_straight(found.model.curves[branch], found.units), found.noises(at)[branch]
     if not straight:  # a curve's slope at 0 or 1 says little of the step between them
@@ -37,18 +41,18 @@ def describe(
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
-    # A line far from its origin, as with years, needs more digits to give the right values.
-    digits = int(np.log10(np.max(np.abs(at * slopes).sum(axis=1)) / noise + 1)) + 3
-    number = partial(_number, digits=max(digits, DIGITS) if straight else DIGITS)
-    links = np.where(is_switch, "if", "×" if straight else "per")
-    terms = [f"{number(slopes[j], margins[1 + j])} {links[j]} {names[j]}" for j in named]
-    terms += ["…"] * (len(names) > MOST_NAMED)
-    if y_low == y_high and len(y) > 1:  # a flat tariff
-        formula = _number(y_low, digits=15)
-    elif straight:
-        formula = " + ".join([number(intercept, margins[0]), *terms])
+    if straight:
+        formula = _line(at, np.r_[intercept, slopes], margins, noise, is_switch, names)
+    elif not (power_law := _power_law(X, curve, noises, names)):
+        terms = [
+            f"{_number(slopes[j])} if {names[j]}"
+            if is_switch[j]
+            else f"{_number(slopes[j])} per {names[j]}{_turns(gradient[j], at[:, j], noise)}"
+            for j in named
+        ]
+        formula = "curved; mean slope " + ", ".join(terms + ["…"] * (len(names) > MOST_NAMED))
     else:
-        formula = "curved; " + (_power_law(X, curve, noises, names) or "mean slope " + ", ".join(terms))
+        formula = "curved; " + power_law
     ranges = (f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if not is_switch[j])
     law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
@@ -61,6 +65,30 @@ def describe(
     }
     numbers = {"slope": slopes, "margin": margins[1:], "low": low, "high": high}
     return law | {f"{kind} {name}": numbers[kind][j] for j, name in enumerate(names) for kind in numbers}
+
+
+def _line(
+    X: Floats, weights: Floats, margins: Floats, noise: float, is_switch: np.ndarray, names: list[str]
+) -> str:
+    """The formula, with as many digits as it takes to give the law's values, also far from the origin."""
+    sizes = np.r_[1, np.abs(X).max(axis=0)]
+    least = EXACT * np.max(np.abs(weights) * sizes) + 1e-300
+    effects, links = np.abs(weights) * sizes, np.where(is_switch, "if", "×")
+    digits = np.log10(effects / max(noise, least) + 1).astype(int) + 3
+    values, margins = (
+        np.where(effects > least, weights, 0),
+        np.where(margins * sizes > least, margins, np.nan),
+    )
+    numbers = list(map(_number, values, margins, digits.clip(DIGITS), strict=True))
+    order = np.argsort(-np.abs(weights[1:]) * X.std(axis=0), kind="stable")
+    terms = [f"{numbers[1 + j]} {links[j]} {names[j]}" for j in order if values[1 + j]]
+    return " + ".join([numbers[0], *terms[:MOST_TERMS], *["…"] * (len(terms) > MOST_TERMS)])
+
+
+def _turns(slopes: Floats, x: Floats, noise: float) -> str:
+    """A mean slope misleads if the curve both rises and falls."""
+    low, high = np.quantile(slopes, [0.1, 0.9])
+    return f" (from {_number(low)} to {_number(high)})" * bool(min(-low, high) * x.std() > noise / 2)
 
 
 def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> str:

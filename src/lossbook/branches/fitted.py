@@ -9,6 +9,8 @@ from lossbook.branches.sample import Sample, Units
 from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
 
+NO_NOISE = 1e-6  # of what the mixture allows for: less is the computer's own rounding
+
 
 class Branches(NamedTuple):
     """`model` has its largest branch first. Peeling also needs their first `order`, and its `reach`."""
@@ -24,17 +26,16 @@ class Branches(NamedTuple):
         order = np.argsort(-model.shares.overall, kind="stable")
         return cls(units, model.reordered(order), np.argsort(order), reach)
 
-    def noise(self, X: Floats, y: Floats) -> Floats:
+    def noise(self, X: Floats, y: Floats, sound: np.ndarray) -> Floats:
         """The scale of each branch's noise, as a root mean square over its share of these rows.
 
-        An exact branch's is read from its errors.
+        An exact branch's is read from the errors of its `sound` rows.
         """
         fitted = np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
-        if not self.model.exact.any():
-            return fitted
-        own = self.model.membership(self.sample(X, y))
+        own = sound & (self.labels(X, y)[0] == np.c_[: len(self.model)])
         shown = np.sqrt(np.sum((own * (y - self.values(X))) ** 2, axis=1) / own.sum(axis=1).clip(1))
-        return np.where(self.model.exact, shown.clip(1e-9 * fitted, fitted), fitted)
+        is_none = own.any(axis=1) & (shown < NO_NOISE * fitted)
+        return np.select([is_none, self.model.exact], [0, np.minimum(shown, fitted)], fitted)
 
     def sample(self, X: Floats, y: Floats) -> Sample:
         """The rows as the mixture sees them."""

@@ -1,6 +1,7 @@
 """The last touch to the curves: straighten those that only chance has bent, and undo the bias of logs."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -39,17 +40,21 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
     (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
     for k, curve in enumerate(found.model.curves):
         rows = (branch == k) & ~disowned & (covered(y) if units.in_logs else True)
-        if is_straight(curve, units) or rows.sum() < len(data.x) + SPARE_ROWS:
+        if rows.sum() < len(data.x) + SPARE_ROWS:
+            continue
+        line = partial(Line, **vars(Curve.straight(data.x)), units=units)
+        if np.ptp(y[rows]) == 0:  # a flat tariff, which the mixture saw with its rounding undone
+            curves[k] = line(weights=np.r_[y[rows][0], np.zeros(len(units.columns))])
+        if is_straight(curves[k], units):
             continue
         if units.in_logs and y[rows].any():
             curves[k] = curve.raised(_lift(y[rows], values[k, rows]) / units.y_scale)
-        weights = influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows]
-        line = Line(**vars(Curve.straight(data.x)), units=units, weights=weights)
+        fitted = line(weights=influence(X[rows][:, units.columns], noises[k, rows]) @ y[rows])
         own, noise = data[rows], (noises[k] / units.step(values[k]))[rows]
-        bent, straight = (np.sum(((own.y - each(own.x)) / noise) ** 2) for each in (curves[k], line))
+        bent, straight = (np.sum(((own.y - each(own.x)) / noise) ** 2) for each in (curves[k], fitted))
         # A curve gains about 1 for each parameter by chance, and a line needs some room besides.
         if straight < bent + 2 * curve.freedom + np.log(len(own)):
-            curves[k] = line
+            curves[k] = fitted
     return found._replace(model=replace(found.model, curves=tuple(curves)))
 
 

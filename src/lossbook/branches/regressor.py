@@ -18,7 +18,7 @@ from lossbook.branches.logs import covered
 from lossbook.branches.means import at_means
 from lossbook.branches.sample import prepare
 from lossbook.branches.search import Search, through_means
-from lossbook.branches.slips import in_slipped_branch, slips_in_logs
+from lossbook.branches.slips import in_slipped_branch, slips_in_logs, stuck
 from lossbook.branches.verdicts import by_precedent, suspicions, verdicts
 from lossbook.inputs import Floats, as_matrix, as_pair, count, require_among, require_same_order
 from lossbook.weighting.estimator import Regressor
@@ -80,7 +80,8 @@ class BranchRegressor(Regressor, BaseEstimator):
         self._units, self._model, self._peel_order, self._reach = found
         self._table = X.copy(), y.copy()
         self.n_branches_ = len(found.model)
-        self.shares_, self.noise_ = found.model.shares.overall, found.noise(X[kept], y[kept])
+        self.shares_ = found.model.shares.overall
+        self.noise_ = found.noise(X[kept], y[kept], suspicion[kept] <= CORRUPT)
         blamed = np.where(column >= 0, np.take(self._names(), column.clip(0)), "")
         self.verdicts_ = verdicts(found, X, y, suspicion, blamed, is_code)
         self.labels_ = self.verdicts_.branch.to_numpy(copy=True)
@@ -180,7 +181,8 @@ class BranchRegressor(Regressor, BaseEstimator):
             units, data, search, model, self.test_ = best_attempt(X[kept], y[kept], rng)
             if len(model) in (1, laws):
                 break
-            if not (slipped := in_slipped_branch(Branches.of(units, model), X, y, kept)).any():
+            found = Branches.of(units, model)
+            if not (slipped := in_slipped_branch(found, X, y, kept) | stuck(found, X, y, kept)).any():
                 break
         if laws:
             model = search.exactly(laws, model)

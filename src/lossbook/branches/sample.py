@@ -9,7 +9,7 @@ from lossbook.branches.curve import MOST_BENT_FEATURES
 from lossbook.branches.logs import NO_LOGS, Logs, covered
 from lossbook.branches.shares import share_terms
 from lossbook.inputs import Floats
-from lossbook.weighting.ties import bounds, originals, spread_ties
+from lossbook.weighting.ties import are_lists, bounds, originals, spread_ties
 
 FARTHEST = 1e6  # in standard deviations: a value beyond could overflow
 MOST_FEATURES = 200  # the search's memory grows with their square
@@ -109,8 +109,9 @@ def prepare(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool = Fals
         units = Units.of(X, y, columns[: np.clip(len(y) // 2, MOST_BENT_FEATURES, MOST_FEATURES)], in_logs)
     floor, ceiling = (standard[typed == bound].astype(np.float32) for bound in bounds(typed))
     free = float(floor.max(initial=-np.inf)), float(ceiling.min(initial=np.inf))
-    grain /= float(np.median(units.step(y)))
-    return units, Sample(units.features(X).astype(np.float32), standard.astype(np.float32), grain, free)
+    x = units.features(X)
+    grain = grain / float(np.median(units.step(y))) if grain and not are_lists(x[1:7].T, typed) else 0.0
+    return units, Sample(x.astype(np.float32), standard.astype(np.float32), grain, free)
 
 
 def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ FEW_ROWS = 15  # a curve follows few rows too closely: here that factor doubles,
 # One loose law, whose noise is this share of its values, can be a tenth of another by chance. Slips strike
 # rows at random, so such a branch is a law if its features differ from the other rows' at this p-value.
 LOOSE, OTHER_ROWS = 0.1, 0.001
+TARIFF_ROWS, TARIFF_SHARE = 10, 0.1  # one repeated value is a flat tariff from so many rows, or this share
 BANDS, BAND_ROWS = 8, 25  # noise is measured in up to so many bands of a law's values, each of so many rows
 
 
@@ -66,6 +67,13 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
         if not is_loose or not _lie_elsewhere(X, members[k]):
             slipped |= rows
     return slipped
+
+
+def stuck(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
+    """Which of the `kept` rows make up a branch that is only a few copies of one wrong value?"""
+    members, rare = _local(found, X, y, kept)[2], min(TARIFF_ROWS, TARIFF_SHARE * len(y))
+    values = [y[rows][0] for rows in members if 0 < rows.sum() < rare and np.ptp(y[rows]) == 0]
+    return np.isin(y, values) & (found.labels(X, y)[0] > 0) & kept
 
 
 def _lie_elsewhere(X: Floats, rows: np.ndarray) -> bool:

@@ -15,16 +15,17 @@ from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
+from lossbook.weighting.lines import LONELY_ROWS
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
 from lossbook.weighting.ratios import DECADE, by_ratio
-from lossbook.weighting.robust import as_weights, judge
+from lossbook.weighting.robust import as_weights, by_formula, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
-LONELY = 0.25  # of the target's range: a curve can bend to rows beyond such a gap, and hide their errors,
-LONELY_ROWS = 5  # but more rows than this are the law there
+LONELY = 0.25  # of the target's range: a curve can bend to a few rows beyond such a gap, and hide them
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
+NEAR_MISS = 0.2  # of the distance to the next law: a wrong target so near to a law belongs to it
 MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
 ORDINARY = np.arcsinh(3)  # an error of 3 noise scales needs no precedent
@@ -40,6 +41,8 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
         errors, suspicion = y - found.values(X)[branch, np.arange(len(y))], np.empty(len(y))
         for rows in branch == np.unique(branch)[:, None]:
             suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
+    for rows in branch == np.unique(branch)[:, None]:
+        suspicion[rows] = by_formula(X[rows], y[rows], suspicion[rows])
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
@@ -84,8 +87,11 @@ def verdicts(
     factor, slipped_from = slips(found, X, y, sound)
     faults = {"": sound, "code": is_code, "feature": column != "", "slip": np.isfinite(factor)}
     fault = np.select(list(faults.values()), list(faults), "outlier")
-    # A wrong target says nothing about the row's law, unless it is a slip.
-    law = np.select([sound, fault == "slip"], [nearest, slipped_from], found.shares(X).argmax(axis=0))
+    # A wrong target says nothing about the row's law, unless it is a slip or a near miss.
+    misses = np.sort(np.abs(y - values), axis=0)
+    is_near = np.abs(y - values[nearest, np.arange(len(y))]) < NEAR_MISS * misses[:2].max(axis=0)
+    choices = [nearest, slipped_from, nearest]
+    law = np.select([sound, fault == "slip", is_near], choices, found.shares(X).argmax(axis=0))
     own = law, np.arange(len(y))
     chance = expit(-suspicion) * found.model.chances(found.sample(X, y))[own]
     return pd.DataFrame(

@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
+from lossbook.weighting.lines import LONELY_ROWS, contrary_features
+from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
@@ -45,6 +47,10 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
     column[rest] = _stray_features(X[rest], y[rest])
+    if len(rest := np.flatnonzero((column == SOUND) & have_logs(y))) > LEAST_USUAL:
+        logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
+        rows, positions = np.nonzero(contrary_features(logs, np.log(np.abs(y[rest]))))
+        column[rest[rows]] = positions
     return column, is_code
 
 
@@ -144,6 +150,12 @@ def _stray_features(X: Floats, y: Floats) -> np.ndarray:
     pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
     followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
     return np.where((np.abs(pull) > notable) & ~followed, np.abs(pulls).argmax(axis=1), column)
+
+
+def _logs_if_an_amount(values: Floats) -> Floats:
+    """An amount is positive in all but a few rows. Those go a decade below the others."""
+    positive = values[values > 0]
+    return np.log(values.clip(positive.min() / 10)) if len(values) - len(positive) <= LONELY_ROWS else values
 
 
 def _far_above(X: Floats) -> np.ndarray:

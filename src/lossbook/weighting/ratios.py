@@ -4,8 +4,9 @@ import numpy as np
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
+from lossbook.weighting.lines import ROWS_PER_TERM, wary_line
 from lossbook.weighting.noise import NEAREST_HEAP
-from lossbook.weighting.rounds import CORRUPT, MIN_ROWS, TIGHT, WARY_ROUNDS, settle, wary_trust
+from lossbook.weighting.rounds import CORRUPT, MIN_ROWS, TIGHT, settle
 
 DECADES = 20  # targets whose quartiles differ by this factor are judged by their logs
 DECADE, FAR_OFF = np.log(10), np.log(5)  # in logs: a slip, and one that noise has halved
@@ -15,7 +16,6 @@ FEW_OFF = 0.002  # no more than this share of rows so far off is mere noise, and
 LOOSE = 0.5  # where the usual error in logs is larger, noise reaches a decade
 MOST_WRONG_SIGNS = 0.2  # if more targets are 0 or of the other sign, the scale truly goes there
 NEAR_DECADE = 0.18  # in decades, a factor of 1.5: slips centre and scatter within this of a power of ten
-ROWS_PER_POWER = 10  # with fewer, a fitted power law would vouch for the rows that it was fitted to
 
 
 def by_ratio(X: Floats, y: Floats, expected: Floats, odds: Floats, rng: np.random.Generator) -> Floats:
@@ -55,16 +55,11 @@ def with_power_law(X: Floats, y: Floats) -> Floats:
     A feature that is not always positive enters by its exponential.
     """
     rows, factors = y > 0, _logs_where_positive(X)
-    if not 0 < ROWS_PER_POWER * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
+    if not 0 < ROWS_PER_TERM * factors.shape[1] <= rows.sum() or rows.mean() < 1 - MOST_WRONG_SIGNS:
         return X
-    terms, logs = np.column_stack([np.ones(len(y)), factors - factors.mean(axis=0)]), np.log(y[rows])
-    trust = np.ones(len(logs))
-    for _ in range(WARY_ROUNDS):
-        weighted = terms[rows].T * trust
-        fitted = terms @ np.linalg.lstsq(weighted @ terms[rows], weighted @ logs)[0]
-        error = logs - fitted[rows]
-        trust = wary_trust(error, np.median(np.abs(error)) + 1e-9)
-    if np.median(np.abs(error)) >= TIGHT * spread(logs):
+    logs = logs_of(y)
+    fitted = wary_line(factors, logs, rows)
+    if np.median(np.abs(logs - fitted)[rows]) >= TIGHT * spread(logs[rows]):
         return X
     return np.column_stack([X, np.exp((fitted - logs.max()).clip(None, DECADE))])
 

@@ -19,6 +19,7 @@ from lossbook.inputs import Floats, as_pair
 from lossbook.weighting import ratios
 from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
+from lossbook.weighting.lines import by_exact_line
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, settle
 from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, piled
 
@@ -42,7 +43,8 @@ def suspicion_scores(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
     scores = np.full(targets.T.shape, CERTAIN)
     for score, target in zip(scores, targets.T, strict=True):
         rows = screen(features, target)[0] == SOUND
-        score[rows] = judge(features[rows], target[rows], np.random.default_rng(random_state))
+        table = features[rows], target[rows]
+        score[rows] = by_formula(*table, judge(*table, np.random.default_rng(random_state)))
     return scores.max(axis=0)
 
 
@@ -66,6 +68,11 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     if bound.any():
         suspicion = _across_gap(y, suspicion)
     return suspicion[original].clip(-CERTAIN, CERTAIN)
+
+
+def by_formula(X: Floats, y: Floats, suspicion: Floats) -> Floats:
+    """Amend the suspicion where the target is an exact sum or product of the features, as on an invoice."""
+    return by_exact_line(ratios.with_power_law(X, y), y, suspicion)
 
 
 def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random.Generator) -> Floats:

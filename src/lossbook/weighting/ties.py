@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
@@ -13,6 +14,10 @@ BOUND = 0.05  # or this share, at an end of the range,
 LEAST_PILE = 5  # and more rows than this
 TOWERING = 5  # times the next level's rows: a count's commonest value is no pile unless it stands so high
 FAVOURED = 2  # times the mean of the two next levels' rows, which the top of a smooth hump stays below
+# With a few price lists, neighbouring rows share a level at least this often, and this many times as often as
+# any two rows do. They are one level apart at most this often, for each time that they are farther apart.
+SAME_LEVEL, LOCAL, NEXT_LEVEL = 0.3, 1.5, 0.25
+NEIGHBOURS, NEIGHBOUR_ROWS = 5, 2000  # enough to measure that
 
 
 def originals(X: Floats, y: Floats) -> np.ndarray:
@@ -69,6 +74,19 @@ def is_flat(y: Floats) -> bool:
     if not 0 < len(rest) <= (1 - FLAT) * len(y) or (level == 0 and np.ptp(np.sign(rest)) == 0):
         return False
     return bool(len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0)
+
+
+def are_lists(points: Floats, y: Floats) -> bool:
+    """Are the levels of y the steps of several price lists? Rounded noise would fill the levels between."""
+    _, level, counts = np.unique(y[:NEIGHBOUR_ROWS], return_inverse=True, return_counts=True)
+    # Without a nudge, equal points would all have the same neighbours.
+    points = points[:NEIGHBOUR_ROWS] + np.linspace(0, 1e-6, len(level))[:, None]
+    near = level[KDTree(points).query(points, k=min(1 + NEIGHBOURS, len(level)))[1]]
+    steps = np.abs(near[:, 1:] - near[:, :1])
+    same, by_chance = np.mean(steps == 0), np.sum((counts / len(level)) ** 2)
+    return bool(
+        same > max(SAME_LEVEL, LOCAL * by_chance) and np.sum(steps == 1) < NEXT_LEVEL * np.sum(steps > 1)
+    )
 
 
 def spread_ties(y: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
