@@ -86,10 +86,7 @@ def examine(table: Table, are_named: bool = False) -> Findings:
     with threadpool_limits(1):  # the fits are small, and threads would change their rounding
         model = BranchRegressor().fit(X := _matrix(used), y)
         rows = model.verdicts_.set_axis(values.index)
-        # A corrupt row's target says nothing of its law, so it joins the commonest one at its features.
-        largest = sample(
-            rows[rows.branch.where(rows.branch >= 0, model.branch_shares(X).argmax(axis=1)) == 0]
-        )
+        largest = sample(rows[_laws_of(model, X, rows) == 0])
         validation = _validate(X.loc[largest.index], y[largest.index], largest)
         stability = model.stability(RESAMPLES).get(model.n_branches_, 0.0)
         split = _split(sample(used[features], _SPLIT_ROWS), y) if model.n_branches_ == 1 else None
@@ -101,6 +98,12 @@ def examine(table: Table, are_named: bool = False) -> Findings:
 def sample(rows: pd.DataFrame, most: int = SAMPLE_ROWS) -> pd.DataFrame:
     """Return at most so many rows, always the same ones."""
     return rows.sample(min(len(rows), most), random_state=0).sort_index()
+
+
+def _laws_of(model: BranchRegressor, X: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    """A corrupt row's law is the one that gave its expected target, or else the commonest at its features."""
+    expected = rows.expected.fillna(pd.Series(model.predict(X), rows.index)).to_numpy()[:, None]
+    return rows.branch.where(rows.branch >= 0, np.abs(model.predict_branches(X) - expected).argmin(axis=1))
 
 
 def _matrix(columns: pd.DataFrame) -> pd.DataFrame:
@@ -304,7 +307,7 @@ def faults(rows: pd.DataFrame) -> pd.Series:
 
 def number(value: float) -> str:
     """Four digits, with no exponent at everyday sizes."""
-    if 1e-9 < abs(value) < 1000:
+    if 1e-6 < abs(value) < 1000:
         return np.format_float_positional(value, 4, fractional=False, trim="-")
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
 
@@ -318,7 +321,8 @@ def _laws(findings: Findings) -> tuple[str, str]:
         text = f"{target} falls on separate branches ({shares} of the rows), with a gap between ({level})."
     text += f" The count is the same in {findings.stability * RESAMPLES:.0f} of {RESAMPLES} resamples."
     text += _explanation(findings)
-    if copies := list(causes.column[causes.repeats_target & (causes.column != "")].unique()):
+    blocks = causes.column[(causes.way == _BLOCKS) & ~causes.repeats_target]  # merged cells are not computed
+    if copies := list(causes.column[causes.repeats_target & ~causes.column.isin(["", *blocks])].unique()):
         text += f" Not counted as a cause: {listed(copies, 5)}, in step with the target."
         if left_out := [name for name in findings.table.features if name in {*copies} - {*findings.features}]:
             text += f" Left out of the features for that reason: {listed(left_out, 5)}."
@@ -381,7 +385,8 @@ def _explanation(findings: Findings) -> str:
     share = f"{cause[question]:.0%} of the variance {'in which branch a row is on' if is_mixed else 'of the errors'}"
     text += f" T{name[1:]} {verb} {what} ({share}): {advice}."
     # A consequence can explain more than the cause does, and the data cannot tell them apart.
-    if (rival := best_cause(findings, question, cause.column)) is not None and rival[question] >= CLEARLY:
+    rival = best_cause(findings, question, cause.column)
+    if rival is not None and (rival[question] >= CLEARLY or cause.is_order):
         text += f" Another candidate is {_named(rival)} ({rival[question]:.0%})."
     return text
 
@@ -464,7 +469,7 @@ def _fit_ticks(axis: Axis, letters: int) -> float:
     if axis.axis_name == "x":
         widest = max(len(tick(value)) for value in axis.get_majorticklocs())
         axis.get_major_locator().set_params(nbins=int(np.clip(letters // (widest + 3), 2, 6)))
-    if max(ends) > 1e-9:
+    if max(ends) > 1e-6:
         axis.set_major_formatter(tick)
     return scale
 
@@ -611,7 +616,9 @@ if cause is not None and not cause.way and table.kinds.get(cause.column) in ("ca
 
 # %%
 corrupt = rows[rows.branch < 0]
-worst = corrupt.nlargest(15, "suspicion")
+ranked = corrupt.sort_values("suspicion", ascending=False, kind="stable")
+in_turns = ranked.groupby(["fault", "column"]).cumcount()  # so that one fault does not crowd out the others
+worst = ranked[ranked.index.isin(in_turns.nsmallest(15).index)]
 labels = [name for name, kind in table.kinds.items() if kind in ("identifiers", "text")][:1]
 blamed = [name for name in worst.column.value_counts().index if name in table.cells]
 telling = list(dict.fromkeys([*blamed, *findings.features]))[: np.clip(len(blamed), 2, 4)]
@@ -649,7 +656,7 @@ uses = dict.fromkeys(table.features, f"unused: not among the {MOST_FEATURES} mos
 uses |= dict.fromkeys(findings.causes.column[findings.causes.repeats_target], "unused")
 uses |= dict.fromkeys(findings.features, "feature") | {table.target: "target"}
 question, what = ("branch", "the split") if model.n_branches_ > 1 else ("error", "what the features leave")
-shares = findings.causes.groupby("column")[question].max().map("{:.0%}".format)
+shares = findings.causes.groupby("column")[question].max().map("{:.0%}".format).replace("0%", "not clearly")
 shares[findings.causes.column[findings.causes.repeats_target]] = "in step with the target"
 columns = pd.DataFrame({"holds": pd.Series(table.kinds)}).rename_axis("column")
 columns["use"] = [uses.get(name, "unused") for name in columns.index]

@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -282,3 +285,75 @@ def test_measurements_that_rise_are_features(frame, read):
     steps = np.random.default_rng(0).integers(1, 9, 50).cumsum()
     rising = {"population": 2_024_000 + 900 * steps, "car": 150_000 + steps, "lorry": 1_200_000 + 40 * steps}
     assert read(csv(frame.assign(**rising))).features == ["area", *rising]
+
+
+@pytest.mark.parametrize("footer", [["mean", "std"], ["count", "min", "median", "max", "mean", "sum"]])
+def test_a_footer_of_statistics_is_no_data_in_any_language(footer, frame, read):
+    statistics = frame[["area", "price"]].agg(footer).round(3).assign(town="?")
+    assert (read(csv(pd.concat([frame, statistics]))).set_aside != "").tolist() == [False] * 50 + [
+        True
+    ] * len(footer)
+
+
+def test_a_second_table_below_the_first_is_refused(frame, read):
+    with pytest.raises(TableError, match="Row 54 starts another table"):
+        read(csv(frame) + "\nTax bands\nband,from,to\nA,0,500\n")
+
+
+def test_a_column_that_shares_its_name_can_be_asked_for_as_the_error_spells_it(frame, read):
+    text = csv(frame).replace("area", "price")
+    with pytest.raises(TableError, match=r"could mean “price \(column 2\)”, “price \(column 3\)”"):
+        read(text)
+    assert read(text, "price (column 3)").features == ["price (column 2)"]
+
+
+def test_names_under_a_merged_title_are_the_header(frame, read):
+    text = csv(frame).replace("town,area,price", "Property,,price\ntown,area,")
+    assert_same(read(text), frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "hours", "features", "kind"),
+    [
+        ("start", 24, [], "dates"),
+        ("start", 24, ["start"], "numbers"),
+        ("job", 50, [], "numbers"),
+        ("Worked", 9, [], "numbers"),
+    ],
+)
+def test_a_duration_is_a_number_of_hours(name, hours, features, kind, frame, read):
+    frame[name] = [f"{i % hours}:45" for i in range(50)]
+    table = read(csv(frame), "price", *features)
+    assert table.kinds[name] == kind
+    assert kind == "dates" or table.values[name].iloc[3] == 3.75
+
+
+def test_a_workbooks_duration_counts_its_days_as_hours(frame, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["job", "price"])
+    for i, price in enumerate(frame.price):
+        book.active.append([timedelta(hours=i, minutes=30), price])
+    book.save(tmp_path / "jobs.xlsx")
+    table = read_table(tmp_path / "jobs.xlsx", "price")
+    assert table.values.job.tolist() == [i + 0.5 for i in range(50)]
+    assert table.cells.job.iloc[-1] == "49:30:00"
+
+
+@pytest.mark.parametrize(
+    ("other", "kind"),
+    [
+        ("3 kg", "numbers"),
+        ("3", "numbers"),
+        ("300 g", "numbers in several units"),
+        ("3000", "numbers in several units"),
+    ],
+)
+def test_a_measure_is_a_number_if_all_cells_have_one_unit(other, kind, frame, read):
+    frame["load"] = [other] * 10 + [f"{2 + i / 10} kg" for i in range(40)]
+    assert read(csv(frame)).kinds["load"] == kind
+
+
+@pytest.mark.parametrize("ditto", ["do.", '"', "〃"])
+def test_a_ditto_mark_is_the_category_above(ditto, frame, read):
+    frame["town"] = ["Hill", *[ditto] * 24, "Vale", *[ditto] * 24]
+    assert read(csv(frame)).values.town.tolist() == ["Hill"] * 25 + ["Vale"] * 25

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lossbook.analysis import TableError, quoted
+from lossbook.analysis import TableError, listed, quoted
 from lossbook.analysis.numbers import in_one_unit, matches, read_numbers
 from lossbook.analysis.sheet import find_column, key, read_sheet
 from lossbook.analysis.totals import find_totals
@@ -29,6 +29,10 @@ _DIGIT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNIX_SECONDS = 1e9, 2e9  # 2001 to 2033: amounts seldom keep within a factor of two at this size
 _SHEET_DAYS = 10_000, 60_000  # 1927 to 2064: amounts often do, so the name must say "date" too
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_]))|[a-z]Date$|[Dd]atum$")
+_DURATION = r"([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
+_DURATION_NAME = re.compile("(?i)duration|dauer|durée|elapsed|worked|hours")
+_LATEST = 30  # timetables count a night's hours on past 24
+_DITTO = r"do\.|ditt?o|idem|[\"”〃„]|''"
 _NEARLY_ALL = 0.95  # leaves room for a code such as 0 or 99999999
 _SERIAL_SKIP = 20  # invoice numbers skip a few; a population or a mileage in the millions takes longer steps
 _ID = re.compile(r"(?i:(^|[\W_])(id|zip|postcode|phone|sku|subject|patient|participant))$|[a-z]I[dD]$")
@@ -86,6 +90,7 @@ def read_table(
     frame = pd.DataFrame(values, cells.index)
     _check_roles(target, named, kinds, words)
     chosen = named or _default_features(frame, kinds, target)
+    _one_table(frame[[target, *chosen]].select_dtypes(float), words)
     set_aside = pd.Series("", cells.index)
     for name in (*reversed(chosen), target):
         set_aside[frame[name].isna()] = f"no usable value in {quoted(name)}"
@@ -111,6 +116,8 @@ def _kind(
     if (levels := (words if numbers is None else numbers).nunique()) < 2:
         constant = "the same in every row" if len(words) == len(text) else "one value, or blank"
         return (constant if levels else "empty"), np.nan
+    if numbers is None and (hours := _as_duration(name, words, wanted)) is not None:
+        return "numbers", hours
     if numbers is not None and not wanted and (when := _as_dates(name, numbers.dropna())) is not None:
         return "dates", when.dropna().astype(str).astype("category")
     if numbers is not None and (wanted or not _is_identifier(name, words, numbers.dropna())):
@@ -121,6 +128,7 @@ def _kind(
     if matches(words.head(1000), _DATE).mean() >= 0.8:
         return "dates", words.astype("category")
     # "None" or "NA" may well be a category, so here only a blank is a gap.
+    text = text.mask(matches(text, _DITTO)).ffill().fillna("")
     spellings = text[text != ""].value_counts().index
     commonest = {key(spelling): spelling for spelling in spellings[::-1]}
     if len(commonest) > len(words) / 2:
@@ -129,6 +137,15 @@ def _kind(
         text = text.map({spelling: commonest[key(spelling)] for spelling in spellings})
     kind = "categories" if len(commonest) <= MOST_LEVELS else f"over {MOST_LEVELS} categories"
     return kind, text.replace("", np.nan).astype("category")
+
+
+def _as_duration(name: str, words: pd.Series, wanted: bool) -> pd.Series | None:
+    """Read 3:30 as 3.5, unless it may be a time of day and was not asked for."""
+    if matches(words.head(1000), _DURATION).mean() < _NEARLY_ALL:
+        return None
+    parts = words.str.extract(f"^{_DURATION}$").astype(float)
+    hours = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3600
+    return hours if wanted or hours.max() > _LATEST or _DURATION_NAME.search(name) else None
 
 
 def _as_dates(name: str, numbers: pd.Series) -> pd.Series | None:
@@ -172,11 +189,26 @@ def _check_roles(target: str, named: list[str], kinds: dict[str, str], words: di
             raise TableError(f"{quoted(name)} must hold {need}, but its cells are {kinds[name]}{example}.")
 
 
+def _one_table(amounts: pd.DataFrame, words: dict[str, pd.Series]) -> None:
+    """Refuse a second table: under a blank row, a name above each column of numbers, and numbers again."""
+    rows = amounts.index.to_series()
+    near_blank = (rows.diff() > 1) | (rows.diff(2) > 2)  # a title may stand between
+    for row in rows[near_blank & amounts.isna().all(axis=1) & amounts.shift(-1).notna().all(axis=1)]:
+        names = dict.fromkeys(words[name][row] for name in amounts if row in words[name].index)
+        if len(names) > 1 and not any(key(name) in map(key, amounts) for name in names):
+            raise TableError(
+                f"Row {row} starts another table, with the columns {listed(names)}. "
+                "Remove it, or give it the same header if its rows belong to the first."
+            )
+
+
 def _default_features(values: pd.DataFrame, kinds: dict[str, str], target: str) -> list[str]:
     """The columns of numbers, less the gappiest for as long as gaps would cost over a fifth of the rows."""
     chosen = [name for name, kind in kinds.items() if kind == "numbers" and name != target]
     if not chosen:
-        raise TableError(f"No column but {quoted(target)} holds numbers: name categories with --features.")
+        others = [f"{quoted(name)} holds {kind}" for name, kind in kinds.items() if name != target]
+        advice = " Name categories with --features." * ("categories" in kinds.values())
+        raise TableError(f"No column but {quoted(target)} holds numbers: {', '.join(others[:5])}.{advice}")
     gaps = values.loc[values[target].notna(), chosen].isna()
     while gaps.shape[1] > 1 and gaps.any(axis=1).mean() > 0.2:
         gappiest = gaps.sum().idxmax()

@@ -24,6 +24,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 2000, 50_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXT = "string[pyarrow]"
 _HEADER_WITHIN = 100  # rows
+_DAYS = r"^(\d+) days?,? (\d\d?):"  # how a workbook's duration of 35:53 arrives: 1 day, 11:53:00
 
 
 def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tuple[pd.DataFrame, bool]:
@@ -49,14 +50,20 @@ def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tup
             f"{path.name} cannot be read: {error}. Some programs export a web page or text with a "
             "workbook's ending: open it in a spreadsheet, and save it again."
         ) from error
-    except (LookupError, pd.errors.ParserError, csv.Error, pa.ArrowException) as error:
+    except LookupError as error:
+        raise TableError(
+            f"{quoted(encoding)} is no encoding. Use a web browser's name, such as windows-1252 or shift_jis."
+        ) from error
+    except (pd.errors.ParserError, csv.Error, pa.ArrowException) as error:
         raise TableError(f"{path.name} cannot be read: {str(error).strip()}") from error
 
 
 def find_column(name: str, columns: list[str]) -> str:
     """Return the one column that `name` means, whatever its letter case and spacing."""
-    alike = [c for c in columns if c == name.strip()] or [c for c in columns if key(c) == key(name)]
-    if not alike:
+    for spelling in (str.strip, key, _stem):
+        if alike := [column for column in columns if spelling(column) == spelling(name)]:
+            break
+    else:
         raise _no_such_column(name, columns)
     if len(alike) > 1:
         raise TableError(f"{quoted(name)} could mean {listed(alike)}: spell it exactly, or rename a column.")
@@ -72,10 +79,10 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
     if not headers:
         raise _no_header(target, tops.values())
     mark = max(headers, key=lambda mark: len(tops[mark][headers[mark]]))
-    start, header = headers[mark], [key(name) for name in tops[mark][headers[mark]]]
+    start, header = headers[mark], [_stem(name) for name in tops[mark][headers[mark]]]
     _limit_shape(text.count("\n") - start - 2, width := len(header))
     grid = pd.read_csv(
-        io.BytesIO(_stray_quotes_as_text(text, mark, header.index(key(target)), width).encode()),
+        io.BytesIO(_stray_quotes_as_text(text, mark, header.index(_stem(target)), width).encode()),
         sep=mark,
         names=range(width + 1),  # one to spare, for a separator at the end of each line
         skiprows=start,
@@ -137,9 +144,20 @@ def _workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
             raise TableError(f"The sheets {listed(headers)} each have {quoted(target)}: choose with --sheet.")
         ((name, start),) = headers.items()
         grid = read(name).fillna("").astype(TEXT).replace(" 00:00:00$", "", regex=True)  # a date has no time
+    grid = grid.apply(
+        lambda column: (
+            column.str.replace(_DAYS, _in_hours, regex=True)
+            if column.str.fullmatch(_DAYS + r".*").any()
+            else column
+        )
+    )
     cells = _below_header(grid.set_axis(grid.index + 1).iloc[start:], target)
     _limit_shape(*cells.shape)
     return cells
+
+
+def _in_hours(duration: re.Match[str]) -> str:
+    return f"{24 * int(duration[1]) + int(duration[2])}:"
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -152,20 +170,29 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 def _header_row(top: list[list[str]], target: str) -> int | None:
     """The fullest of the rows that name the target: a title or a note has fewer cells than the header."""
-    naming = [index for index, row in enumerate(top) if key(target) in map(key, row) and len(row) > 1]
+    naming = [index for index, row in enumerate(top) if _stem(target) in map(_stem, row) and len(row) > 1]
     return max(naming, key=lambda index: sum(map(bool, map(key, top[index]))), default=None)
 
 
 def _below_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:
     filled = grid.apply(lambda column: column.str.strip() != "").astype(bool)
     grid = _under_one_header(grid.loc[filled.any(axis=1), filled.any(axis=0)], target)
-    return grid.iloc[1:].set_axis(_distinct(grid.iloc[0]), axis=1)
+    header, below = grid.iloc[0].str.strip(), grid.iloc[:2].iloc[-1].str.strip()
+    # A merged title over several columns leaves blanks in the header, and their names stand in the next row.
+    is_words = below[below != ""].map(lambda cell: cell[0].isalpha()).all()
+    if (
+        is_words
+        and (below[header == ""] != "").any()
+        and (below[header.map(_stem) == _stem(target)] == "").all()
+    ):
+        return grid.iloc[2:].set_axis(_distinct(below.where(below != "", header)), axis=1)
+    return grid.iloc[1:].set_axis(_distinct(header), axis=1)
 
 
 def _under_one_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:
     """Where files were joined, a header may recur in another order. Move the cells below it into place."""
     header = [key(name) for name in grid.iloc[0]]
-    spellings = [cell.strip().lower() for cell in grid.iloc[0] if key(cell) == key(target)]
+    spellings = [cell.strip().lower() for cell in grid.iloc[0] if _stem(cell) == _stem(target)]
     naming = grid.apply(lambda column: column.str.strip().str.lower().isin(spellings)).any(axis=1)
     orders = {grid.index[0]: list(range(len(header)))}
     for row, cells in zip(grid.index[naming], grid[naming].to_numpy(), strict=True):
@@ -218,6 +245,11 @@ def _no_such_column(name: str, columns: list[str]) -> TableError:
 def key(name: str) -> str:
     """Return what spellings of one name share: no capitals and no stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _stem(name: str) -> str:
+    """The key, without the number that tells columns of one name apart."""
+    return re.sub(r" \(column \d+\)$", "", key(name))
 
 
 def _limit_shape(rows: int, columns: int) -> None:

@@ -10,6 +10,7 @@ _ROUNDING = 1e-3  # of a total: its parts may have been rounded
 _ROUGHLY = 1e-2  # of a sum: a series of rounded numbers keeps its rule only so well
 _MOST_COLUMNS = 8  # each one more is another opportunity for a chance sum
 _FOOTER = 3  # rows: room for a total, an average and one more
+_STATISTICS, _DIGITS = 8, 6  # the most rows in a footer of statistics, and the most decimals that count
 _DEEPEST = 4  # levels of totals, such as month, quarter, year and all
 _FLOAT_NOISE = 1e-6  # of a column's largest value: single precision blurs smaller differences
 _PROOF = 5.0  # log10 of the odds against chance, after tolls: high, since many sums are tried
@@ -20,7 +21,8 @@ _PATIENCE = 20  # totals in a row that prove nothing, as those of one-row groups
 def find_totals(texts: pd.DataFrame, numbers: pd.DataFrame) -> pd.Series:
     """Mark the rows of totals. The first column of `numbers` is the target."""
     y = numbers.iloc[:, 0]
-    rest = _without_average(numbers.iloc[:, :_MOST_COLUMNS].dropna(how="all"))  # it may stand above a total
+    rest = _without_statistics(numbers.iloc[:, :_MOST_COLUMNS].dropna(how="all"))
+    rest = _without_average(rest)  # it may stand above a total
     # A run with one level of subtotals in it adds up to twice its total, and so on. Peel the outermost first.
     for depth in range(_DEEPEST, 0, -1):
         for rows in (rest, rest[::-1]):  # a total stands below its run, or above
@@ -28,6 +30,29 @@ def find_totals(texts: pd.DataFrame, numbers: pd.DataFrame) -> pd.Series:
                 rest = rest.drop(rows.index[chain])
                 break
     return _labelled(texts, y) | (y.notna() & ~y.index.isin(_without_average(rest).index))
+
+
+def _without_statistics(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop a footer in which each row is a statistic of the rows above, to each cell's last digit."""
+    values = rows.loc[:, rows[:-_STATISTICS].count() > 1].to_numpy()
+    if values.shape[1] < 2:
+        return rows
+    for at in range(len(rows) - _STATISTICS, len(rows) - 1):
+        above, footer = np.split(values, [at])
+        unit = 10.0 ** -np.sum([footer != footer.round(digits) for digits in range(_DIGITS)], axis=0)
+        deviation, count = np.nanstd(above, axis=0, ddof=1), np.isfinite(above).sum(axis=0)
+        telling = [each(above, axis=0) for each in (np.nanmean, np.nansum, np.nanstd)]
+        telling += [deviation, deviation**2, count]
+        statistics = np.array([*telling, *np.nanquantile(above, [0, 0.5, 1], axis=0)])
+        equal = ~np.any(np.abs(footer - statistics[:, None]) > 0.501 * unit, axis=-1)
+        # Ordinary rows may repeat an extreme or the middle, so those prove nothing. Nor do further columns.
+        chances = np.sort(np.where(np.isnan(footer), 1, unit / np.maximum(deviation, unit)))[:, :2].prod(
+            axis=1
+        )
+        proof = chances[equal[: len(telling)].any(axis=0)].prod()
+        if equal.any(axis=0).all() and len(np.unique(footer, axis=0)) == len(footer) and proof < 10**-_PROOF:
+            return rows[:at]
+    return rows
 
 
 def _without_average(rows: pd.DataFrame) -> pd.DataFrame:

@@ -128,6 +128,6 @@ def _number(value: float, margin: float = np.nan, digits: int = DIGITS) -> str:
     """Without an exponent at everyday sizes; with a margin, "(value ± margin)"."""
     if not np.isnan(margin):
         return f"({_number(value, digits=digits)} ± {_number(margin, digits=2)})"
-    if 1e-9 < abs(value) < 1e15:
+    if 1e-6 < abs(value) < 1e15:
         return np.format_float_positional(value, digits, fractional=False, trim="-")
     return f"{value:z.{digits}g}"
