@@ -24,7 +24,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 2000, 50_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXT = "string[pyarrow]"
 _HEADER_WITHIN = 100  # rows
-_DAYS = r"^(\d+) days?,? (\d\d?):"  # how a workbook's duration of 35:53 arrives: 1 day, 11:53:00
+_DAYS = r"(\d{1,6}) days?, (\d\d?)(:\d\d:\d\d(?:\.\d+)?)"
 
 
 def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tuple[pd.DataFrame, bool]:
@@ -144,20 +144,17 @@ def _workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
             raise TableError(f"The sheets {listed(headers)} each have {quoted(target)}: choose with --sheet.")
         ((name, start),) = headers.items()
         grid = read(name).fillna("").astype(TEXT).replace(" 00:00:00$", "", regex=True)  # a date has no time
-    grid = grid.apply(
-        lambda column: (
-            column.str.replace(_DAYS, _in_hours, regex=True)
-            if column.str.fullmatch(_DAYS + r".*").any()
-            else column
-        )
-    )
+    grid = grid.apply(_days_as_hours)
     cells = _below_header(grid.set_axis(grid.index + 1).iloc[start:], target)
     _limit_shape(*cells.shape)
     return cells
 
 
-def _in_hours(duration: re.Match[str]) -> str:
-    return f"{24 * int(duration[1]) + int(duration[2])}:"
+def _days_as_hours(column: pd.Series) -> pd.Series:
+    """A workbook's duration of 35:53 arrives as "1 day, 11:53:00"."""
+    parts = column[column.str.fullmatch(_DAYS)].str.extract(_DAYS)
+    hours = 24 * parts[0].astype(int) + parts[1].astype(int)
+    return column.mask(column.index.isin(parts.index), hours.astype(TEXT) + parts[2])
 
 
 def _parquet(path: Path) -> pd.DataFrame:
