@@ -10,7 +10,7 @@ dependencies:
   - pip
   - pip:
       - denseweight==0.1.2
-      - filelock==4.7.0
+      - filelock==4.8.0
       - ipykernel==7.4.0
       - jinja2==3.1.6
       - joblib==1.6.0
