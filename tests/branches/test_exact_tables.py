@@ -104,3 +104,37 @@ def test_a_curve_that_rises_and_falls_says_so():
     formula = lb.BranchRegressor().fit(x, rng.normal(-(x[:, 0] ** 2), 0.1)).summary().formula[0]
     low, high = map(float, formula.removesuffix(")").split("(from ")[1].split(" to "))
     assert (low, high) == pytest.approx((-3.4, 1.4), abs=0.5)
+
+
+@either
+def test_the_few_rows_that_needed_rounding_are_sound(flagged):
+    rng = np.random.default_rng(0)
+    amount, rate = rng.uniform(10, 900, 200).round(2), np.ones(200)
+    rate[::25] = rng.uniform(0.8, 1.3, 8).round(4)
+    assert not flagged(np.column_stack([amount, rate]), (amount * rate).round(2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@either
+def test_a_large_order_of_cheap_items_is_sound(flagged, seed):
+    rng = np.random.default_rng(seed)
+    items, price = rng.integers(1, 50, 200), rng.uniform(2, 99, 200).round(2)
+    items[:2], price[:2] = (209, 160), (24.5, 7.8)
+    assert not flagged(np.column_stack([items, price]), items * price)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bulk_discount_is_no_corruption(seed):
+    rng = np.random.default_rng(seed)
+    items, price = np.r_[rng.integers(50, 53, 8), rng.integers(1, 50, 192)], rng.uniform(2, 99, 200).round(2)
+    assert not flagged_by_branches(
+        np.column_stack([items, price]), items * price * np.where(items < 50, 1, 0.9)
+    )
+
+
+def test_a_row_beside_a_flat_tariff_stays_with_its_own_law():
+    rng = np.random.default_rng(0)
+    x, is_flat = rng.uniform(0, 50, 200), np.arange(200) < 40
+    y = np.where(is_flat, 87.5, rng.normal(10 + 3 * x, 2).round(2))
+    x[-2:], y[-2:] = 25.5, (87.26, 87.7)
+    assert np.array_equal(lb.BranchRegressor().fit(x[:, None], y).labels_, is_flat)

@@ -33,8 +33,8 @@ def describe(
     slopes = gradient.mean(axis=1)
     is_switch = np.isin(at, [0, 1]).all(axis=0) & (np.ptp(at, axis=0) > 0)  # such as one level of a category
     straight, noises = is_straight(found.model.curves[branch], found.units), found.noises(at)[branch]
-    if not straight:  # a curve's slope at 0 or 1 says little of the step between them
-        slopes[is_switch] = (influence(at, np.ones(len(at))) @ curve)[1:][is_switch]
+    if not straight and len(at) > 1 + len(names):  # a few steep places would rule the gradient's mean
+        slopes = (influence(at, np.ones(len(at))) @ curve)[1:]
     intercept, margins = np.mean(curve - at @ slopes), np.full(1 + len(names), np.nan)
     if straight and len(X) > len(margins):
         margins = _margins(X, y - curve, noises)

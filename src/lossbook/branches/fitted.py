@@ -32,7 +32,8 @@ class Branches(NamedTuple):
         An exact branch's is read from the errors of its `sound` rows.
         """
         fitted = np.sqrt(np.average(self.noises(X) ** 2, axis=1, weights=self.shares(X)))
-        own = sound & (self.labels(X, y)[0] == np.c_[: len(self.model)])
+        own = self.model.membership(self.sample(X, y)) * sound
+        own *= self.labels(X, y)[0] == np.c_[: len(own)]
         shown = np.sqrt(np.sum((own * (y - self.values(X))) ** 2, axis=1) / own.sum(axis=1).clip(1))
         is_none = own.any(axis=1) & (shown < NO_NOISE * fitted)
         return np.select([is_none, self.model.exact], [0, np.minimum(shown, fitted)], fitted)

@@ -8,8 +8,10 @@ import numpy as np
 from lossbook.branches.curve import Curve
 from lossbook.branches.fitted import Branches
 from lossbook.branches.logs import covered
+from lossbook.branches.mixture import LEAST_NOISE
 from lossbook.branches.sample import Units
 from lossbook.inputs import Floats
+from lossbook.weighting.ties import FLAT
 
 OVERSHOOT = 1.5  # a lifted curve's total is at most this times its rows', whatever a few huge ratios say
 SPARE_ROWS = 2  # beyond its parameters: with fewer rows, a branch keeps its curve
@@ -38,13 +40,16 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
     """Replace each curve by a line that fits its rows as well; else, in logs, lift it to their mean."""
     units, data, curves = found.units, found.sample(X, y), list(found.model.curves)
     (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
+    scales = found.model.noise.copy()
     for k, curve in enumerate(found.model.curves):
         rows = (branch == k) & ~disowned & (covered(y) if units.in_logs else True)
         if rows.sum() < len(data.x) + SPARE_ROWS:
             continue
         line = partial(Line, **vars(Curve.straight(data.x)), units=units)
-        if np.ptp(y[rows]) == 0:  # a flat tariff, which the mixture saw with its rounding undone
-            curves[k] = line(weights=np.r_[y[rows][0], np.zeros(len(units.columns))])
+        # The mixture saw a flat tariff with its rounding undone, so it may have taken rows of another law.
+        if np.mean(y[rows] == np.median(y[rows])) >= (FLAT if len(curves) > 1 else 1):
+            curves[k] = line(weights=np.r_[np.median(y[rows]), np.zeros(len(units.columns))])
+            scales[k] = LEAST_NOISE
         if is_straight(curves[k], units):
             continue
         if units.in_logs and y[rows].any():
@@ -55,7 +60,7 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
         # A curve gains about 1 for each parameter by chance, and a line needs some room besides.
         if straight < bent + 2 * curve.freedom + np.log(len(own)):
             curves[k] = fitted
-    return found._replace(model=replace(found.model, curves=tuple(curves)))
+    return found._replace(model=replace(found.model, curves=tuple(curves), noise=scales))
 
 
 def _lift(y: Floats, values: Floats) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import binary_opening
 from scipy.spatial import KDTree
 from scipy.special import expit
 
@@ -12,6 +13,7 @@ from lossbook.branches.fitted import Branches
 from lossbook.branches.logs import covered
 from lossbook.branches.mixture import TAILS
 from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
+from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
 from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
@@ -25,6 +27,7 @@ FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curv
 LONELY = 0.25  # of the target's range: a curve can bend to a few rows beyond such a gap, and hide them
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
+STEP, RUN = 0.5, 4  # a step changes a law's value by less than this share, in at least so many rows
 NEAR_MISS = 0.2  # of the distance to the next law: a wrong target so near to a law belongs to it
 MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
@@ -59,6 +62,10 @@ def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
     # Long tails excuse any error short of a decade.
     deviation = DEVIATION if found.model.tail > min(TAILS) else DECADE / NEAREST_HEAP / noise
     odds[rows] = log_odds(distance, np.ones(rows.sum()), wary_trust(distance, 1 / SD_PER_MEDIAN), deviation)
+    # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
+    moderate = (odds > CORRUPT) & np.any(np.abs(y - values) < STEP * np.abs(values), axis=0)
+    for order in np.argsort(X, axis=0, kind="stable").T:
+        odds[order[binary_opening(moderate[order], np.ones(RUN))]] = -CORRUPT
     return odds
 
 
@@ -88,9 +95,9 @@ def verdicts(
     faults = {"": sound, "code": is_code, "feature": column != "", "slip": np.isfinite(factor)}
     fault = np.select(list(faults.values()), list(faults), "outlier")
     # A wrong target says nothing about the row's law, unless it is a slip or a near miss.
-    misses = np.sort(np.abs(y - values), axis=0)
-    is_near = np.abs(y - values[nearest, np.arange(len(y))]) < NEAR_MISS * misses[:2].max(axis=0)
-    choices = [nearest, slipped_from, nearest]
+    misses = np.where(found.shares(X) > LEAST_SHARE, np.abs(y - values), np.inf)
+    is_near = misses.min(axis=0) < NEAR_MISS * np.sort(misses, axis=0)[:2].max(axis=0)
+    choices = [nearest, slipped_from, misses.argmin(axis=0)]
     law = np.select([sound, fault == "slip", is_near], choices, found.shares(X).argmax(axis=0))
     own = law, np.arange(len(y))
     chance = expit(-suspicion) * found.model.chances(found.sample(X, y))[own]

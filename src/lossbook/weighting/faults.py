@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
-from lossbook.weighting.lines import LONELY_ROWS, contrary_features
+from lossbook.weighting.lines import LONELY_ROWS, contrary_features, line_at
 from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
@@ -149,6 +149,9 @@ def _stray_features(X: Floats, y: Floats) -> np.ndarray:
     pulls = (X - edge) * line.coef_
     pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
     followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
+    if X.min() > 0 and y.min() > 0:  # a line misjudges a product, such as many items at a low price
+        at_edge, beyond = line_at(np.log(edge), np.log(X), np.log(y), usual)
+        followed |= np.abs(np.log(y) - beyond) < FOLLOWED * np.abs(beyond - at_edge)
     return np.where((np.abs(pull) > notable) & ~followed, np.abs(pulls).argmax(axis=1), column)
 
 

@@ -11,11 +11,13 @@ from lossbook.weighting.rounds import CERTAIN, CORRUPT, LONGEST_TAIL, TIGHT, war
 ROUNDS, ROWS = 8, 4000  # a line is fitted in so many rounds, to a sample of so many rows
 ROWS_PER_TERM = 10  # with fewer, a line would vouch for the rows that it was fitted to
 PRECISION = 1e-7  # of the targets' spread: a smaller error is the computer's own
+DIGITS = 7  # a target with more decimals has not been rounded
 MOST_OFF = 0.05  # if more rows miss an exact line, they show its rounding or another law
 NEIGHBOURS, MOST_NEAR = 5, 2  # if more of a row and its neighbours miss the line, that is the law there
 LONELY_ROWS = 5  # more rows than this beyond a gap are the law there
 GAP = 0.1  # of the other rows' range, in logs
 CONTRARY = 3  # times the error that nine in ten rows stay within: five standard deviations
+AGREEING = 3  # fewer targets may be equal by chance
 LEAST_CONTRARY = np.log(2)  # a smaller step may be a minimum fee or a discount
 
 
@@ -32,6 +34,11 @@ def wary_line(X: Floats, y: Floats, rows: np.ndarray) -> Floats:
     return terms @ line
 
 
+def line_at(edge: Floats, X: Floats, y: Floats, usual: np.ndarray) -> list[Floats]:
+    """The `usual` rows' line, at each row's features when pulled in to their `edge`, and as they are."""
+    return np.split(wary_line(np.vstack([edge, X]), np.r_[y, y], np.r_[usual, np.zeros_like(usual)]), 2)
+
+
 def by_exact_line(X: Floats, y: Floats, suspicion: Floats) -> Floats:
     """If the sound rows follow a line exactly, acquit the rows on it, and convict lone misses."""
     sound = suspicion <= CORRUPT
@@ -42,7 +49,9 @@ def by_exact_line(X: Floats, y: Floats, suspicion: Floats) -> Floats:
     reach = LONGEST_TAIL * (np.quantile(error[sound], 1 - MOST_OFF) + PRECISION * spread(y))
     if reach >= SMALLEST_SCALE * min(spread(fitted), np.ptp(fitted)):
         return suspicion
-    off, places = error > reach, np.column_stack([fitted, X])
+    # The rows on the line may have needed no rounding, as with an exchange rate of 1.
+    last_digit = next((10.0**-digits for digits in range(DIGITS) if np.all(y == y.round(digits))), 0)
+    off, places = error > max(reach, 2 * last_digit), np.column_stack([fitted, X])
     low, high = np.sort(places[~off], axis=0)[[1, -2]]  # beyond these, the law itself may turn
     rows = np.flatnonzero(off & sound & np.all((low <= places) & (places <= high), axis=1))
     ranks = rankdata(places, axis=0)
@@ -61,7 +70,7 @@ def contrary_features(X: Floats, y: Floats) -> np.ndarray:
     usual = ~lonely.any(axis=1)
     if usual.all() or usual.sum() < ROWS_PER_TERM * (X.shape[1] + 1):
         return lonely & False
-    at_edge, beyond = np.split(wary_line(np.vstack([edge, X]), np.r_[y, y], np.r_[usual, usual & False]), 2)
+    at_edge, beyond = line_at(edge, X, y, usual)
     miss, pull = np.abs(y - at_edge), beyond - at_edge
     noise = np.full(len(y), np.quantile(miss[usual], 0.9))
     # Where the law bends away from the line, the rows before the gap show it.
@@ -69,7 +78,10 @@ def contrary_features(X: Floats, y: Floats) -> np.ndarray:
     noise[~usual] = np.maximum(noise[~usual], miss[usual][near].max(axis=1))
     is_contrary = (at_edge - y) * np.sign(pull) > np.maximum(CONTRARY * noise, LEAST_CONTRARY)
     is_tight = np.median(miss) < TIGHT * spread(y)
-    return lonely & (is_contrary & (np.abs(pull) > noise) & is_tight)[:, None]
+    wrong = is_contrary & (np.abs(pull) > noise) & is_tight
+    # Wrong features strike any target. Rows that agree on theirs, such as a base charge, show the law.
+    agree = wrong.sum() >= AGREEING and np.ptp(y[wrong]) < CONTRARY * noise.min()
+    return lonely & (wrong & (not agree))[:, None]
 
 
 def _last_before_gap(values: Floats) -> float:
