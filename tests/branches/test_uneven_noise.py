@@ -51,7 +51,7 @@ def test_a_power_law_is_not_called_straight():
     assert [float(number) for number in re.findall(r"\d\.\d+", law.formula)] == pytest.approx(
         [1, 0.75], abs=0.02
     )
-    assert law["slope x0"] == pytest.approx(np.mean(0.75 * x**-0.25), rel=0.03)
+    assert law["slope x0"] == pytest.approx(np.polyfit(x, x**0.75, 1)[0], rel=0.03)
 
 
 @pytest.mark.parametrize("factor", [0.1, 2.5, 10, -1])
