@@ -357,3 +357,14 @@ def test_a_measure_is_a_number_if_all_cells_have_one_unit(other, kind, frame, re
 def test_a_ditto_mark_is_the_category_above(ditto, frame, read):
     frame["town"] = ["Hill", *[ditto] * 24, "Vale", *[ditto] * 24]
     assert read(csv(frame)).values.town.tolist() == ["Hill"] * 25 + ["Vale"] * 25
+
+
+def test_a_few_doses_and_a_placebo_are_categories(frame, read):
+    frame["dose"] = ["placebo", *(f"{dose} mg" for dose in range(1, 10))] * 5
+    table = read(csv(frame), "price", "dose")
+    assert table.kinds["dose"] == "categories" and not table.set_aside.any()
+
+
+def test_a_first_row_without_a_target_is_no_header(frame, read):
+    table = read(csv(frame).replace("town,area,price", ",area,price\nLeeds,NA,"))
+    assert list(table.cells) == ["unnamed", "area", "price"] and len(table.cells) == 51

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lossbook.analysis import TableError, listed, quoted
-from lossbook.analysis.numbers import in_one_unit, matches, read_numbers
+from lossbook.analysis.numbers import MEASURE, in_one_unit, matches, read_numbers
 from lossbook.analysis.sheet import find_column, key, read_sheet
 from lossbook.analysis.totals import find_totals
 
@@ -32,6 +32,7 @@ _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_]))|[a-z]Date$|[Dd]atum$
 _DURATION = r"([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
 _DURATION_NAME = re.compile("(?i)duration|dauer|durée|elapsed|worked|hours")
 _LATEST = 30  # timetables count a night's hours on past 24
+_MOST_SIZES = 12
 _DITTO = r"do\.|ditt?o|idem|[\"”〃„]|''"
 _NEARLY_ALL = 0.95  # leaves room for a code such as 0 or 99999999
 _SERIAL_SKIP = 20  # invoice numbers skip a few; a population or a mileage in the millions takes longer steps
@@ -77,6 +78,7 @@ def read_table(
     words = {name: text[~matches(text, GAP)] for name, text in texts.items()}
     ours = _earlier_results(cells) - {target, *named}
     codes = {name for name, text in words.items() if matches(text.head(1000), _NO_NUMBER).mean() >= 0.8}
+    codes |= {name for name, text in words.items() if name != target and _are_sizes(text)}
     plain = {name: text for name, text in words.items() if name not in ours | codes}
     numbers, with_comma = read_numbers(plain, decimal, point_is_usual)
     kinds, values = dict.fromkeys(cells, "results of lossbook"), dict.fromkeys(cells, np.nan)
@@ -100,6 +102,11 @@ def read_table(
     if frame.loc[set_aside == "", target].nunique() < 3:
         raise TableError(f"The target {quoted(target)} has fewer than three values: that is no regression.")
     return Table(Path(path).name, cells, frame, kinds, target, chosen, set_aside)
+
+
+def _are_sizes(words: pd.Series) -> bool:
+    """A few measures are categories, such as packs of 500 g and 1 kg, or doses beside a placebo."""
+    return words.head(1000).str.contains(rf"\d ?{MEASURE}").any() and words.nunique() <= _MOST_SIZES
 
 
 def _earlier_results(cells: pd.DataFrame) -> set[str]:
@@ -127,8 +134,8 @@ def _kind(
         return "identifiers", numbers if levels == len(words) else words.astype("category")
     if matches(words.head(1000), _DATE).mean() >= 0.8:
         return "dates", words.astype("category")
-    # "None" or "NA" may well be a category, so here only a blank is a gap.
     text = text.mask(matches(text, _DITTO)).ffill().fillna("")
+    # "None" or "NA" may well be a category, so here only a blank is a gap.
     spellings = text[text != ""].value_counts().index
     commonest = {key(spelling): spelling for spelling in spellings[::-1]}
     if len(commonest) > len(words) / 2:

@@ -12,7 +12,7 @@ _PLAIN = {0xFF01 + i: 0x21 + i for i in range(94)} | str.maketrans("−–’\xa
 # Currencies are listed, since any three capitals would make a number of "INV 1042".
 _CODES = "AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF INR JPY KRW MXN NOK NZD PLN SEK SGD TRY USD ZAR"
 _UNIT = r"[$€£¥₹₩₽₺₪%円元원]|R\$|US\$|S?Fr\.?|kr\.?|zł|Kč|" + _CODES.replace(" ", "|")
-_MEASURE = r"(?:[mk]?g|lbs?|[mck]m|ml|kWh|min|°[CF])$"  # a lone m could be millions
+MEASURE = r"(?:[mk]?g|lbs?|[mck]m|ml|kWh|min|°[CF])$"  # a lone m could be millions
 _SAME_SIZE = 5  # typical values within this factor of each other are in the same unit
 
 
@@ -58,10 +58,10 @@ def read_numbers(
 
 def in_one_unit(text: pd.Series, numbers: pd.Series) -> pd.Series | None:
     """Return the numbers with 12% beside 0.12 as a fraction, or None if they have no unit in common."""
-    unit = f"{_UNIT}|{_MEASURE}"
+    unit = f"{_UNIT}|{MEASURE}"
     has_unit = numbers.notna() & text.str.contains(unit)
     units = text[has_unit].str.extract(f"({unit})")[0].unique()
-    if len(units) != 1 or not re.fullmatch(f"%|{_MEASURE}", units[0]):
+    if len(units) != 1 or not re.fullmatch(f"%|{MEASURE}", units[0]):
         return numbers if len(units) < 2 else None
     size = numbers.abs().replace(0, np.nan)
     ratio = size[has_unit].median() / size[~has_unit].median()
@@ -75,7 +75,7 @@ def _bare(text: pd.Series) -> pd.Series:
     if not matches(text, "[ -~]*").all():
         text = text.str.translate(_PLAIN)
     text = text.str.replace(rf"^([-+(]?)\s*(?:{_UNIT})\s*", r"\1", regex=True)
-    text = text.str.replace(rf"\s*(?:{_UNIT}|{_MEASURE})(\)?)$", r"\1", regex=True)
+    text = text.str.replace(rf"\s*(?:{_UNIT}|{MEASURE})(\)?)$", r"\1", regex=True)
     text = text.str.replace(r"(\d[.,])[-—]+$", r"\1", regex=True)  # 12.– is twelve francs, and no minus
     return text.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
 

@@ -33,6 +33,10 @@ def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tup
     Also return whether the format itself writes decimals with a point, as all do but ; and tab files.
     """
     _limit(path.stat().st_size, MOST_BYTES, "bytes")
+    if not webencodings.lookup(encoding):
+        raise TableError(
+            f"Unknown encoding {quoted(encoding)}: use a name such as windows-1252 or shift_jis."
+        )
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             return _parquet(path), True
@@ -49,10 +53,6 @@ def read_sheet(path: Path, target: str, sheet: str | None, encoding: str) -> tup
         raise TableError(
             f"{path.name} cannot be read: {error}. Some programs export a web page or text with a "
             "workbook's ending: open it in a spreadsheet, and save it again."
-        ) from error
-    except LookupError as error:
-        raise TableError(
-            f"{quoted(encoding)} is no encoding. Use a web browser's name, such as windows-1252 or shift_jis."
         ) from error
     except (pd.errors.ParserError, csv.Error, pa.ArrowException) as error:
         raise TableError(f"{path.name} cannot be read: {str(error).strip()}") from error
@@ -175,15 +175,17 @@ def _below_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:
     filled = grid.apply(lambda column: column.str.strip() != "").astype(bool)
     grid = _under_one_header(grid.loc[filled.any(axis=1), filled.any(axis=0)], target)
     header, below = grid.iloc[0].str.strip(), grid.iloc[:2].iloc[-1].str.strip()
-    # A merged title over several columns leaves blanks in the header, and their names stand in the next row.
-    is_words = below[below != ""].map(lambda cell: cell[0].isalpha()).all()
-    if (
-        is_words
-        and (below[header == ""] != "").any()
-        and (below[header.map(_stem) == _stem(target)] == "").all()
-    ):
+    if _are_subtitles(header, below, target):
         return grid.iloc[2:].set_axis(_distinct(below.where(below != "", header)), axis=1)
     return grid.iloc[1:].set_axis(_distinct(header), axis=1)
+
+
+def _are_subtitles(header: pd.Series, below: pd.Series, target: str) -> bool:
+    """A merged title leaves blanks in the header. Under it stand words, but none under the target."""
+    named = below != ""
+    is_merged = (header == "") & named & named.shift(fill_value=False)
+    are_words = all(cell[0].isalpha() for cell in below[named])
+    return is_merged.any() and are_words and not named[header.map(_stem) == _stem(target)].any()
 
 
 def _under_one_header(grid: pd.DataFrame, target: str) -> pd.DataFrame:

@@ -46,9 +46,8 @@ def _without_statistics(rows: pd.DataFrame) -> pd.DataFrame:
         statistics = np.array([*telling, *np.nanquantile(above, [0, 0.5, 1], axis=0)])
         equal = ~np.any(np.abs(footer - statistics[:, None]) > 0.501 * unit, axis=-1)
         # Ordinary rows may repeat an extreme or the middle, so those prove nothing. Nor do further columns.
-        chances = np.sort(np.where(np.isnan(footer), 1, unit / np.maximum(deviation, unit)))[:, :2].prod(
-            axis=1
-        )
+        by_cell = np.where(np.isnan(footer), 1, unit / np.maximum(deviation, unit))
+        chances = np.sort(by_cell)[:, :2].prod(axis=1)
         proof = chances[equal[: len(telling)].any(axis=0)].prod()
         if equal.any(axis=0).all() and len(np.unique(footer, axis=0)) == len(footer) and proof < 10**-_PROOF:
             return rows[:at]
