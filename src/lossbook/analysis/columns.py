@@ -92,11 +92,11 @@ def read_table(
     frame = pd.DataFrame(values, cells.index)
     _check_roles(target, named, kinds, words)
     chosen = named or _default_features(frame, kinds, target)
-    _one_table(frame[[target, *chosen]].select_dtypes(float), words)
+    amounts = frame[[target, *chosen]].select_dtypes(float)
+    _one_table(amounts, words)
     set_aside = pd.Series("", cells.index)
     for name in (*reversed(chosen), target):
         set_aside[frame[name].isna()] = f"no usable value in {quoted(name)}"
-    amounts = frame[[target, *chosen]].select_dtypes(float)
     set_aside[find_totals(pd.DataFrame(texts), amounts)] = "a row of totals"
     _enough((set_aside == "").sum(), "with a value for the target and every feature")
     if frame.loc[set_aside == "", target].nunique() < 3:

@@ -15,10 +15,8 @@ UNEVEN = 0.001  # the p-value, over all features, below which noise is said to c
 LARGEST_FACTOR = 50  # in logs: a power law that needs more, as one of years does, explains nothing
 DIGITS = 4  # significant ones, at least
 EXACT = 1e-7  # of a line's largest term: a smaller one is the computer's own rounding
-MOST_TERMS, MOST_NAMED = (
-    25,
-    5,
-)  # features in a line's formula, and in other texts; the numbers are given for all
+# The most features in a line's formula, and in other texts. The numbers are given for all.
+MOST_TERMS, MOST_NAMED = 25, 5
 
 
 def describe(
