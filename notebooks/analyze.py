@@ -86,7 +86,7 @@ def examine(table: Table, are_named: bool = False) -> Findings:
     with threadpool_limits(1):  # the fits are small, and threads would change their rounding
         model = BranchRegressor().fit(X := _matrix(used), y)
         rows = model.verdicts_.set_axis(values.index)
-        largest = sample(rows[_laws_of(model, X, rows) == 0])
+        largest = sample(rows[rows.expected_from == 0])
         validation = _validate(X.loc[largest.index], y[largest.index], largest)
         stability = model.stability(RESAMPLES).get(model.n_branches_, 0.0)
         split = _split(sample(used[features], _SPLIT_ROWS), y) if model.n_branches_ == 1 else None
@@ -98,12 +98,6 @@ def examine(table: Table, are_named: bool = False) -> Findings:
 def sample(rows: pd.DataFrame, most: int = SAMPLE_ROWS) -> pd.DataFrame:
     """Return at most so many rows, always the same ones."""
     return rows.sample(min(len(rows), most), random_state=0).sort_index()
-
-
-def _laws_of(model: BranchRegressor, X: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
-    """A corrupt row's law is the one that gave its expected target, or else the commonest at its features."""
-    expected = rows.expected.fillna(pd.Series(model.predict(X), rows.index)).to_numpy()[:, None]
-    return rows.branch.where(rows.branch >= 0, np.abs(model.predict_branches(X) - expected).argmin(axis=1))
 
 
 def _matrix(columns: pd.DataFrame) -> pd.DataFrame:

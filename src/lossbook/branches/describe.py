@@ -70,13 +70,11 @@ def _line(
 ) -> str:
     """The formula, with as many digits as it takes to give the law's values, also far from the origin."""
     sizes = np.r_[1, np.abs(X).max(axis=0)]
-    least = EXACT * np.max(np.abs(weights) * sizes) + 1e-300
     effects, links = np.abs(weights) * sizes, np.where(is_switch, "if", "×")
+    least = EXACT * effects.max() + 1e-300
     digits = np.log10(effects / max(noise, least) + 1).astype(int) + 3
-    values, margins = (
-        np.where(effects > least, weights, 0),
-        np.where(margins * sizes > least, margins, np.nan),
-    )
+    values = np.where(effects > least, weights, 0)
+    margins = np.where(margins * sizes > least, margins, np.nan)
     numbers = list(map(_number, values, margins, digits.clip(DIGITS), strict=True))
     order = np.argsort(-np.abs(weights[1:]) * X.std(axis=0), kind="stable")
     terms = [f"{numbers[1 + j]} {links[j]} {names[j]}" for j in order if values[1 + j]]

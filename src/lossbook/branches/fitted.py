@@ -74,6 +74,11 @@ class Branches(NamedTuple):
         densities[:-1][disowned & (model.shares(data.terms) < LEAST_SHARE)] = -np.inf
         return densities[:-1].argmax(axis=0), disowned
 
+    def members(self, X: Floats, y: Floats) -> np.ndarray:
+        """Which rows each branch claims, outliers aside: shape (branches, rows)."""
+        branch, disowned = self.labels(X, y)
+        return (branch == np.arange(len(self.model))[:, None]) & ~disowned
+
     def distances(self, X: Floats, y: Floats) -> Floats:
         """How far each row lies above the nearest curve, in that curve's noise scales."""
         data = self.sample(X, y)

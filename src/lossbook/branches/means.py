@@ -39,10 +39,9 @@ class Line(Curve):
 def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
     """Replace each curve by a line that fits its rows as well; else, in logs, lift it to their mean."""
     units, data, curves = found.units, found.sample(X, y), list(found.model.curves)
-    (branch, disowned), values, noises = found.labels(X, y), found.values(X), found.noises(X)
-    scales = found.model.noise.copy()
-    for k, curve in enumerate(found.model.curves):
-        rows = (branch == k) & ~disowned & (covered(y) if units.in_logs else True)
+    members = found.members(X, y) & (covered(y) if units.in_logs else True)
+    values, noises, scales = found.values(X), found.noises(X), found.model.noise.copy()
+    for k, (curve, rows) in enumerate(zip(found.model.curves, members, strict=True)):
         if rows.sum() < len(data.x) + SPARE_ROWS:
             continue
         line = partial(Line, **vars(Curve.straight(data.x)), units=units)

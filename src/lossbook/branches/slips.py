@@ -27,7 +27,7 @@ BANDS, BAND_ROWS = 8, 25  # noise is measured in up to so many bands of a law's 
 
 def slips(found: Branches, X: Floats, y: Floats, sound: np.ndarray) -> tuple[Floats, np.ndarray]:
     """The power of ten by which each y is off a branch, NaN if none; and that branch."""
-    values, noise, _ = _local(found, X, y, sound)
+    values, noise = _local(found, X, y, found.members(X, y) & sound)
     factor, noise = _nearest_power(y, values), np.maximum(noise, found.noises(X))
     fits = _fit_once_mended(y, factor, values, noise)
     branch = np.where(fits, np.abs(y / factor - values) / noise, np.inf).argmin(axis=0)
@@ -53,7 +53,8 @@ def slips_in_logs(X: Floats, y: Floats, rng: np.random.Generator) -> np.ndarray:
 
 def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
     """Which of the `kept` rows make up a branch that is only a larger one with the decimal point moved?"""
-    (values, noise, members), slipped = _local(found, X, y, kept), np.zeros(len(y), bool)
+    members, slipped = found.members(X, y) & kept, np.zeros(len(y), bool)
+    values, noise = _local(found, X, y, members)
     present = found.shares(X) > LEAST_SHARE
     for k in range(1, len(values)):
         # Where a law comes close to 0, so do its slips, and their branch takes in sound rows.
@@ -71,7 +72,7 @@ def in_slipped_branch(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -
 
 def stuck(found: Branches, X: Floats, y: Floats, kept: np.ndarray) -> np.ndarray:
     """Which of the `kept` rows make up a branch that is only a few copies of one wrong value?"""
-    members, rare = _local(found, X, y, kept)[2], min(TARIFF_ROWS, TARIFF_SHARE * len(y))
+    members, rare = found.members(X, y) & kept, min(TARIFF_ROWS, TARIFF_SHARE * len(y))
     values = [y[rows][0] for rows in members if 0 < rows.sum() < rare and np.ptp(y[rows]) == 0]
     return np.isin(y, values) & (found.labels(X, y)[0] > 0) & kept
 
@@ -80,10 +81,9 @@ def _lie_elsewhere(X: Floats, rows: np.ndarray) -> bool:
     return bool(mannwhitneyu(X[rows], X[~rows]).pvalue.min() * X.shape[1] < OTHER_ROWS)
 
 
-def _local(found: Branches, X: Floats, y: Floats, among: np.ndarray) -> tuple[Floats, Floats, np.ndarray]:
-    """Each branch's value and noise at every row, and its members. The noise may grow with the value."""
-    (branch, disowned), values = found.labels(X, y), found.values(X)
-    members = (branch == np.arange(len(values))[:, None]) & ~disowned & among
+def _local(found: Branches, X: Floats, y: Floats, members: np.ndarray) -> tuple[Floats, Floats]:
+    """Each branch's value at every row, and the noise of its `members`, which may grow with the value."""
+    values = found.values(X)
     noise = np.full(values.shape, 1e-300)  # the mixture's own has a floor, too high if the slips are far away
     for k, rows in enumerate(map(np.flatnonzero, members)):
         if len(rows):
@@ -92,7 +92,7 @@ def _local(found: Branches, X: Floats, y: Floats, among: np.ndarray) -> tuple[Fl
             levels = [np.median(values[k, band]) for band in bands]
             sizes = [np.median(np.abs(y[band] - values[k, band])) for band in bands]
             noise[k] += SD_PER_MEDIAN * np.interp(values[k], levels, sizes)
-    return values, noise, members
+    return values, noise
 
 
 def _is_slipped(y: Floats, values: Floats, noise: Floats, own_noise: float, least: float) -> bool:

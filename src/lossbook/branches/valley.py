@@ -7,13 +7,13 @@ better. So the two peaks must beat the single peak that is most like them.
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from lossbook.branches.hidden_feature import HiddenFeatureResult
 from lossbook.branches.mixture import Mixture
 from lossbook.branches.sample import Sample
 from lossbook.inputs import Floats
 from lossbook.weighting.noise import log_student
+from lossbook.weighting.ties import neighbours
 
 GRID = np.linspace(-0.5, 1.5, 41)[:, None]  # positions: 0 on one curve, 1 on the other
 NARROWEST = 0.1  # of the gap: a narrower peak would let three stray rows in a line pass for a law
@@ -128,9 +128,8 @@ def _mingled(points: Floats, in_first: np.ndarray, chance: Floats) -> bool:
     """
     if len(points) < 3:
         return False
-    points = points + np.linspace(0, 1e-6, len(points))[:, None]  # or equal points share their neighbours
-    _, neighbours = KDTree(points).query(points[:1000], k=max(3, min(len(points) // 8, 20)))
-    differ = np.mean(in_first[neighbours] != in_first[:1000, None], axis=0) * len(points)
+    around = in_first[neighbours(points, max(3, min(len(points) // 8, 20)), slice(1000))]
+    differ = np.mean(around != around[:, :1], axis=0) * len(points)
     near = differ[:3].sum() / 2  # one of the three is the row itself
     across_a_jump = min(0.3 + 0.1 * points.shape[1], 0.75)  # with more features, more neighbours straddle one
     by_strays = 4 + len(points) / 200  # a few stray rows differ from their neighbours too

@@ -15,13 +15,12 @@ from lossbook.branches.mixture import TAILS
 from lossbook.branches.slips import SD_PER_MEDIAN, SLIP_REACH, slips
 from lossbook.branches.valley import LEAST_SHARE
 from lossbook.inputs import Floats
-from lossbook.weighting.faults import FOLLOWED
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
-from lossbook.weighting.lines import LONELY_ROWS
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
 from lossbook.weighting.ratios import DECADE, by_ratio
 from lossbook.weighting.robust import as_weights, by_formula, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
+from lossbook.weighting.strays import FOLLOWED, LONELY_ROWS
 
 FEW_ROWS = 20  # with fewer, a row's neighbours tell less than the branch's curve
 LONELY = 0.25  # of the target's range: a curve can bend to a few rows beyond such a gap, and hide them
@@ -108,6 +107,7 @@ def verdicts(
             "factor": np.where(fault == "slip", factor, np.nan),
             "column": np.where(sound, "", column),
             "expected": np.where(column == "", values[own], np.nan),
+            "expected_from": law,
             "probability": np.where(sound, chance, expit(suspicion)),
             "weight": as_weights(suspicion),
             "suspicion": suspicion,

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
-from lossbook.weighting.lines import LONELY_ROWS, contrary_features, line_at
-from lossbook.weighting.ratios import have_logs
+from lossbook.weighting.strays import LEAST_USUAL, STRAY_STEPS, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
@@ -20,12 +19,8 @@ CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a c
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
-STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
-NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
-FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
-LEAST_USUAL = 15  # fewer rows do not show a feature's range
 
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
@@ -46,11 +41,8 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
-    column[rest] = _stray_features(X[rest], y[rest])
-    if len(rest := np.flatnonzero((column == SOUND) & have_logs(y))) > LEAST_USUAL:
-        logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
-        rows, positions = np.nonzero(contrary_features(logs, np.log(np.abs(y[rest]))))
-        column[rest[rows]] = positions
+    rows, positions = np.nonzero(stray_cells(X[rest], y[rest]))
+    column[rest[rows]] = positions
     return column, is_code
 
 
@@ -136,40 +128,3 @@ def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> boo
     effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > TELLING * noise and scatters and abs(error.mean()) < effect)
-
-
-def _stray_features(X: Floats, y: Floats) -> np.ndarray:
-    """Find rows with a feature so far out that it would tilt a line, and a target that does not follow it."""
-    stray = _far_above(X) | _far_above(-X)
-    column, usual = np.full(len(y), SOUND), ~stray.any(axis=1)
-    if usual.all() or usual.sum() < LEAST_USUAL:
-        return column
-    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), y.clip(*np.quantile(y, [0.05, 0.95]))
-    line = LinearRegression().fit(X[usual], tame[usual])
-    pulls = (X - edge) * line.coef_
-    pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
-    followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
-    if X.min() > 0 and y.min() > 0:  # a line misjudges a product, such as many items at a low price
-        at_edge, beyond = line_at(np.log(edge), np.log(X), np.log(y), usual)
-        followed |= np.abs(np.log(y) - beyond) < FOLLOWED * np.abs(beyond - at_edge)
-    return np.where((np.abs(pull) > notable) & ~followed, np.abs(pulls).argmax(axis=1), column)
-
-
-def _logs_if_an_amount(values: Floats) -> Floats:
-    """An amount is positive in all but a few rows. Those go a decade below the others."""
-    positive = values[values > 0]
-    return np.log(values.clip(positive.min() / 10)) if len(values) - len(positive) <= LONELY_ROWS else values
-
-
-def _far_above(X: Floats) -> np.ndarray:
-    """Which values lie STRAY_STEPS above their column's median? Steps grow as a log-normal column's would.
-
-    For a few values, one step less will do beyond a gap that is as wide as the range of all other values.
-    """
-    low, middle, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
-    growth = ((high - middle) / np.where(low < middle, middle - low, np.inf)).clip(1, 1e6)
-    near, far = middle + (high - middle) * np.cumsum(growth ** np.c_[:STRAY_STEPS], axis=0)[-2:]
-    top = np.where(near < X, middle, X).max(axis=0)
-    gap = np.where(near < X, X, np.inf).min(axis=0) - top
-    is_alone = (near < X) & (gap > top - X.min(axis=0)) & (np.sum(near < X, axis=0) <= FEW)
-    return ((far < X) | is_alone) & (low < middle) & (middle < high)

@@ -76,12 +76,16 @@ def is_flat(y: Floats) -> bool:
     return bool(len(np.unique(rest)) > len(rest) / 2 or spread(y) > abs(level) > 0)
 
 
+def neighbours(points: Floats, count: int, rows: slice | np.ndarray = np.s_[:]) -> np.ndarray:
+    """The positions of the `count` points nearest to each of these `rows`, which is its own first."""
+    points = points + np.linspace(0, 1e-6, len(points))[:, None]  # or equal points share their neighbours
+    return KDTree(points).query(points[rows], k=min(count, len(points)))[1]
+
+
 def are_lists(points: Floats, y: Floats) -> bool:
     """Are the levels of y the steps of several price lists? Rounded noise would fill the levels between."""
     _, level, counts = np.unique(y[:NEIGHBOUR_ROWS], return_inverse=True, return_counts=True)
-    # Without a nudge, equal points would all have the same neighbours.
-    points = points[:NEIGHBOUR_ROWS] + np.linspace(0, 1e-6, len(level))[:, None]
-    near = level[KDTree(points).query(points, k=min(1 + NEIGHBOURS, len(level)))[1]]
+    near = level[neighbours(points[:NEIGHBOUR_ROWS], 1 + NEIGHBOURS)]
     steps = np.abs(near[:, 1:] - near[:, :1])
     same, by_chance = np.mean(steps == 0), np.sum((counts / len(level)) ** 2)
     return bool(

@@ -1,0 +1,105 @@
+"""Wrong features: values that lie far from the others, in rows whose target does not follow them there."""
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.linear_model import LinearRegression
+
+from lossbook.inputs import Floats
+from lossbook.weighting.guesses import spread
+from lossbook.weighting.lines import NEIGHBOURS, ROWS_PER_TERM, wary_line
+from lossbook.weighting.ratios import have_logs
+from lossbook.weighting.rounds import TIGHT
+
+LEAST_USUAL = 15  # fewer rows do not show a feature's range
+LONELY_ROWS = 5  # more rows than this beyond a gap are the law there
+STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
+NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
+FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
+GAP = 0.1  # of the other rows' range, in logs
+CONTRARY = 3  # times the error that nine in ten rows stay within: five standard deviations
+AGREEING = 3  # fewer targets may be equal by chance
+LEAST_CONTRARY = np.log(2)  # a smaller step may be a minimum fee or a discount
+
+
+def stray_cells(X: Floats, y: Floats) -> np.ndarray:
+    """Which features are wrong? The large ones show as they are, and those near 0 only in logs."""
+    stray = _unfollowed(X, y)
+    if (rest := ~stray.any(axis=1) & have_logs(y)).sum() > LEAST_USUAL:
+        logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
+        stray[rest] = _contrary(logs, np.log(np.abs(y[rest])))
+    return stray
+
+
+def _unfollowed(X: Floats, y: Floats) -> np.ndarray:
+    """Which cells are so far out that they would tilt a line, in rows whose target does not follow?"""
+    stray = _far_above(X) | _far_above(-X)
+    usual = ~stray.any(axis=1)
+    if usual.all() or usual.sum() < LEAST_USUAL:
+        return np.zeros_like(stray)
+    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), y.clip(*np.quantile(y, [0.05, 0.95]))
+    line = LinearRegression().fit(X[usual], tame[usual])
+    pulls = (X - edge) * line.coef_
+    pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
+    followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
+    if X.min() > 0 and y.min() > 0:  # a line misjudges a product, such as many items at a low price
+        at_edge, beyond = _line_at(np.log(edge), np.log(X), np.log(y), usual)
+        followed |= np.abs(np.log(y) - beyond) < FOLLOWED * np.abs(beyond - at_edge)
+    is_strongest = np.abs(pulls).argmax(axis=1, keepdims=True) == np.arange(X.shape[1])
+    return is_strongest & ((np.abs(pull) > notable) & ~followed)[:, None]
+
+
+def _logs_if_an_amount(values: Floats) -> Floats:
+    """An amount is positive in all but a few rows. Those go a decade below the others."""
+    positive = values[values > 0]
+    return np.log(values.clip(positive.min() / 10)) if len(values) - len(positive) <= LONELY_ROWS else values
+
+
+def _far_above(X: Floats) -> np.ndarray:
+    """Which values lie STRAY_STEPS above their column's median? Steps grow as a log-normal column's would.
+
+    For a few values, one step less will do beyond a gap that is as wide as the range of all other values.
+    """
+    low, middle, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
+    growth = ((high - middle) / np.where(low < middle, middle - low, np.inf)).clip(1, 1e6)
+    near, far = middle + (high - middle) * np.cumsum(growth ** np.c_[:STRAY_STEPS], axis=0)[-2:]
+    top = np.where(near < X, middle, X).max(axis=0)
+    gap = np.where(near < X, X, np.inf).min(axis=0) - top
+    is_alone = (near < X) & (gap > top - X.min(axis=0)) & (np.sum(near < X, axis=0) <= LONELY_ROWS)
+    return ((far < X) | is_alone) & (low < middle) & (middle < high)
+
+
+def _contrary(X: Floats, y: Floats) -> np.ndarray:
+    """Which cells lie alone beyond a gap, in rows whose target lies the other way? X and y are in logs."""
+    edge = np.column_stack(
+        [column.clip(-_last_before_gap(-column), _last_before_gap(column)) for column in X.T]
+    )
+    lonely = edge != X
+    usual = ~lonely.any(axis=1)
+    if usual.all() or usual.sum() < ROWS_PER_TERM * (X.shape[1] + 1):
+        return np.zeros_like(lonely)
+    at_edge, beyond = _line_at(edge, X, y, usual)
+    miss, pull = np.abs(y - at_edge), beyond - at_edge
+    noise = np.full(len(y), np.quantile(miss[usual], 0.9))
+    # Where the law bends away from the line, most rows before the gap show it. One or two may be wrong too.
+    near = miss[usual][KDTree(X[usual]).query(edge[~usual], k=NEIGHBOURS)[1]]
+    bend = np.minimum(near.max(axis=1), CONTRARY * np.median(near, axis=1))
+    noise[~usual] = np.maximum(noise[~usual], bend)
+    is_contrary = (at_edge - y) * np.sign(pull) > np.maximum(CONTRARY * noise, LEAST_CONTRARY)
+    is_tight = np.median(miss) < TIGHT * spread(y)
+    wrong = is_contrary & (np.abs(pull) > noise) & is_tight
+    # Wrong features strike any target. Rows that agree on theirs, such as a base charge, show the law.
+    agree = wrong.sum() >= AGREEING and np.ptp(y[wrong]) < CONTRARY * noise.min()
+    return lonely & (wrong & (not agree))[:, None]
+
+
+def _last_before_gap(values: Floats) -> float:
+    """The largest value, but for a few beyond a gap."""
+    ordered = np.sort(values)
+    top = ordered[-LONELY_ROWS - 1 :]
+    inner = top[0] - ordered[: LONELY_ROWS + 1].max()
+    return float(top[np.argmax(np.diff(top, append=np.inf) > GAP * inner)] if inner > 0 else top[-1])
+
+
+def _line_at(edge: Floats, X: Floats, y: Floats, usual: np.ndarray) -> list[Floats]:
+    """The `usual` rows' line, at each row's features when pulled in to their `edge`, and as they are."""
+    return np.split(wary_line(np.vstack([edge, X]), np.r_[y, y], np.r_[usual, np.zeros_like(usual)]), 2)
