@@ -38,7 +38,7 @@ page = Page("viloss/regression", parallel=True)
 
 # %% tags=["parameters"]
 seeds = 24  # repetitions on each set; smoke: 2
-losses = ["MSE", "Huber", "LQR"]
+losses = ["MSE", "Huber", "LQR"]  # keep MSE: the claims are about it
 
 boston_divisions = 4  # lambda
 boston_grid = ["CRIM", "ZN", "RAD"]  # the gridded features: crime, zoning and highways

@@ -32,7 +32,7 @@ page = Page("viloss/synthetic", parallel=True)
 
 # %% tags=["parameters"]
 seeds = 400  # repetitions, each with fresh data; smoke: 2
-losses = ["MSE", "Huber", "LQR"]
+losses = ["MSE", "Huber", "LQR"]  # keep MSE: the claims are about it
 degrees = [3, 6, 10]  # of the polynomials
 divisions = [1, 2, 5, 10, 20, 50, 100]  # the lambdas of Tables V and VI
 optimizer = "sgd"
