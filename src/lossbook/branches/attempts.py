@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 from scipy.stats import kendalltau
 
 from lossbook.branches.hidden_feature import HiddenFeatureResult
@@ -66,6 +67,12 @@ def _lacks_logs(plain: Attempt) -> bool:
 
 
 def _evidence(attempt: Attempt, X: Floats, y: Floats) -> float:
-    """In the user's units, in which attempts can be compared."""
-    data = Sample(attempt.units.features(X), attempt.units.target(y))
-    return attempt.model.refined(data, 0).evidence - np.log(attempt.units.step(y)).sum()
+    """In the user's units, in which attempts can be compared.
+
+    A density times the rounding step is a probability. So a spike on one value earns no more than certainty.
+    """
+    model, units = attempt.model, attempt.units
+    data, steps = Sample(units.features(X), units.target(y)), np.log(units.step(y))
+    densities = logsumexp(model.log_densities(data, data.y - model.values(data.x)), axis=0) - steps
+    excess = densities + np.log(np.diff(np.unique(y)).min(initial=np.abs(y).max()))
+    return model.refined(data, 0).evidence - steps.sum() - excess.clip(0).sum()

@@ -49,7 +49,8 @@ def at_means(found: Branches, X: Floats, y: Floats) -> Branches:
         if np.mean(y[rows] == np.median(y[rows])) >= (FLAT if len(curves) > 1 else 1):
             curves[k] = line(weights=np.r_[np.median(y[rows]), np.zeros(len(units.columns))])
             scales[k] = LEAST_NOISE
-        if is_straight(curves[k], units):
+            continue
+        if is_straight(curve, units) and not found.model.exact[k]:  # an exact line would show EM's prior
             continue
         if units.in_logs and y[rows].any():
             curves[k] = curve.raised(_lift(y[rows], values[k, rows]) / units.y_scale)

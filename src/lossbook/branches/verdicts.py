@@ -27,6 +27,7 @@ LONELY = 0.25  # of the target's range: a curve can bend to a few rows beyond su
 CLEAR_OF_ZERO = 2  # noise scales: where a law comes nearer to 0, even noise makes ratios of any size
 DEVIATION = 3  # noise scales: in logs this stands for the target's, so that a heap is sought from 12 on
 STEP, RUN = 0.5, 4  # a step changes a law's value by less than this share, in at least so many rows
+BESIDE = 2  # rows on either side, so that one noisy neighbour does not decide
 NEAR_MISS = 0.2  # of the distance to the next law: a wrong target so near to a law belongs to it
 MOST_STRAYS = 0.2  # if more rows lie off every branch, the branches are not the table's whole story
 PRECEDENT = np.log(2)  # a training row speaks for a new one whose error is up to twice its own
@@ -63,9 +64,23 @@ def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
     odds[rows] = log_odds(distance, np.ones(rows.sum()), wary_trust(distance, 1 / SD_PER_MEDIAN), deviation)
     # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
     moderate = (odds > CORRUPT) & np.any(np.abs(y - values) < STEP * np.abs(values), axis=0)
+    branch = found.labels(X, y)[0]
+    for k, value in enumerate(values):
+        odds[
+            (branch == k) & (odds > CORRUPT) & _is_between(y, value, (branch == k) & (odds <= CORRUPT))
+        ] = -CORRUPT
     for order in np.argsort(X, axis=0, kind="stable").T:
         odds[order[binary_opening(moderate[order], np.ones(RUN))]] = -CORRUPT
     return odds
+
+
+def _is_between(y: Floats, curve: Floats, sound: np.ndarray) -> np.ndarray:
+    """Which targets lie between those of the sound rows next to them on the curve? It rounds off a jump."""
+    if not sound.any():
+        return sound
+    order = np.flatnonzero(sound)[np.argsort(curve[sound])]
+    beside = y[order].take(np.searchsorted(curve[order], curve) + np.c_[-BESIDE:BESIDE], mode="clip")
+    return (beside.min(axis=0) <= y) & (y <= beside.max(axis=0))
 
 
 def _within_branch(X: Floats, y: Floats, error: Floats, rng: np.random.Generator) -> Floats:

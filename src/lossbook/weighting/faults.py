@@ -3,10 +3,9 @@
 import re
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
-from lossbook.weighting.strays import LEAST_USUAL, STRAY_STEPS, stray_cells
+from lossbook.weighting.strays import STRAY_STEPS, hides_values, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
@@ -16,11 +15,12 @@ SHORT_CODE_LOOK = re.compile(CODE_LOOK.pattern + r"|(77|88|9[789]?)(\.9+)?")  # 
 BLANK_LOOK = re.compile(SHORT_CODE_LOOK.pattern + "|0")  # in a feature, the target gives that evidence
 NINES = (9999, 99999, 999999)  # these are codes even amid the other values, if rows are heaped on them
 CODE_DISTANCE = 40  # interquartile ranges: any repeated value so far out is a code, where a tariff is nearer
+FILL_DISTANCE = 1e15  # so far out, even once is a code: no float could add an ordinary value to it
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
+CHANCE = 3  # standard deviations by which the rows of two like levels may differ
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
-ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
 
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +38,7 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
-        if (coded & rest).any() and _hides_values(X[rest], y[rest], position, coded[rest]):
+        if (coded & rest).any() and hides_values(X[rest], y[rest], position, coded[rest], TELLING):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
     rows, positions = np.nonzero(stray_cells(X[rest], y[rest]))
@@ -56,7 +56,8 @@ def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
     if (~look).sum() < 2:  # too few ordinary values to say what is far from them
         return np.zeros(len(values), bool)
     low, middle, high = np.quantile(levels[~look], [0.25, 0.5, 0.75], method="nearest")
-    absurd = (counts > 2) & (np.sum(~look) > FEW) & (np.abs(levels - middle) > CODE_DISTANCE * (high - low))
+    reach = np.where(counts > 2, CODE_DISTANCE, FILL_DISTANCE) * (high - low)
+    absurd = (np.sum(~look) > FEW) & (np.abs(levels - middle) > reach)
     if low > 0:  # doses may grow by factors: then the largest is far out, but not in logs
         absurd &= (levels < 0) | ((np.abs(levels) / middle) ** (1 / STRAY_STEPS) > high / low)
     suspect = absurd | look & ((levels < low) | (levels > high))
@@ -97,7 +98,8 @@ def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:
     negative = usual & (y < 0)
     levels, ordinary = np.unique(y[negative]), len(np.unique(y[usual & ~negative]))
     look = len(levels) <= FEW and all(CODE_LOOK.fullmatch(f"{value:.12g}") for value in levels)
-    thins = 0 < np.sum(y == -1) <= np.sum(y == 0) and (len(levels) > 1 or ordinary < NEIGHBOURS)
+    at_most = np.sum(y == 0) + CHANCE * np.sqrt(2 * np.sum(y == 0))
+    thins = 0 < np.sum(y == -1) <= at_most and (len(levels) > 1 or ordinary < NEIGHBOURS)
     repeat = negative.sum() > max(LEAST_PILE, 2 * len(levels))
     return negative & (look and repeat and not thins and ordinary > FEW)
 
@@ -108,23 +110,3 @@ def _beyond_rating(y: Floats, usual: np.ndarray) -> np.ndarray:
     scale = np.unique(y[usual & ~coded])
     is_rating = len(scale) >= FEW and np.all(np.diff(scale) == 1) and coded.sum() > LEAST_PILE
     return coded & (is_rating and y[coded].min() > scale[-1] + 1)
-
-
-def _hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray) -> bool:
-    """Do the coded rows' targets lie and scatter as if the feature had ordinary but unknown values?
-
-    A true value, or a category such as "never", has a level of its own and only the usual noise around it.
-    """
-    if coded.sum() < FEW or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
-        return False
-    ordinary = X[~coded, position]
-    # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
-    if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
-        return False
-    tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
-    line = LinearRegression().fit(X[~coded], tame[~coded])
-    blind[:, position] = ordinary.mean()
-    error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[~coded])
-    effect = abs(line.coef_[position]) * ordinary.std()
-    scatters = error.var() > noise**2 + (effect / 2) ** 2
-    return bool(effect > TELLING * noise and scatters and abs(error.mean()) < effect)

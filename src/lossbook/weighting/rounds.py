@@ -1,6 +1,7 @@
 """Judge one target on one scale: predict each row from the trusted others, and weigh the errors, in turns."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from lossbook.inputs import Floats
@@ -17,6 +18,9 @@ ABSURD = 100  # times the targets' spread: no neighbours can vouch for a value b
 TIGHT = 0.25  # of the target's spread: with so small a median error, the features explain the target,
 LONGEST_TAIL = 40  # and a tail that was fitted to the law's strays excuses no more usual errors than this
 WARY_ROUNDS, ROUNDS = 4, 4
+AGREEING = 3  # fewer errors may be alike by chance
+SHARED = 0.5  # an error is its category's, if their median error leaves less than this share of it,
+AGREEING_SHARE = 0.75  # and if that holds for this share of the category's rows
 LEAST_PATTERN = 8  # fewer corrupt rows may crowd together by chance
 CROWDED = 0.05  # they do crowd, if their neighbours are corrupt more often than all rows are, by this share,
 LUMPED = 0.4  # or if this share of them, and of the others, lies on favourite values
@@ -48,6 +52,9 @@ def settle(
     if _is_pattern(others, y, odds > CORRUPT):
         near = np.abs(guess.error) < LONGEST_TAIL / 2 * scale
         odds[near] = odds[near].clip(None, -CORRUPT)
+    if np.any(odds > CORRUPT) and (switches := X[:, np.isin(X, [0, 1]).all(axis=0)]).size:
+        shared = _shared_by_category(switches, others.y - others.trend(others.y, trust))
+        odds[shared & (odds > 0)] = -CORRUPT
     return odds, unit * guess.error + y - target, unit * scale
 
 
@@ -80,6 +87,15 @@ def _is_pattern(others: Others, y: Floats, corrupt: np.ndarray) -> bool:
     is_crowded = is_ordinary and around[corrupt].mean() > corrupt.mean() + CROWDED
     is_lumpy = min(on_lump[corrupt].mean(), on_lump[~corrupt].mean()) > LUMPED
     return bool(is_crowded or (is_lumpy and np.ptp(y[corrupt & on_lump]) > 0))  # one value is a stuck sensor
+
+
+def _shared_by_category(switches: Floats, error: Floats) -> np.ndarray:
+    """Which errors are usual among rows with the same 0/1 features? The guesses overlook a rare category."""
+    category = np.unique(np.packbits(switches > 0, axis=1), axis=0, return_inverse=True)[1]
+    median = pd.Series(error).groupby(category).transform("median").to_numpy()
+    is_usual = np.abs(error - median) < SHARED * np.abs(error)
+    agreeing, rows = np.bincount(category, is_usual), np.bincount(category)
+    return is_usual & (agreeing >= np.maximum(AGREEING, AGREEING_SHARE * rows))[category]
 
 
 def _spared(others: Others, trust: Floats) -> Floats:

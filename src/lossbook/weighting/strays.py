@@ -1,5 +1,7 @@
 """Wrong features: values that lie far from the others, in rows whose target does not follow them there."""
 
+from itertools import product
+
 import numpy as np
 from scipy.spatial import KDTree
 from sklearn.linear_model import LinearRegression
@@ -8,26 +10,63 @@ from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 from lossbook.weighting.lines import NEIGHBOURS, ROWS_PER_TERM, wary_line
 from lossbook.weighting.ratios import have_logs
-from lossbook.weighting.rounds import TIGHT
+from lossbook.weighting.rounds import AGREEING, TIGHT
 
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 LONELY_ROWS = 5  # more rows than this beyond a gap are the law there
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
-GAP = 0.1  # of the other rows' range, in logs
+GAP = 0.1  # of the other rows' range
+LEAST_HIDDEN = 4  # fewer rows do not show how their targets scatter
+ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
+PLAIN = 2  # times the noise: the effect of a feature whose values do not even look like codes
 CONTRARY = 3  # times the error that nine in ten rows stay within: five standard deviations
-AGREEING = 3  # fewer targets may be equal by chance
 LEAST_CONTRARY = np.log(2)  # a smaller step may be a minimum fee or a discount
 
 
 def stray_cells(X: Floats, y: Floats) -> np.ndarray:
-    """Which features are wrong? The large ones show as they are, and those near 0 only in logs."""
+    """Which features are wrong? Lone ones show by their size, as it is or in logs; groups by scatter."""
     stray = _unfollowed(X, y)
+    for position, way in product(range(X.shape[1]), (1, -1)):
+        rest = np.flatnonzero(~stray.any(axis=1))
+        apart = _beyond_gap(way * X[rest, position])
+        if apart.any() and hides_values(X[rest], y[rest], position, apart, PLAIN):
+            stray[rest[apart], position] = True
     if (rest := ~stray.any(axis=1) & have_logs(y)).sum() > LEAST_USUAL:
         logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
         stray[rest] = _contrary(logs, np.log(np.abs(y[rest])))
     return stray
+
+
+def hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray, telling: float) -> bool:
+    """Do the coded rows' targets lie and scatter as if the feature had ordinary but unknown values?
+
+    A true value, or a category such as "never", has a level of its own and only the usual noise around it.
+    The feature's effect must be `telling` times the noise.
+    """
+    if coded.sum() < LEAST_HIDDEN or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
+        return False
+    ordinary = X[~coded, position]
+    # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
+    if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
+        return False
+    tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
+    line = LinearRegression().fit(X[~coded], tame[~coded])
+    blind[:, position] = ordinary.mean()
+    error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[~coded])
+    effect = abs(line.coef_[position]) * ordinary.std()
+    scatters = error.var() > noise**2 + (effect / 2) ** 2
+    return bool(effect > telling * noise and scatters and abs(error.mean()) < effect)
+
+
+def _beyond_gap(values: Floats) -> np.ndarray:
+    """Which values lie above the widest gap in the top quarter, if that is no ordinary step?"""
+    levels = np.unique(values)
+    gaps = np.diff(levels, append=levels[-1])
+    last = np.argmax(gaps * (levels >= np.quantile(values, 0.75, method="lower")))
+    is_wide = gaps[last] > max(GAP * (levels[last] - levels[0]), np.median(gaps))
+    return (values > levels[last]) & is_wide
 
 
 def _unfollowed(X: Floats, y: Floats) -> np.ndarray:
