@@ -368,3 +368,16 @@ def test_a_few_doses_and_a_placebo_are_categories(frame, read):
 def test_a_first_row_without_a_target_is_no_header(frame, read):
     table = read(csv(frame).replace("town,area,price", ",area,price\nLeeds,NA,"))
     assert list(table.cells) == ["unnamed", "area", "price"] and len(table.cells) == 51
+
+
+def test_thousands_without_quotes_are_refused_even_if_a_blank_column_has_room(read):
+    lines = [f"{area},{21.37 * area:,.2f}" for area in range(20, 70)]
+    with pytest.raises(TableError, match=r"“1,004\.39” under “price” may be one number or two cells"):
+        read("\n".join(["area,price,note", *lines]))
+    rooms = [f"{area},{area % 7}" + ("," if area % 3 else ",101") for area in range(20, 70)]
+    assert read("\n".join(["area,price,room", *rooms])).values.price.max() == 6
+
+
+def test_na_beside_one_other_word_is_a_category(read, frame):
+    table = read(csv(frame.assign(town=["NA", "EU"] * 25)))
+    assert table.values.town.value_counts().to_dict() == {"EU": 25, "NA": 25}

@@ -138,3 +138,11 @@ def test_a_row_beside_a_flat_tariff_stays_with_its_own_law():
     y = np.where(is_flat, 87.5, rng.normal(10 + 3 * x, 2).round(2))
     x[-2:], y[-2:] = 25.5, (87.26, 87.7)
     assert np.array_equal(lb.BranchRegressor().fit(x[:, None], y).labels_, is_flat)
+
+
+def test_an_exact_tariff_has_the_least_squares_line():
+    rng = np.random.default_rng(0)
+    x, is_dear = rng.uniform(100, 1000, 200).round(1), rng.random(200) < 0.3
+    y = np.where(is_dear, 0.31 * x + 20, 0.1234 * x + 7).round(2)
+    law = lb.BranchRegressor().fit(x[:, None], y).summary().loc[0]
+    assert law["slope x0"] == pytest.approx(np.polyfit(x[~is_dear], y[~is_dear], 1)[0], abs=1e-7)

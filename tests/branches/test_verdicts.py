@@ -300,3 +300,39 @@ def test_a_formula_in_years_has_enough_digits_to_be_right():
     model = BranchRegressor().fit(year[:, None], 20_000 + 1891.637 * (year - 2010) + 20 * (Y - LAW))
     intercept, slope = map(float, re.findall(r"\((\S+) ±", model.summary().formula[0]))
     assert intercept + slope * 2020 == pytest.approx(model.predict([[2020]])[0], abs=3)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4, 9])
+def test_whole_degrees_below_zero_are_no_codes_and_zero_is_no_law(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, 300)
+    assert set(verdicts(np.round(1.5 * x - 2 + rng.normal(size=300)), x[:, None]).fault) == {""}
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_rows_beside_the_corners_of_a_tax_scale_are_sound(seed):
+    rng = np.random.default_rng(seed)
+    income = rng.lognormal(10.5, 0.6, 300).round()
+    tax = (0.2 * (income - 12_000).clip(0) + 0.2 * (income - 50_000).clip(0)).round(2)
+    assert np.mean(verdicts(tax, income[:, None]).branch < 0) <= 0.01
+
+
+def test_fill_values_that_occur_once_are_codes():
+    fills = [3.4e38, 9.97e36, -1e30, 1e20, 1e25] + [1e21 * k for k in range(2, 7)]
+    found = verdicts(np.r_[fills, Y[10:]])
+    assert found.fault.tolist() == ["code"] * 10 + [""] * 390
+    np.testing.assert_allclose(found.expected, LAW, atol=0.6)
+
+
+def test_a_group_of_wrong_features_is_found_unless_the_targets_follow_it():
+    hours = np.where(ROW < 20, 14 + X.hours / 3, X.hours)
+    found = verdicts(Y, X.assign(hours=hours))
+    assert found.column.tolist() == ["hours"] * 20 + [""] * 380
+    for law in 6 * hours, 6 * hours.clip(None, 12):
+        assert set(verdicts(Y - LAW + law, X.assign(hours=hours)).fault) == {""}
+
+
+def test_a_corrupt_row_names_the_branch_that_it_is_expected_on():
+    is_second = ROW % 4 == 0
+    found = verdicts(np.where(ROW < 12, 10, 1) * (Y + 70 * is_second), laws=2)
+    np.testing.assert_array_equal(found.expected_from, is_second)

@@ -436,3 +436,13 @@ def test_a_tail_of_many_decades_is_sound_beside_a_few_zeros(seed):
     rng = np.random.default_rng(seed)
     votes = np.r_[np.zeros(10), np.ceil(rng.lognormal(6, 2.8, 990))]
     assert robust_weights(rng.random(1000), votes).min() > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_category_or_pair_of_categories_keeps_its_weight(seed):
+    rng = np.random.default_rng(seed)
+    x, (a, b), holiday = rng.uniform(1, 10, 300), rng.random((2, 300)) < 0.2, np.arange(300) < 3
+    y = 100 + x + 30 * a * b - 60 * holiday + rng.normal(size=300)
+    y[-1] += 200
+    weights = robust_weights(np.column_stack([x, a, b, holiday]), y)
+    assert np.flatnonzero(weights < 0.5).tolist() == [299]

@@ -120,7 +120,9 @@ def _kind(
     name: str, text: pd.Series, words: pd.Series, numbers: pd.Series | None, wanted: bool
 ) -> tuple[str, pd.Series | float]:
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
-    if (levels := (words if numbers is None else numbers).nunique()) < 2:
+    # "None" or "NA" may well be a category, so among words only a blank is a gap.
+    entries = numbers if numbers is not None else text[text != ""] if len(words) else words
+    if (levels := entries.nunique()) < 2:
         constant = "the same in every row" if len(words) == len(text) else "one value, or blank"
         return (constant if levels else "empty"), np.nan
     if numbers is None and (hours := _as_duration(name, words, wanted)) is not None:
@@ -135,7 +137,6 @@ def _kind(
     if matches(words.head(1000), _DATE).mean() >= 0.8:
         return "dates", words.astype("category")
     text = text.mask(matches(text, _DITTO)).ffill().fillna("")
-    # "None" or "NA" may well be a category, so here only a blank is a gap.
     spellings = text[text != ""].value_counts().index
     commonest = {key(spelling): spelling for spelling in spellings[::-1]}
     if len(commonest) > len(words) / 2:

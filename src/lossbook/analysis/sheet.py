@@ -81,6 +81,8 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
     mark = max(headers, key=lambda mark: len(tops[mark][headers[mark]]))
     start, header = headers[mark], [_stem(name) for name in tops[mark][headers[mark]]]
     _limit_shape(text.count("\n") - start - 2, width := len(header))
+    if mark == ",":
+        _refuse_split_numbers(tops[mark], start)
     grid = pd.read_csv(
         io.BytesIO(_stray_quotes_as_text(text, mark, header.index(_stem(target)), width).encode()),
         sep=mark,
@@ -97,6 +99,19 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
             f"Put quotes around a cell that holds {mark!r}, or add the missing name to the header."
         )
     return _below_header(grid, target), mark == ","
+
+
+def _refuse_split_numbers(top: list[list[str]], start: int) -> None:
+    """Without quotes, 1,302.50 fills two cells. Rows that leave out a blank last cell have room for that."""
+    header, *rows = filter(None, top[start:])
+    for at, name in enumerate(header[:-1]):
+        pairs = [",".join(row[at : at + 2]) for row in rows]
+        split = [bool(re.fullmatch(r"\D{0,4}\d{1,3},\d{3}(\.\d+)?", pair)) for pair in pairs]
+        if len(set(split)) > 1 and split == [len(row) > min(map(len, rows)) for row in rows]:
+            raise TableError(
+                f"{quoted(pairs[split.index(True)])} under {quoted(name)} may be one number or two cells. "
+                "Put quotes around such a number, or give every row as many commas as the header."
+            )
 
 
 def _stray_quotes_as_text(text: str, mark: str, target_at: int, width: int) -> str:

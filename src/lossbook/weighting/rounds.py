@@ -52,9 +52,11 @@ def settle(
     if _is_pattern(others, y, odds > CORRUPT):
         near = np.abs(guess.error) < LONGEST_TAIL / 2 * scale
         odds[near] = odds[near].clip(None, -CORRUPT)
-    if np.any(odds > CORRUPT) and (switches := X[:, np.isin(X, [0, 1]).all(axis=0)]).size:
-        shared = _shared_by_category(switches, others.y - others.trend(others.y, trust))
-        odds[shared & (odds > 0)] = -CORRUPT
+    if (switches := X[:, np.isin(X, [0, 1]).all(axis=0) & X[odds > CORRUPT].any(axis=0)] > 0).size:
+        error = others.y - others.trend(others.y, trust)
+        patterns = np.unique(np.packbits(switches, axis=1), axis=0, return_inverse=True)[1]
+        for category in (patterns, *switches.T.astype(int)):
+            odds[_is_shared(error, category) & (odds > 0)] = -CORRUPT
     return odds, unit * guess.error + y - target, unit * scale
 
 
@@ -89,9 +91,8 @@ def _is_pattern(others: Others, y: Floats, corrupt: np.ndarray) -> bool:
     return bool(is_crowded or (is_lumpy and np.ptp(y[corrupt & on_lump]) > 0))  # one value is a stuck sensor
 
 
-def _shared_by_category(switches: Floats, error: Floats) -> np.ndarray:
-    """Which errors are usual among rows with the same 0/1 features? The guesses overlook a rare category."""
-    category = np.unique(np.packbits(switches > 0, axis=1), axis=0, return_inverse=True)[1]
+def _is_shared(error: Floats, category: np.ndarray) -> np.ndarray:
+    """Which errors are usual in their category? The guesses overlook a rare one, or a rare combination."""
     median = pd.Series(error).groupby(category).transform("median").to_numpy()
     is_usual = np.abs(error - median) < SHARED * np.abs(error)
     agreeing, rows = np.bincount(category, is_usual), np.bincount(category)
