@@ -336,3 +336,11 @@ def test_a_corrupt_row_names_the_branch_that_it_is_expected_on():
     is_second = ROW % 4 == 0
     found = verdicts(np.where(ROW < 12, 10, 1) * (Y + 70 * is_second), laws=2)
     np.testing.assert_array_equal(found.expected_from, is_second)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_floor_at_zero_is_no_law_in_logs_either(seed):
+    rng = np.random.default_rng(seed)
+    speed = 7 * rng.weibull(2, 300)
+    power = (1.2 * speed**3 * rng.normal(1, 0.08, 300)).clip(0, 2000).round() * (speed > 3)
+    assert np.mean(verdicts(power, speed[:, None]).branch < 0) <= 0.01

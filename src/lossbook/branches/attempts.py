@@ -49,7 +49,7 @@ def best_attempt(X: Floats, y: Floats, rng: np.random.Generator) -> Attempt:
     # The logs have not seen the targets of the wrong sign, and must now answer for them as outliers.
     logs = logs._replace(model=replace(logs.model, outliers=logs.model.outliers + np.mean(~covered(y))))
     rows = rng.permutation(len(y))[:SEARCH_ROWS]
-    return logs if _evidence(logs, X[rows], y[rows]) > _evidence(plain, X[rows], y[rows]) + LEAD else plain
+    return logs if _lead(logs, plain, X[rows], y[rows]) > LEAD else plain
 
 
 def _attempt(X: Floats, y: Floats, rng: np.random.Generator, in_logs: bool) -> Attempt:
@@ -66,13 +66,15 @@ def _lacks_logs(plain: Attempt) -> bool:
     return bool(trend + DOUBT / np.sqrt(len(data)) > GROWS or plain.model.exact.any())
 
 
-def _evidence(attempt: Attempt, X: Floats, y: Floats) -> float:
-    """In the user's units, in which attempts can be compared.
+def _lead(logs: Attempt, plain: Attempt, X: Floats, y: Floats) -> float:
+    """The evidence that logs gain. They set any zeros apart, even a mere floor's, so those gain nothing."""
+    (ours, our_rows), (theirs, their_rows) = _evidence(logs, X, y), _evidence(plain, X, y)
+    return ours - theirs - (our_rows - their_rows)[y == 0].clip(0).sum()
 
-    A density times the rounding step is a probability. So a spike on one value earns no more than certainty.
-    """
+
+def _evidence(attempt: Attempt, X: Floats, y: Floats) -> tuple[float, Floats]:
+    """Also each row's log density. Both are in the user's units, in which attempts can be compared."""
     model, units = attempt.model, attempt.units
     data, steps = Sample(units.features(X), units.target(y)), np.log(units.step(y))
-    densities = logsumexp(model.log_densities(data, data.y - model.values(data.x)), axis=0) - steps
-    excess = densities + np.log(np.diff(np.unique(y)).min(initial=np.abs(y).max()))
-    return model.refined(data, 0).evidence - steps.sum() - excess.clip(0).sum()
+    densities = logsumexp(model.log_densities(data, data.y - model.values(data.x)), axis=0)
+    return model.refined(data, 0).evidence - steps.sum(), densities - steps
