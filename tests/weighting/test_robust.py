@@ -446,3 +446,9 @@ def test_a_rare_category_or_pair_of_categories_keeps_its_weight(seed):
     y[-1] += 200
     weights = robust_weights(np.column_stack([x, a, b, holiday]), y)
     assert np.flatnonzero(weights < 0.5).tolist() == [299]
+
+
+def test_a_code_in_every_row_leaves_equal_weights():
+    column = np.r_[[-9999] * 6, 1:7]
+    assert suspicion_scores(column, column[::-1]).min() > 10
+    np.testing.assert_allclose(robust_weights(column, column[::-1]), 1)

@@ -38,7 +38,7 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
-        if (coded & rest).any() and hides_values(X[rest], y[rest], position, coded[rest], TELLING):
+        if hides_values(X, y, position, coded & rest, rest & ~coded, TELLING):
             column[coded & rest] = position
     is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
     rows, positions = np.nonzero(stray_cells(X[rest], y[rest]))

@@ -42,9 +42,9 @@ def suspicion_scores(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
     features, targets = as_pair(X, y)
     scores = np.full(targets.T.shape, CERTAIN)
     for score, target in zip(scores, targets.T, strict=True):
-        rows = screen(features, target)[0] == SOUND
-        table = features[rows], target[rows]
-        score[rows] = by_formula(*table, judge(*table, np.random.default_rng(random_state)))
+        if (rows := screen(features, target)[0] == SOUND).any():
+            table = features[rows], target[rows]
+            score[rows] = by_formula(*table, judge(*table, np.random.default_rng(random_state)))
     return scores.max(axis=0)
 
 

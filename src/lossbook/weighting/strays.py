@@ -27,46 +27,50 @@ LEAST_CONTRARY = np.log(2)  # a smaller step may be a minimum fee or a discount
 
 def stray_cells(X: Floats, y: Floats) -> np.ndarray:
     """Which features are wrong? Lone ones show by their size, as it is or in logs; groups by scatter."""
+    if len(y) <= LEAST_USUAL:
+        return np.zeros(X.shape, bool)
     stray = _unfollowed(X, y)
+    rest = ~stray.any(axis=1)
     for position, way in product(range(X.shape[1]), (1, -1)):
-        rest = np.flatnonzero(~stray.any(axis=1))
-        apart = _beyond_gap(way * X[rest, position])
-        if apart.any() and hides_values(X[rest], y[rest], position, apart, PLAIN):
-            stray[rest[apart], position] = True
-    if (rest := ~stray.any(axis=1) & have_logs(y)).sum() > LEAST_USUAL:
+        apart = _beyond_gap(way * X[:, position], rest)
+        if hides_values(X, y, position, apart, rest & ~apart, PLAIN):
+            stray[apart, position], rest[apart] = True, False
+    if (rest := rest & have_logs(y)).sum() > LEAST_USUAL:
         logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
         stray[rest] = _contrary(logs, np.log(np.abs(y[rest])))
     return stray
 
 
-def hides_values(X: Floats, y: Floats, position: int, coded: np.ndarray, telling: float) -> bool:
+def hides_values(
+    X: Floats, y: Floats, position: int, coded: np.ndarray, usual: np.ndarray, telling: float
+) -> bool:
     """Do the coded rows' targets lie and scatter as if the feature had ordinary but unknown values?
 
     A true value, or a category such as "never", has a level of its own and only the usual noise around it.
-    The feature's effect must be `telling` times the noise.
+    Among the `usual` rows, the feature's effect must be `telling` times the noise.
     """
-    if coded.sum() < LEAST_HIDDEN or np.sum(~coded) < LEAST_USUAL + X.shape[1]:
+    if coded.sum() < LEAST_HIDDEN or usual.sum() < LEAST_USUAL + X.shape[1]:
         return False
-    ordinary = X[~coded, position]
+    ordinary = X[usual, position]
     # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
     if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
         return False
-    tame, blind = y.clip(*np.quantile(y, [0.05, 0.95])), X.copy()
-    line = LinearRegression().fit(X[~coded], tame[~coded])
+    tame, blind = y.clip(*np.quantile(y[coded | usual], [0.05, 0.95])), X.copy()
+    line = LinearRegression().fit(X[usual], tame[usual])
     blind[:, position] = ordinary.mean()
-    error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[~coded])
+    error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[usual])
     effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > telling * noise and scatters and abs(error.mean()) < effect)
 
 
-def _beyond_gap(values: Floats) -> np.ndarray:
-    """Which values lie above the widest gap in the top quarter, if that is no ordinary step?"""
-    levels = np.unique(values)
+def _beyond_gap(values: Floats, rows: np.ndarray) -> np.ndarray:
+    """Which of these `rows` lie above the widest gap in the top quarter, if that is no ordinary step?"""
+    levels, counts = np.unique(values[rows], return_counts=True)
     gaps = np.diff(levels, append=levels[-1])
-    last = np.argmax(gaps * (levels >= np.quantile(values, 0.75, method="lower")))
+    last = np.argmax(gaps * (counts.cumsum() >= 0.75 * rows.sum()))
     is_wide = gaps[last] > max(GAP * (levels[last] - levels[0]), np.median(gaps))
-    return (values > levels[last]) & is_wide
+    return rows & (values > levels[last]) & is_wide
 
 
 def _unfollowed(X: Floats, y: Floats) -> np.ndarray:
