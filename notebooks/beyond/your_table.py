@@ -51,11 +51,9 @@ data = lb.Data.split(X, rows[table.target])
 text = f"We train on {len(data.y):,} rows and test on {len(data.y_test):,}. The features are {listed(table.features)}."
 for reason, count in table.set_aside[table.set_aside != ""].value_counts().items():
     text += f" We leave out {count:,} of the rows ({reason})."
-unused = {name: kind for name, kind in table.kinds.items() if name not in (table.target, *table.features)}
-if unused:
-    text += (
-        f" These columns are not used: {', '.join(f'{quoted(name)} ({unused[name]})' for name in unused)}."
-    )
+used = table.target, *table.features
+if unused := [f"{quoted(name)} ({kind})" for name, kind in table.kinds.items() if name not in used]:
+    text += f" These columns are not used: {', '.join(unused)}."
 page.say(plain(text))
 
 # %% [markdown]

@@ -120,8 +120,9 @@ def _kind(
     name: str, text: pd.Series, words: pd.Series, numbers: pd.Series | None, wanted: bool
 ) -> tuple[str, pd.Series | float]:
     """Return what a column holds, and its values. A column that the user asks for is never an identifier."""
-    # "None" or "NA" may well be a category, so among words only a blank is a gap.
-    entries = numbers if numbers is not None else text[text != ""] if len(words) else words
+    entries = words if numbers is None else numbers
+    if numbers is None and len(words):  # "None" or "NA" may well be a category, so only a blank is a gap
+        entries = text[text != ""]
     if (levels := entries.nunique()) < 2:
         constant = "the same in every row" if len(words) == len(text) else "one value, or blank"
         return (constant if levels else "empty"), np.nan

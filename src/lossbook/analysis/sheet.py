@@ -104,10 +104,14 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
 def _refuse_split_numbers(top: list[list[str]], start: int) -> None:
     """Without quotes, 1,302.50 fills two cells. Rows that leave out a blank last cell have room for that."""
     header, *rows = filter(None, top[start:])
+    shortest = min(map(len, rows), default=0)
+    longer = [len(row) > shortest for row in rows]
+    if not any(longer):
+        return
     for at, name in enumerate(header[:-1]):
         pairs = [",".join(row[at : at + 2]) for row in rows]
         split = [bool(re.fullmatch(r"\D{0,4}\d{1,3},\d{3}(\.\d+)?", pair)) for pair in pairs]
-        if len(set(split)) > 1 and split == [len(row) > min(map(len, rows)) for row in rows]:
+        if split == longer:
             raise TableError(
                 f"{quoted(pairs[split.index(True)])} under {quoted(name)} may be one number or two cells. "
                 "Put quotes around such a number, or give every row as many commas as the header."

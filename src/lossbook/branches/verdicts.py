@@ -62,13 +62,13 @@ def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
     # Long tails excuse any error short of a decade.
     deviation = DEVIATION if found.model.tail > min(TAILS) else DECADE / NEAREST_HEAP / noise
     odds[rows] = log_odds(distance, np.ones(rows.sum()), wary_trust(distance, 1 / SD_PER_MEDIAN), deviation)
-    # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
     moderate = (odds > CORRUPT) & np.any(np.abs(y - values) < STEP * np.abs(values), axis=0)
     branch = found.labels(X, y)[0]
     for k, value in enumerate(values):
         odds[
             (branch == k) & (odds > CORRUPT) & _is_between(y, value, (branch == k) & (odds <= CORRUPT))
         ] = -CORRUPT
+    # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
     for order in np.argsort(X, axis=0, kind="stable").T:
         odds[order[binary_opening(moderate[order], np.ones(RUN))]] = -CORRUPT
     return odds

@@ -13,7 +13,7 @@ from lossbook.weighting.ratios import have_logs
 from lossbook.weighting.rounds import AGREEING, TIGHT
 
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
-LONELY_ROWS = 5  # more rows than this beyond a gap are the law there
+LONELY_ROWS = 5  # more rows than this beyond a gap are a group, which may be the law there
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
