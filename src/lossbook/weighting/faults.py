@@ -1,11 +1,12 @@
 """What the values show before any law is known: codes for "missing", and stray features."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from lossbook.inputs import Floats
-from lossbook.weighting.strays import STRAY_STEPS, hides_values, stray_cells
+from lossbook.weighting.strays import CHANCE, STRAY_STEPS, blank_cells, hides_values, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
@@ -19,7 +20,6 @@ FILL_DISTANCE = 1e15  # so far out, even once is a code: no float could add an o
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
-CHANCE = 3  # standard deviations by which the rows of two like levels may differ
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 
 
@@ -34,16 +34,23 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
             if np.mean(feature == value) >= 0.5:
                 coded &= feature != value
         column[coded] = position
+    _blame(column, blank_cells, X, y)
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
         if hides_values(X, y, position, coded & rest, rest & ~coded, TELLING):
             column[coded & rest] = position
-    is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
-    rows, positions = np.nonzero(stray_cells(X[rest], y[rest]))
-    column[rest[rows]] = positions
+    is_code = column != SOUND
+    _blame(column, stray_cells, X, y)
     return column, is_code
+
+
+def _blame(column: np.ndarray, finder: Callable[[Floats, Floats], np.ndarray], X: Floats, y: Floats) -> None:
+    """Enter in `column` the wrong cells that are found among the rows which are still sound."""
+    rest = np.flatnonzero(column == SOUND)
+    rows, positions = np.nonzero(finder(X[rest], y[rest]))
+    column[rest[rows]] = positions
 
 
 def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:

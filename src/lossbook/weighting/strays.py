@@ -4,19 +4,23 @@ from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import linregress
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 from lossbook.weighting.lines import NEIGHBOURS, ROWS_PER_TERM, wary_line
 from lossbook.weighting.ratios import have_logs
-from lossbook.weighting.rounds import AGREEING, TIGHT
+from lossbook.weighting.rounds import AGREEING, AGREEING_SHARE, TIGHT
 
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 LONELY_ROWS = 5  # more rows than this beyond a gap are a group, which may be the law there
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
+FLATTER = 0.5  # a law levels off if it has less than this part of its slope in the last quarter of the rows
+CHANCE = 3  # standard deviations
+STEADY = 0.02  # of its size: a feature that varies less, as air pressure does, shows nothing of the law at 0
 GAP = 0.1  # of the other rows' range
 LEAST_HIDDEN = 4  # fewer rows do not show how their targets scatter
 ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
@@ -55,13 +59,34 @@ def hides_values(
     # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
     if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
         return False
-    tame, blind = y.clip(*np.quantile(y[coded | usual], [0.05, 0.95])), X.copy()
+    tame, blind = _tamed(y, coded | usual), X.copy()
     line = LinearRegression().fit(X[usual], tame[usual])
     blind[:, position] = ordinary.mean()
     error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[usual])
     effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > telling * noise and scatters and abs(error.mean()) < effect)
+
+
+def blank_cells(X: Floats, y: Floats) -> np.ndarray:
+    """Which zeros stand for nothing, in rows of nothing but zeros? A logger leaves these, as do formulas.
+
+    Two features must otherwise stay clear of 0. If the law falls towards 0, the rows may be closed days.
+    """
+    blank = (y == 0) & ~X.any(axis=1)
+    if not blank.any() or np.sum(~blank) < LEAST_USUAL + X.shape[1]:
+        return np.zeros(X.shape, bool)
+    least, usual = np.quantile(np.abs(X[~blank]), [0, 0.5], axis=0)
+    clear, varies = least > GAP * usual, X[~blank].std(axis=0) > STEADY * usual
+    line = wary_line(X[:, varies], y, ~blank)
+    level = line[~blank].mean()
+    stays_away = line[blank][0] * level > (1 - FOLLOWED) * level**2
+    return np.outer(blank, clear) & (clear.sum() > 1 and stays_away)
+
+
+def _tamed(y: Floats, rows: np.ndarray | slice = np.s_[:]) -> Floats:
+    """So that no wrong target among these `rows` can tilt a line."""
+    return y.clip(*np.quantile(y[rows], [0.05, 0.95]))
 
 
 def _beyond_gap(values: Floats, rows: np.ndarray) -> np.ndarray:
@@ -79,16 +104,33 @@ def _unfollowed(X: Floats, y: Floats) -> np.ndarray:
     usual = ~stray.any(axis=1)
     if usual.all() or usual.sum() < LEAST_USUAL:
         return np.zeros_like(stray)
-    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), y.clip(*np.quantile(y, [0.05, 0.95]))
+    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), _tamed(y)
     line = LinearRegression().fit(X[usual], tame[usual])
     pulls = (X - edge) * line.coef_
     pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
-    followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
+    error = y - line.predict(edge)
+    followed = error * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
     if X.min() > 0 and y.min() > 0:  # a line misjudges a product, such as many items at a low price
         at_edge, beyond = _line_at(np.log(edge), np.log(X), np.log(y), usual)
         followed |= np.abs(np.log(y) - beyond) < FOLLOWED * np.abs(beyond - at_edge)
     is_strongest = np.abs(pulls).argmax(axis=1, keepdims=True) == np.arange(X.shape[1])
-    return is_strongest & ((np.abs(pull) > notable) & ~followed)[:, None]
+    stray = is_strongest & ((np.abs(pull) > notable) & ~followed)[:, None]
+    for position, way in product(np.flatnonzero(stray.any(axis=0)), (1, -1)):
+        effect = way * line.coef_[position] * edge[:, position]
+        far, level = stray[:, position] & (way * pull > 0), _on_plateau(effect, effect + way * error, usual)
+        if np.sum(far & level) >= AGREEING_SHARE * far.sum():  # wrong features would strike any target
+            stray[far & level, position] = False
+    return stray
+
+
+def _on_plateau(x: Floats, y: Floats, usual: np.ndarray) -> np.ndarray:
+    """Which targets reach the height at which the law levels off, if it does? Its overall slope is 1."""
+    last = usual & (x >= np.quantile(x[usual], 0.75))
+    if np.ptp(x[last]) == 0:
+        return np.zeros(len(y), bool)
+    end = linregress(x[last], y[last])
+    error = y - end.intercept - end.slope * x
+    return (end.slope < min(FLATTER, 1 - CHANCE * end.stderr)) & (error > -CHANCE * error[last].std())
 
 
 def _logs_if_an_amount(values: Floats) -> Floats:
