@@ -55,7 +55,7 @@ def _loss(loss: Loss, prediction: np.ndarray, target: np.ndarray, X: np.ndarray)
     predicted = torch.tensor(prediction, dtype=torch.float64)
     values = np.asarray(loss(predicted, torch.tensor(target).expand_as(predicted)))
     if values.shape != prediction.shape:
-        raise ValueError(f"a metric must give a value for each element, as a loss does, but {loss} does not")
+        raise ValueError(f"the metric {loss} must give a value for each element: try reduction='none'")
     return values, 1
 
 
