@@ -36,6 +36,7 @@ from lossbook.analysis.causes import explained, repeats_target, views
 from lossbook.analysis.columns import FEATURE_KINDS, GAP, RESULTS, Table, read_table
 from lossbook.analysis.numbers import matches
 from lossbook.inputs import Floats
+from lossbook.numerals import number
 from lossbook.report import style
 
 # %% tags=["shared"] jupyter={"source_hidden": true}
@@ -297,13 +298,6 @@ def faults(rows: pd.DataFrame) -> pd.Series:
     slips = [f"a slipped decimal or another unit (×{number(factor)})" for factor in rows.factor]
     places = [f" in {quoted(name)}" if name else "" for name in rows.column]
     return rows.fault.map(_FAULTS).astype(object).where(rows.fault != "slip", slips) + places
-
-
-def number(value: float) -> str:
-    """Four digits, with no exponent at everyday sizes."""
-    if 1e-6 < abs(value) < 1000:
-        return np.format_float_positional(value, 4, fractional=False, trim="-")
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
 
 
 def _laws(findings: Findings) -> tuple[str, str]:

@@ -12,6 +12,7 @@ import torch
 import lossbook as lb
 from lossbook.analysis import listed, quoted
 from lossbook.analysis.columns import read_table
+from lossbook.numerals import number
 from lossbook.report.markup import plain
 from lossbook.report.page import Page
 
@@ -92,10 +93,6 @@ summary = results.summary("mae")
 
 
 # %% tags=["hide-input"]
-def amount(value):
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-
-
 axes = results.plot("mae")
 axes.set_xlabel("change in test MAE (%)")
 page.figure(
@@ -110,7 +107,7 @@ names = summary[["model", "loss", "weighting"]].agg(", ".join, axis=1)
 shown = {
     "Rival": names,
     "Learning rate": summary.rate,
-    "Test MAE": summary.mae.map(amount),
+    "Test MAE": summary.mae.map(number),
     "Change in MAE": [
         f"{row.change:+.1%}\n[{row.change_low:+.1%}, {row.change_high:+.1%}]".replace("-", "−")
         for row in summary.itertuples()
@@ -126,7 +123,7 @@ page.table(
 better, worse = summary.change_high < 0, summary.change_low > 0
 page.answer(f"""
     On {plain(Path(file).name or "the penguins")}, we start from one choice of model, loss and row weights: {plain(names[0])}.
-    That model misses {plain(target)} by {amount(summary.mae[0])} on average, in that column's units. Of the
+    That model misses {plain(target)} by {number(summary.mae[0])} on average, in that column's units. Of the
     {len(summary) - 1} other choices that we try, {better.sum()} are clearly better and {worse.sum()} are clearly worse.
 """)
 page.track(
@@ -138,7 +135,7 @@ page.track(
 worst, hindsight = summary.change.idxmax(), results.summary("mae", on="test")
 page.say(f"""
     On a small table, the few validation rows can pick a poor learning rate. The worst rival here is “{plain(names[worst])}”, with
-    an error of {amount(summary.mae[worst])}. At the rate that suits the test rows best, its error would be {amount(hindsight.mae[worst])}.
+    an error of {number(summary.mae[worst])}. At the rate that suits the test rows best, its error would be {number(hindsight.mae[worst])}.
 """)
 
 # %% [markdown]

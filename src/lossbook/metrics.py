@@ -33,6 +33,11 @@ class Metric:
     over_seeds: Callable[..., Any] = np.mean
     chosen_by: str | None = None
 
+    @classmethod
+    def of(cls, loss: Loss) -> Metric:
+        """The mean of a loss, in the targets' own units."""
+        return cls(partial(_loss, loss))
+
     def value(self, top: Any, bottom: Any) -> np.ndarray:
         """The metric from its two sums. An empty ratio is 0. A diverged fit has error inf and score 0."""
         ratio = np.asarray(top, dtype=np.float64) / np.where(bottom == 0, 1, bottom)
@@ -40,23 +45,18 @@ class Metric:
         return np.sqrt(ratio) if self.root else ratio
 
 
-def mean_of(loss: Loss) -> Metric:
-    """The metric that averages a torch loss, such as a quantile's, in the targets' own units."""
-    return Metric(partial(_loss, loss))
+def _median(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    """`np.median`, which takes six times as long on the many short rows of a bootstrap."""
+    count = values.shape[axis]
+    return np.sort(values, axis).take([(count - 1) // 2, count // 2], axis).mean(axis)
 
 
 def _loss(loss: Loss, prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:
     predicted = torch.tensor(prediction, dtype=torch.float64)
     values = np.asarray(loss(predicted, torch.tensor(target).expand_as(predicted)))
     if values.shape != prediction.shape:
-        raise ValueError(f"a metric's loss must give a value for each element, but {loss} does not")
+        raise ValueError(f"the metric {loss} must give a value for each element: try reduction='none'")
     return values, 1
-
-
-def _median(values: np.ndarray, axis: int = -1) -> np.ndarray:
-    """`np.median`, which takes six times as long on the many short rows of a bootstrap."""
-    count = values.shape[axis]
-    return np.sort(values, axis).take([(count - 1) // 2, count // 2], axis).mean(axis)
 
 
 def _absolute(prediction: np.ndarray, target: np.ndarray, X: np.ndarray) -> tuple[Any, Any]:

@@ -381,3 +381,10 @@ def test_thousands_without_quotes_are_refused_even_if_a_blank_column_has_room(re
 def test_na_beside_one_other_word_is_a_category(read, frame):
     table = read(csv(frame.assign(town=["NA", "EU"] * 25)))
     assert table.values.town.value_counts().to_dict() == {"EU": 25, "NA": 25}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_thousands_without_quotes_are_found_anywhere_in_the_file(read, step):
+    lines = [f"{area},{3.37 * area:,.2f}" for area in range(20, 500)[::step]]
+    with pytest.raises(TableError, match="may be one number or two cells"):
+        read("\n".join(["area,price,note", *lines, "Source: the register"]))

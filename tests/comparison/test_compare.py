@@ -10,6 +10,7 @@ import lossbook as lb
 from lossbook.comparison.intervals import estimate, proportion
 
 QUICK = {"optimizer": "sgd", "batch": 5, "rates": [0.01, 0.3, 1e9], "epochs": [5, 40], "seeds": 4}
+BINARY = lb.Data.split(range(20), [0, 1] * 10)
 
 
 def parabola(seed):
@@ -175,10 +176,11 @@ def test_the_plot_names_what_differs(results):
         ({"weightings": {"w": lambda X, y: y[:3]}}, "'w' must return shape"),
         ({"weightings": {"w": lambda X, y: -y}}, "none negative"),
         ({"classify": True}, "targets of 0 and 1"),
-        ({"classify": True, "losses": {"MSE": lb.losses.squared}}, "logits"),
-        ({"data": lb.Data.split(range(20), [0, 1] * 10)}, "pass classify=True"),
-        ({"metrics": {"r2": np.mean}}, "lb.metrics.Metric"),
-        ({"metrics": {"mean": lb.metrics.mean_of(torch.nn.L1Loss())}}, "a value for each element"),
+        ({"data": BINARY, "classify": True, "losses": {"MSE": lb.losses.squared}}, "logits"),
+        ({"losses": {"Poisson": torch.nn.PoissonNLLLoss(reduction="none")}}, "expects logs"),
+        ({"losses": {"own": lambda p, y: (p - y) ** 2 * torch.ones(1, requires_grad=True)}}, "of its own"),
+        ({"data": BINARY}, "pass classify=True"),
+        ({"metrics": {"mean": torch.nn.L1Loss()}}, "a value for each element"),
     ],
 )
 def test_bad_input_is_named(options, message):
@@ -191,16 +193,53 @@ def test_the_interval_of_a_proportion_stays_between_0_and_1():
     assert estimate(rare).interval()[0] < 0 == proportion(rare).interval()[0]
 
 
-def test_a_quantile_is_chosen_by_its_own_loss():
+def noisy_line(rows=200):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (rows, 2))
+    return X, 10 + X @ [6, -3] + rng.normal(0, 0.5, rows)
+
+
+@pytest.mark.parametrize("scale", ["minmax", "standard"])
+@pytest.mark.parametrize("codes", [[-999_999], [-999, -999, 99_999]])
+def test_a_wild_target_does_not_spoil_a_robust_loss(scale, codes):
+    data = lb.Data.split(*noisy_line())
+    data.y[: len(codes), 0] = codes
+    huber = {"Huber": lb.losses.named("Huber", 0.05)}
+    results = lb.compare(data, losses=huber, scale=scale, rates=0.1, epochs=30, seeds=1, validation=None)
+    assert results.fits.mae.item() < 0.5  # the noise alone gives 0.4
+
+
+def test_a_long_tail_is_scaled_to_its_end():
+    y, seen = np.random.default_rng(0).lognormal(0, 2, 300), []
+    spy = {"spy": lb.metrics.Metric(lambda prediction, target, X: (seen.append(target) or prediction, 1))}
+    lb.compare(lb.Data(y, y, y, y), metrics=spy, scaled_errors=True, epochs=1, seeds=1, validation=None)
+    assert (seen[0].min(), seen[0].max()) == (0, 1)
+
+
+def test_a_loss_can_be_the_metric_that_chooses():
     def pinball(prediction, target):
         return torch.maximum(0.9 * (target - prediction), 0.1 * (prediction - target))
 
-    rng = np.random.default_rng(0)
-    X = rng.uniform(0, 1, (600, 2))
-    data = lb.Data.split(X, 10 + X @ [6, -3] + rng.normal(0, 0.5, 600))
-    grid = {"rates": [0.001, 0.01, 0.1], "epochs": [3, 10, 40], "seeds": 1}
-    results = lb.compare(data, losses={"90%": pinball}, metrics={"own": lb.metrics.mean_of(pinball)}, **grid)
+    data, own = lb.Data.split(*noisy_line(600)), {"pinball": pinball}
+    results = lb.compare(data, losses=own, metrics=own, rates=[0.001, 0.01, 0.1], epochs=[3, 10, 40], seeds=1)
     prediction = results.model()(data.X_test)
     assert np.mean(data.y_test < prediction.numpy()) == pytest.approx(0.9, abs=0.05)
     by_hand = pinball(prediction, torch.tensor(data.y_test)).mean().item()
-    assert results.summary().own.item() == pytest.approx(by_hand, rel=1e-4)
+    assert results.summary().pinball.item() == pytest.approx(by_hand, rel=1e-4)
+
+
+def test_batch_normalisation_gets_no_lone_row():
+    def normalised(inputs, outputs):
+        return torch.nn.Sequential(torch.nn.BatchNorm1d(inputs), torch.nn.Linear(inputs, outputs))
+
+    X, y = noisy_line(165)
+    data = lb.Data(X[:65], y[:65], X[65:], y[65:])
+    results = lb.compare(data, {"normalised": normalised}, rates=0.03, seeds=1, validation=None)
+    assert results.fits.mae.item() < 0.8  # a constant gives 1.6
+
+
+def test_the_target_is_refused_as_a_feature():
+    frame = pd.DataFrame({"x": np.arange(9.0), "y": np.arange(9.0) ** 2})
+    with pytest.raises(ValueError, match="'y' is both a target and a feature"):
+        lb.Data.split(frame, frame.y)
+    assert lb.Data.split(frame.shift(fill_value=0), frame.y).features == ["x", "y"]  # yesterday's is not

@@ -206,7 +206,7 @@ def test_progress_sums_to_one_and_workers_change_nothing(model, jobs, epochs, ca
         (lambda i, o: None, losses.squared, "returned None"),
         (lambda i, o: nn.Linear(i, 1), losses.squared, r"\(8, 2\).*returned \(8, 1\)"),
         (lambda i, o: nn.LSTM(i, o), losses.squared, "returned tuple"),
-        (MODULES["batch norm"], losses.squared, "leaves no row alone"),
+        (MODULES["batch norm"], losses.squared, "at least 2 rows"),
         (Linear(), nn.MSELoss(), "takes a mean or a sum"),
         (Linear(), nn.MSELoss, r"such as torch.nn.MSELoss\(reduction='none'\)"),
         (Linear(), nn.BCELoss(reduction="none"), "predictions of any size"),
@@ -218,7 +218,7 @@ def test_progress_sums_to_one_and_workers_change_nothing(model, jobs, epochs, ca
 )
 def test_bad_models_and_losses_are_named(model, loss, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        sweep(model, [make_problem(0)], [Arm(loss)], Schedule("sgd", 11, [0.1], [1]))
+        sweep(model, [make_problem(0)], [Arm(loss)], Schedule("sgd", 1, [0.1], [1]))
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 2000, 50_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXT = "string[pyarrow]"
 _HEADER_WITHIN = 100  # rows
+_EXAMPLES = 100  # rows of each length: enough to see why lengths differ
 _DAYS = r"(\d{1,6}) days?, (\d\d?)(:\d\d:\d\d(?:\.\d+)?)"
 
 
@@ -82,7 +84,7 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
     start, header = headers[mark], [_stem(name) for name in tops[mark][headers[mark]]]
     _limit_shape(text.count("\n") - start - 2, width := len(header))
     if mark == ",":
-        _refuse_split_numbers(tops[mark], start)
+        _refuse_split_numbers(islice(csv.reader(io.StringIO(text), skipinitialspace=True), start, None))
     grid = pd.read_csv(
         io.BytesIO(_stray_quotes_as_text(text, mark, header.index(_stem(target)), width).encode()),
         sep=mark,
@@ -101,17 +103,18 @@ def _delimited(text: str, target: str) -> tuple[pd.DataFrame, bool]:
     return _below_header(grid, target), mark == ","
 
 
-def _refuse_split_numbers(top: list[list[str]], start: int) -> None:
+def _refuse_split_numbers(lines: Iterator[list[str]]) -> None:
     """Without quotes, 1,302.50 fills two cells. Rows that leave out a blank last cell have room for that."""
-    header, *rows = filter(None, top[start:])
-    shortest = min(map(len, rows), default=0)
-    longer = [len(row) > shortest for row in rows]
-    if not any(longer):
-        return
+    header, by_length = next(lines), defaultdict[int, list[list[str]]](list)
+    for row in lines:
+        if len(by_length[len(row)]) < _EXAMPLES:
+            by_length[len(row)].append(row)
+    examples = [row for length in sorted(by_length) for row in by_length[length]]
     for at, name in enumerate(header[:-1]):
+        rows = [row for row in examples if re.fullmatch(r"\D{0,4}\d[\d.]*", "".join(row[at : at + 1]))]
         pairs = [",".join(row[at : at + 2]) for row in rows]
         split = [bool(re.fullmatch(r"\D{0,4}\d{1,3},\d{3}(\.\d+)?", pair)) for pair in pairs]
-        if split == longer:
+        if any(split) and split == [len(row) > len(rows[0]) for row in rows]:
             raise TableError(
                 f"{quoted(pairs[split.index(True)])} under {quoted(name)} may be one number or two cells. "
                 "Put quotes around such a number, or give every row as many commas as the header."

@@ -18,7 +18,7 @@ from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
 from lossbook.weighting.ratios import DECADE, by_ratio
-from lossbook.weighting.robust import as_weights, by_formula, judge
+from lossbook.weighting.robust import as_weights, by_shape, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 from lossbook.weighting.strays import FOLLOWED, LONELY_ROWS
 
@@ -39,19 +39,19 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
     # Each judging starts afresh, so that one law gets `robust_weights`' verdicts.
     branch, rng = found.labels(X, y)[0], partial(np.random.default_rng, random_state)
     if found.units.in_logs:
-        suspicion = _in_logs(found, X, y)
+        suspicion = _in_logs(found, X, y, branch)
     else:
         errors, suspicion = y - found.values(X)[branch, np.arange(len(y))], np.empty(len(y))
         for rows in branch == np.unique(branch)[:, None]:
             suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
     for rows in branch == np.unique(branch)[:, None]:
-        suspicion[rows] = by_formula(X[rows], y[rows], suspicion[rows])
+        suspicion[rows] = by_shape(X[rows], y[rows], suspicion[rows])
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
 
 
-def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
+def _in_logs(found: Branches, X: Floats, y: Floats, branch: np.ndarray) -> Floats:
     """Curves in logs know the noise of small and large targets alike, so they are the only judge."""
     rows = covered(y)
     # Other rows have no log. Noise in logs never turns a sign, and a zero is measured in the user's units.
@@ -63,11 +63,9 @@ def _in_logs(found: Branches, X: Floats, y: Floats) -> Floats:
     deviation = DEVIATION if found.model.tail > min(TAILS) else DECADE / NEAREST_HEAP / noise
     odds[rows] = log_odds(distance, np.ones(rows.sum()), wary_trust(distance, 1 / SD_PER_MEDIAN), deviation)
     moderate = (odds > CORRUPT) & np.any(np.abs(y - values) < STEP * np.abs(values), axis=0)
-    branch = found.labels(X, y)[0]
     for k, value in enumerate(values):
-        odds[
-            (branch == k) & (odds > CORRUPT) & _is_between(y, value, (branch == k) & (odds <= CORRUPT))
-        ] = -CORRUPT
+        own, corrupt = branch == k, odds > CORRUPT
+        odds[own & corrupt & _is_between(y, value, own & ~corrupt)] = -CORRUPT
     # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
     for order in np.argsort(X, axis=0, kind="stable").T:
         odds[order[binary_opening(moderate[order], np.ones(RUN))]] = -CORRUPT

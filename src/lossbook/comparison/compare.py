@@ -1,12 +1,10 @@
 """`compare`: the one way to race models, losses and weightings."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any, Literal
 
 import pandas as pd
-import torch
 from tqdm import tqdm
 
 from lossbook.comparison.race import Race, Weighting
@@ -34,7 +32,7 @@ def compare(
     epochs: float | Iterable[float] = 100,
     seeds: int | Iterable[int] = 10,
     classify: bool | None = None,
-    metrics: Mapping[str, Metric] | None = None,
+    metrics: Mapping[str, Metric | Loss] | None = None,
     scale: Literal["minmax", "minmax-all", "standard"] | None = "minmax",
     clip: bool = False,
     scaled_errors: bool = False,
@@ -61,8 +59,8 @@ def compare(
         epochs: The checkpoints at which each run is scored.
         seeds: How many, or which.
         classify: Whether targets are 0 or 1 and predictions logits. Default: if a loss is the cross-entropy.
-        metrics: By name, each a :class:`~lossbook.metrics.Metric`. Default: MAE, MAPE and RMSE, or a
-            classifier's F1, accuracy, precision and recall.
+        metrics: By name, each a loss or a :class:`~lossbook.metrics.Metric`. Default: MAE, MAPE and RMSE,
+            or a classifier's F1, accuracy, precision and recall.
         scale: How features and targets are scaled: by the training rows, or with "minmax-all" by all rows.
         clip: Cut the test features to the range of the scaling.
         scaled_errors: Measure errors on the scaled targets, not in their own units.
@@ -79,10 +77,7 @@ def compare(
     losses = _named(
         "losses", losses, {"BCE": binary_cross_entropy} if classify else {"MSE": squared}, Callable
     )
-    for name, loss in losses.items() if classify else ():
-        with _blamed(name):
-            if loss(torch.tensor([-1.0]), torch.zeros(1)) >= loss(torch.tensor([0.0]), torch.zeros(1)):
-                raise ValueError("a classifier predicts logits, so this loss must take their sigmoid first")
+    metrics = _named("metrics", metrics, SCORES if classify else ERRORS, Metric | Callable)
     require_among("scale", scale, SCALES)
     require_among("validation", validation, ("random", "last", None))
     if isinstance(data, Mapping) and not data:
@@ -102,7 +97,7 @@ def compare(
             weightings=_named("weightings", weightings, {"none": None}, Callable | None),
             schedule=schedule,
             seeds=_seeds(seeds),
-            metrics=_named("metrics", metrics, SCORES if classify else ERRORS, Metric),
+            metrics={name: Metric.of(each) if callable(each) else each for name, each in metrics.items()},
             classify=classify,
             scale=scale,
             clip=clip,
@@ -116,20 +111,14 @@ def compare(
         for model_name, model in models.items():
             for loss_name, loss in losses.items():
                 label = f"{model_name}, {loss_name}"
-                with _blamed(label):
+                try:
                     rows = cache(label, race.marked, model, loss) if cache else race.fit(model, loss)
+                except (TypeError, ValueError, RuntimeError) as error:
+                    error.add_note(f"This happened with {label}.")
+                    raise
                 frames.append(rows.assign(model=model_name, loss=loss_name))
     race.progress = float  # the bar is gone, and could not be pickled
     return Results(pd.concat(frames, ignore_index=True), race, models, losses)
-
-
-@contextmanager
-def _blamed(rival: str) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError, RuntimeError) as error:
-        error.add_note(f"This happened with {rival}.")
-        raise
 
 
 def _named(argument: str, given: Any, default: Mapping[str, Any], kind: Any) -> dict[str, Any]:
@@ -143,8 +132,7 @@ def _named(argument: str, given: Any, default: Mapping[str, Any], kind: Any) -> 
         raise TypeError(f"{argument} must be a dictionary from one or more names, but it is {given!r}")
     for name, value in given.items():
         if not isinstance(value, kind):
-            wanted = "an lb.metrics.Metric" if kind is Metric else "a function"
-            raise TypeError(f"in {argument}, {name!r} must be {wanted}, but it is a {type(value).__name__}")
+            raise TypeError(f"in {argument}, {name!r} must be a function, but it is a {type(value).__name__}")
     return dict(given)
 
 

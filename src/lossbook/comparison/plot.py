@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from lossbook.comparison.intervals import Estimate
+from lossbook.numerals import number
 
 
 def draw_estimates(
@@ -37,7 +38,7 @@ def plot_summary(summary: pd.DataFrame, metric: str, is_score: bool, axes: Axes 
     changes = summary[["change", "change_low", "change_high"]].to_numpy() * (1 if is_score else 100)
     draw_estimates(axes, range(len(names)), changes, across=True)
     axes.axvline(0, color="grey", linestyle=":", linewidth=1)
-    axes.set_yticks(range(len(names)), names + summary[metric].map(" ({:.4g})".format), parse_math=False)
+    axes.set_yticks(range(len(names)), names + " (" + summary[metric].map(number) + ")", parse_math=False)
     label = f"test {metric} against the first rival{'' if is_score else ' (%)'}"
     axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     return axes

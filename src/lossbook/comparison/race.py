@@ -16,7 +16,7 @@ from lossbook.data.split import Data, matched
 from lossbook.inputs import Floats, row_weights
 from lossbook.losses import Loss
 from lossbook.metrics import Metric
-from lossbook.training.sweep import Arm, Problem, Schedule, sweep, trained
+from lossbook.training.sweep import Arm, Problem, Schedule, check_loss, sweep, trained
 
 VALIDATION_SHARE = 0.2
 EXPLODED = 1e6  # a fit has diverged once its typical prediction is this many times the largest target
@@ -46,6 +46,7 @@ class Race:
         """A row per fit and block of test rows, with the sums behind each metric."""
         frames = []
         for cases in self._stacks:
+            self._require_suited(loss, self._drawn[cases[0]][0].y.shape[1])
             seen = self._sweep(model, loss, cases, self._testing)
             judged = self._sweep(model, loss, cases, self._validating) if self.validation else None
             frames.append(self._tidy(cases, seen, judged))
@@ -82,6 +83,21 @@ class Race:
                 f"this model's {name} is {now:.4g}, not {fit[name]:.4g}: has its loss changed?", stacklevel=3
             )
         return InOwnUnits(core, *self._scalings(data), self.clip, data.features).eval()
+
+    def _require_suited(self, loss: Loss, outputs: int) -> None:
+        """Refuse a loss that reads a prediction otherwise than the metrics do."""
+        check_loss(loss, outputs, lowest=0)
+
+        def cost(prediction: float, target: float) -> torch.Tensor:
+            return loss(*(torch.full((1, 1, 1, outputs), value) for value in (prediction, target))).sum()
+
+        if self.classify and cost(-1.0, 0.0) >= cost(0.0, 0.0):
+            raise ValueError("a classifier predicts logits, so this loss must take their sigmoid first")
+        if not self.classify and min(cost(0.05, 0.5), cost(0.95, 0.5)) < cost(0.5, 0.5):
+            raise ValueError(
+                "this loss is not least where the prediction equals the target. If it expects logs or "
+                "logits, let your module undo them, and use a loss on plain values"
+            )
 
     @cached_property
     def _drawn(self) -> dict[Any, list[Data]]:
@@ -136,7 +152,7 @@ class Race:
         return problems
 
     def _scalings(self, data: Data) -> tuple[Scaling, Scaling]:
-        targets = Scaling.of(data.y, data.y_test, None if self.classify else self.scale)
+        targets = Scaling.of_targets(data.y, data.y_test, None if self.classify else self.scale)
         return Scaling.of(data.X, data.X_test, self.scale), targets
 
     def _problem(self, data: Data, blocks: int = 1, at: Any = None) -> Problem:

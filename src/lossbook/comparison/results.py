@@ -66,7 +66,10 @@ class Results:
             usual = chosen.value_counts(["rate", "epoch"]).idxmax()
             rows.append((*rival, *usual, *own.spread(), *change.spread(), diverged[rival]))
         columns = ["rate", "epoch", metric, "low", "high", "change", "change_low", "change_high", "diverged"]
-        return pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
+        summary = pd.DataFrame(rows, columns=names + columns).drop(columns=self._hidden)
+        if (self.fits[metric] >= 0).all():  # with few seeds, an interval can reach beyond what is possible
+            summary["low"], summary["change_low"] = summary.low.clip(0), summary.change_low.clip(-1)
+        return summary
 
     def plot(self, metric: str | None = None, on: str = "validation", ax: Any = None) -> Any:
         """Draw each rival's change from the first, with its paired 95% interval."""

@@ -10,6 +10,8 @@ from lossbook.data.split import matched
 from lossbook.inputs import Floats
 
 SCALES = ("minmax", "minmax-all", "standard", None)
+WILD = 10  # times as far from the median as any nearer target: a long tail seldom leaves such a gap
+MOST_WILD = 0.1  # of the rows: more are a group, which a model may have to reach
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,26 @@ class Scaling:
         origin, unit = (rows.mean(0), rows.std(0)) if scale == "standard" else (rows.min(0), span)
         return cls(origin, np.where(span > 0, unit, 1))
 
+    @classmethod
+    def of_targets(cls, training: Floats, test: Floats, scale: str | None) -> Scaling:
+        """Wild values, such as a code for "missing", do not set the scale. They are still trained on."""
+        middle = np.median(training, axis=0)
+        reach = [_before_gap(distances) for distances in np.abs(training - middle).T]
+        training, test = (np.where(np.abs(y - middle) > reach, middle, y) for y in (training, test))
+        return cls.of(training, test, scale)
+
     def apply(self, values: Floats) -> Floats:
         return (values - self.origin) / self.unit
 
     def undo(self, values: Floats) -> Floats:
         return self.origin + self.unit * values
+
+
+def _before_gap(distances: Floats) -> float:
+    """The last distance before the wild ones, or inf if there are none."""
+    top = np.sort(distances)[-int(np.ceil(MOST_WILD * len(distances))) - 1 :]
+    top = top[top >= np.median(np.unique(distances))]  # beside many zeros, any value would be wild
+    return float(top[:-1][top[1:] > WILD * top[:-1]].min(initial=np.inf))
 
 
 class InOwnUnits(torch.nn.Module):

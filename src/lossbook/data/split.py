@@ -65,8 +65,6 @@ class Data:
         targets = _columns(frame, target)
         others = [name for name in frame if name not in targets]
         inputs = others if features is None else _columns(frame, features)
-        if both := set(inputs) & set(targets):
-            raise ValueError(f"{both.pop()!r} is both a target and a feature")
         return cls.split(frame[inputs], frame[targets], test, seed)
 
 
@@ -77,6 +75,10 @@ def windows(X: Any, y: Any, steps: int) -> tuple[Floats, Floats]:
 
 
 def _checked(X: Any, y: Any, part: str) -> tuple[Floats, Floats]:
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
+        for name, target in pd.DataFrame(y).items():
+            if target.equals(X.get(name)):
+                raise ValueError(f"{name!r} is both a target and a feature")
     try:
         if np.ndim(X) != 3:
             return as_pair(X, y)

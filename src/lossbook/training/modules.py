@@ -95,7 +95,7 @@ class Modules(Model):
                     outputs.append(run(named | buffers, rows.squeeze(0).clone()))
                 except ValueError as error:
                     if x.shape[1] == 1:
-                        error.add_note("BatchNorm needs 2 rows: choose a `batch` that leaves no row alone.")
+                        error.add_note("BatchNorm needs a `batch` of at least 2 rows.")
                     raise
         return torch.stack(outputs).view(len(x), -1, *outputs[0].shape[-2:])
 

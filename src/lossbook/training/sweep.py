@@ -218,6 +218,8 @@ class _Chunk:
         rows, batch = len(self.problems[0].x), self.schedule.batch
         for orders in zip(*map(row_orders, self.problems), strict=True):
             order = np.stack(orders) + rows * np.arange(len(orders))[:, None]
+            if rows % batch == 1:  # batch normalisation refuses a lone row, and a twin changes no mean loss
+                order = np.hstack([order, order[:, -1:]])
             yield from (order[:, start : start + batch] for start in range(0, rows, batch))
 
 
@@ -233,7 +235,7 @@ def _chunks(
     (rows, outputs), chunks = problems[0].y.shape, []
     rows += len(problems[0].probe) + 100 * min(schedule.batch, rows)  # a batch's rows also hold activations
     for loss in {id(arm.loss): arm.loss for arm in arms}.values():
-        _check_loss(loss, outputs, lowest=-1 if isinstance(model, Model) else 0)
+        check_loss(loss, outputs, lowest=-1 if isinstance(model, Model) else 0)
         members = [index for index, arm in enumerate(arms) if arm.loss is loss]
         fitting = max(1, min(capacity, _CHUNK_CELLS // rows) // (len(members) * len(schedule.rates)))
         for part in np.array_split(range(len(problems)), math.ceil(len(problems) / fitting)):
@@ -285,7 +287,7 @@ def _slope(loss: Loss, prediction: Tensor, target: Tensor) -> Tensor:
 
 
 @torch.enable_grad()
-def _check_loss(loss: Loss, outputs: int, lowest: float) -> None:
+def check_loss(loss: Loss, outputs: int, lowest: float) -> None:
     """Refuse a loss that would mix the replicas, or teach them nothing. Predictions start at `lowest`."""
     target = torch.linspace(0, 1, 24 * outputs).view(2, 3, 4, outputs)
     prediction, row = torch.linspace(0.9, lowest + 0.1, target.numel()).view_as(target), (slice(1, 2),) * 3
@@ -293,6 +295,8 @@ def _check_loss(loss: Loss, outputs: int, lowest: float) -> None:
         values, alone = loss(prediction, target), loss(prediction[row], target[row])
         if values.shape != target.shape or not torch.allclose(alone, values[row], atol=1e-5, equal_nan=True):
             raise ValueError("it takes a mean or a sum, or otherwise mixes the rows")
+        if values.requires_grad:
+            raise ValueError("it has parameters of its own, which would not be trained")
         if not any(_slope(loss, scale * prediction, target).any() for scale in (1, 10, -1e3, 1e6)):
             raise ValueError("its slope is zero everywhere")
     except (AttributeError, RuntimeError, TypeError, ValueError) as error:

@@ -1,11 +1,12 @@
 """What the values show before any law is known: codes for "missing", and stray features."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from lossbook.inputs import Floats
-from lossbook.weighting.strays import STRAY_STEPS, hides_values, stray_cells
+from lossbook.weighting.strays import CHANCE, LEAST_USUAL, STRAY_STEPS, blank_cells, hides_values, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
@@ -19,7 +20,7 @@ FILL_DISTANCE = 1e15  # so far out, even once is a code: no float could add an o
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
-CHANCE = 3  # standard deviations by which the rows of two like levels may differ
+ROUNDING = 1e-4  # of a total: it may have been summed before its parts were rounded
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 
 
@@ -34,16 +35,24 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
             if np.mean(feature == value) >= 0.5:
                 coded &= feature != value
         column[coded] = position
+    _blame(column, blank_cells, X, y)
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
         if hides_values(X, y, position, coded & rest, rest & ~coded, TELLING):
             column[coded & rest] = position
-    is_code, rest = column != SOUND, np.flatnonzero(column == SOUND)
-    rows, positions = np.nonzero(stray_cells(X[rest], y[rest]))
-    column[rest[rows]] = positions
+    is_code = column != SOUND
+    column[_is_total(y)] = TARGET
+    _blame(column, stray_cells, X, y)
     return column, is_code
+
+
+def _blame(column: np.ndarray, finder: Callable[[Floats, Floats], np.ndarray], X: Floats, y: Floats) -> None:
+    """Enter in `column` the wrong cells that are found among the rows which are still sound."""
+    rest = np.flatnonzero(column == SOUND)
+    rows, positions = np.nonzero(finder(X[rest], y[rest]))
+    column[rest[rows]] = positions
 
 
 def codes(values: Floats, pattern: re.Pattern[str] = CODE_LOOK) -> np.ndarray:
@@ -83,6 +92,11 @@ def _target_codes(y: Floats) -> np.ndarray:
     if y.min() == 0 and np.mean(y == 0) < BOUND:
         coded |= codes(y, BLANK_LOOK) & (y == 0)
     return coded | _negative_codes(y, ~coded) | _beyond_rating(y, ~coded)
+
+
+def _is_total(y: Floats) -> np.ndarray:
+    """Is a target the sum of all the others, as in the last row of a spreadsheet? Its features follow it."""
+    return np.isclose(2 * y, y.sum(), ROUNDING, 0) & (np.sum(y > 0) > LEAST_USUAL and y.min() >= 0)
 
 
 def _nothing_for_nothing(X: Floats, y: Floats) -> np.ndarray:

@@ -21,6 +21,7 @@ from lossbook.weighting.faults import SOUND, screen
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.lines import by_exact_line
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, settle
+from lossbook.weighting.strays import far_rows
 from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, piled
 
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
@@ -44,7 +45,7 @@ def suspicion_scores(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
     for score, target in zip(scores, targets.T, strict=True):
         if (rows := screen(features, target)[0] == SOUND).any():
             table = features[rows], target[rows]
-            score[rows] = by_formula(*table, judge(*table, np.random.default_rng(random_state)))
+            score[rows] = by_shape(*table, judge(*table, np.random.default_rng(random_state)))
     return scores.max(axis=0)
 
 
@@ -70,8 +71,10 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     return suspicion[original].clip(-CERTAIN, CERTAIN)
 
 
-def by_formula(X: Floats, y: Floats, suspicion: Floats) -> Floats:
-    """Amend the suspicion where the target is an exact sum or product of the features, as on an invoice."""
+def by_shape(X: Floats, y: Floats, suspicion: Floats) -> Floats:
+    """Amend the suspicion where the law bends before some far rows, or is exact, as on an invoice."""
+    if np.any(suspicion > 0):
+        suspicion = np.where(far_rows(X, y)[1], suspicion.clip(None, -CORRUPT), suspicion)
     return by_exact_line(ratios.with_power_law(X, y), y, suspicion)
 
 

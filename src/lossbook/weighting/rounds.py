@@ -52,7 +52,8 @@ def settle(
     if _is_pattern(others, y, odds > CORRUPT):
         near = np.abs(guess.error) < LONGEST_TAIL / 2 * scale
         odds[near] = odds[near].clip(None, -CORRUPT)
-    if (switches := X[:, np.isin(X, [0, 1]).all(axis=0) & X[odds > CORRUPT].any(axis=0)] > 0).size:
+    columns = X[:, (X[odds > CORRUPT] == 1).any(axis=0)]
+    if (switches := columns[:, np.isin(columns, [0, 1]).all(axis=0)] > 0).size:
         error = others.y - others.trend(others.y, trust)
         patterns = np.unique(np.packbits(switches, axis=1), axis=0, return_inverse=True)[1]
         for category in (patterns, *switches.T.astype(int)):

@@ -4,19 +4,22 @@ from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import linregress
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import spread
 from lossbook.weighting.lines import NEIGHBOURS, ROWS_PER_TERM, wary_line
 from lossbook.weighting.ratios import have_logs
-from lossbook.weighting.rounds import AGREEING, TIGHT
+from lossbook.weighting.rounds import AGREEING, AGREEING_SHARE, TIGHT
 
 LEAST_USUAL = 15  # fewer rows do not show a feature's range
 LONELY_ROWS = 5  # more rows than this beyond a gap are a group, which may be the law there
 STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values never go four (5 sd)
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
+CHANCE = 3  # standard deviations
+STEADY = 0.02  # of its size: a feature that varies less, as air pressure does, shows nothing of the law at 0
 GAP = 0.1  # of the other rows' range
 LEAST_HIDDEN = 4  # fewer rows do not show how their targets scatter
 ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
@@ -29,7 +32,7 @@ def stray_cells(X: Floats, y: Floats) -> np.ndarray:
     """Which features are wrong? Lone ones show by their size, as it is or in logs; groups by scatter."""
     if len(y) <= LEAST_USUAL:
         return np.zeros(X.shape, bool)
-    stray = _unfollowed(X, y)
+    stray = far_rows(X, y)[0]
     rest = ~stray.any(axis=1)
     for position, way in product(range(X.shape[1]), (1, -1)):
         apart = _beyond_gap(way * X[:, position], rest)
@@ -55,13 +58,38 @@ def hides_values(
     # A value near the ordinary ones, as 0 is in a long-tailed feature, is no code.
     if not 0 < ASIDE * ordinary.std() < np.abs(X[coded, position] - ordinary.mean()).min():
         return False
-    tame, blind = y.clip(*np.quantile(y[coded | usual], [0.05, 0.95])), X.copy()
+    tame, blind = _tamed(y, coded | usual), X.copy()
     line = LinearRegression().fit(X[usual], tame[usual])
     blind[:, position] = ordinary.mean()
     error, noise = (tame - line.predict(blind))[coded], np.std((tame - line.predict(X))[usual])
     effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > telling * noise and scatters and abs(error.mean()) < effect)
+
+
+def blank_cells(X: Floats, y: Floats) -> np.ndarray:
+    """Which zeros stand for nothing? A logger's dropout leaves them, and so do formulas over empty cells.
+
+    The target is 0, and so are two features that otherwise stay clear of 0. But if the law falls towards 0
+    there, the rows may be closed days.
+    """
+    usual = y != 0
+    if usual.all() or usual.sum() < LEAST_USUAL + X.shape[1]:
+        return np.zeros(X.shape, bool)
+    least, size = np.quantile(np.abs(X[usual]), [0, 0.5], axis=0)
+    cells = (X == 0) & (least > GAP * size) & (np.ptp(X[usual], axis=0) > 0)  # a switch is no measure
+    if not (blank := cells.sum(axis=1) > 1).any():
+        return np.zeros(X.shape, bool)
+    is_steady = cells.any(axis=0) & (X[usual].std(axis=0) < STEADY * size)
+    line = wary_line(X[:, ~is_steady], y, usual)
+    level = line[usual].mean()
+    stays_away = np.median(line[blank]) * level > (1 - FOLLOWED) * level**2
+    return cells & blank[:, None] & stays_away
+
+
+def _tamed(y: Floats, rows: np.ndarray | slice = np.s_[:]) -> Floats:
+    """So that no wrong target among these `rows` can tilt a line."""
+    return y.clip(*np.quantile(y[rows], [0.05, 0.95]))
 
 
 def _beyond_gap(values: Floats, rows: np.ndarray) -> np.ndarray:
@@ -73,22 +101,44 @@ def _beyond_gap(values: Floats, rows: np.ndarray) -> np.ndarray:
     return rows & (values > levels[last]) & is_wide
 
 
-def _unfollowed(X: Floats, y: Floats) -> np.ndarray:
-    """Which cells are so far out that they would tilt a line, in rows whose target does not follow?"""
-    stray = _far_above(X) | _far_above(-X)
-    usual = ~stray.any(axis=1)
+def far_rows(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
+    """Of the rows so far out that they would tilt a line: the wrong cells, and the rows that follow a bend.
+
+    A cell is wrong if the target follows neither the line nor a bend.
+    """
+    far, bent = _far_above(X) | _far_above(-X), np.zeros(len(y), bool)
+    usual = ~far.any(axis=1)
     if usual.all() or usual.sum() < LEAST_USUAL:
-        return np.zeros_like(stray)
-    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), y.clip(*np.quantile(y, [0.05, 0.95]))
+        return np.zeros_like(far), bent
+    edge, tame = X.clip(X[usual].min(axis=0), X[usual].max(axis=0)), _tamed(y)
     line = LinearRegression().fit(X[usual], tame[usual])
-    pulls = (X - edge) * line.coef_
+    pulls, error = (X - edge) * line.coef_, y - line.predict(edge)
     pull, notable = pulls.sum(axis=1), NOTABLE * tame.std()
-    followed = (y - line.predict(edge)) * np.sign(pull) > np.minimum(FOLLOWED * np.abs(pull), notable)
+    is_strongest = np.abs(pulls).argmax(axis=1, keepdims=True) == np.arange(X.shape[1])
+    tilting = is_strongest & (np.abs(pull) > notable)[:, None]
+    # A wrong feature leaves its target ordinary, so one that has left the edge's noise has followed too.
+    enough = np.minimum(FOLLOWED * np.abs(pull), min(notable, CHANCE * error[usual].std()))
+    followed = error * np.sign(pull) > enough
     if X.min() > 0 and y.min() > 0:  # a line misjudges a product, such as many items at a low price
         at_edge, beyond = _line_at(np.log(edge), np.log(X), np.log(y), usual)
         followed |= np.abs(np.log(y) - beyond) < FOLLOWED * np.abs(beyond - at_edge)
-    is_strongest = np.abs(pulls).argmax(axis=1, keepdims=True) == np.arange(X.shape[1])
-    return is_strongest & ((np.abs(pull) > notable) & ~followed)[:, None]
+    for position, way in product(np.flatnonzero(tilting.any(axis=0)), (1, -1)):
+        rows, effect = tilting[:, position] & (way * pull > 0), way * line.coef_[position] * edge[:, position]
+        onward = rows & _follow_bend(effect, effect + way * error, usual)
+        if onward.sum() >= AGREEING_SHARE * rows.sum():  # wrong features would strike any target
+            bent |= onward & (np.abs(error) < np.abs(pull) + notable)
+    return tilting & ~(followed | bent)[:, None], bent
+
+
+def _follow_bend(x: Floats, y: Floats, usual: np.ndarray) -> np.ndarray:
+    """Which targets go on as the law ends, if it flattens or turns as x grows? Its overall slope is 1."""
+    last = usual & (x >= np.quantile(x[usual], 0.75))
+    if np.ptp(x[last]) == 0:
+        return np.zeros(len(y), bool)
+    end = linregress(x[last], y[last])
+    error, doubt = y - end.intercept - end.slope * x, CHANCE * end.stderr
+    onward = -error if end.slope < -doubt else error
+    return (end.slope < 1 - doubt) & (onward > -CHANCE * error[last].std())
 
 
 def _logs_if_an_amount(values: Floats) -> Floats:
