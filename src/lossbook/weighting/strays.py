@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import linregress
+from scipy.stats import linregress, rankdata
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
@@ -71,7 +71,7 @@ def blank_cells(X: Floats, y: Floats) -> np.ndarray:
     """Which zeros stand for nothing? A logger's dropout leaves them, and so do formulas over empty cells.
 
     The target is 0, and so are two features that otherwise stay clear of 0. But if the law falls towards 0
-    there, the rows may be closed days.
+    there, the rows may be closed days. If it levels off as it rises, they may be a control group.
     """
     usual = y != 0
     if usual.all() or usual.sum() < LEAST_USUAL + X.shape[1]:
@@ -82,9 +82,16 @@ def blank_cells(X: Floats, y: Floats) -> np.ndarray:
         return np.zeros(X.shape, bool)
     is_steady = cells.any(axis=0) & (X[usual].std(axis=0) < STEADY * size)
     line = wary_line(X[:, ~is_steady], y, usual)
-    level = line[usual].mean()
-    stays_away = np.median(line[blank]) * level > (1 - FOLLOWED) * level**2
-    return cells & blank[:, None] & stays_away
+    line, y = np.sign(line[usual].mean()) * np.array([line, y])
+    at_zero, level = np.median(line[blank]), line[usual].mean()
+    reach = level if _arches(line[usual], y[usual]) else (1 - FOLLOWED) * level
+    return cells & blank[:, None] & (at_zero >= reach)
+
+
+def _arches(line: Floats, y: Floats) -> bool:
+    """Do the targets lie above their line in its middle, and below it at its ends?"""
+    outward, error = rankdata([np.abs(line - line.mean()), y - line], axis=1) / (len(y) + 1) - 0.5
+    return bool(outward @ error < -CHANCE * np.sqrt(len(y)) / 12)  # such ranks have a variance of 1/12
 
 
 def _tamed(y: Floats, rows: np.ndarray | slice = np.s_[:]) -> Floats:
