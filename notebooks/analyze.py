@@ -406,17 +406,19 @@ def _weighting(findings: Findings) -> tuple[str, str]:
     if helps.any():
         answer = "helps" if helps.all() else f"helps the {helps.idxmax()} model only"
     where = " of the largest branch" * (findings.model.n_branches_ > 1)
-    plain, robust = (scores.loc["sound", weights, "linear"].map(number) for weights in ("none", "robust"))
+    model = (helps if helps.any() else hurts).idxmax()
+    plain, robust = (scores.loc["sound", weights, model].map(number) for weights in ("none", "robust"))
     steps = ", ".join(f"{words} from {plain[name]} to {robust[name]}" for name, words in MEASURES.items())
-    text = f"On held-out sound rows{where}, robust weights take a linear model's {steps}."
+    text = f"On held-out sound rows{where}, robust weights take a {model} model's {steps}."
     if not (helps | hurts).any():
         text = (
             f"On held-out sound rows{where}, robust weights leave the errors and the bias much as they are."
         )
     if (every > _SMALLEST_GAIN).any(axis=None) and (findings.rows.branch < 0).any():
         answer += ", if the flagged rows are wrong" * bool(helps.any())
-        bias = number(scores.bias["all", "robust", "linear"])
-        text += f" If the flagged rows are true values, the weights do harm: the bias is then {bias}."
+        model = every.max(axis=1).idxmax()
+        bias = number(scores.bias["all", "robust", model])
+        text += f" If the flagged rows are true, the weights do harm: a {model} model's bias is then {bias}."
     return f"Re-weighting {answer}.", text
 
 

@@ -114,7 +114,9 @@ def _refuse_split_numbers(lines: Iterator[list[str]]) -> None:
         rows = [row for row in examples if re.fullmatch(r"\D{0,4}\d[\d.]*", "".join(row[at : at + 1]))]
         pairs = [",".join(row[at : at + 2]) for row in rows]
         split = [bool(re.fullmatch(r"\D{0,4}\d{1,3},\d{3}(\.\d+)?", pair)) for pair in pairs]
-        if any(split) and split == [len(row) > len(rows[0]) for row in rows]:
+        # If all rows are alike, only a leading zero in an amount of money shows it, as in $78,097.
+        is_money = all(split) and any(re.fullmatch(r"[$€£¥]\d+,0[\d.]+|\d+,0\d\d\.\d\d", it) for it in pairs)
+        if is_money or (any(split) and split == [len(row) > len(rows[0]) for row in rows]):
             raise TableError(
                 f"{quoted(pairs[split.index(True)])} under {quoted(name)} may be one number or two cells. "
                 "Put quotes around such a number, or give every row as many commas as the header."

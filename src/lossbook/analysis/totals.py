@@ -6,6 +6,7 @@ import pandas as pd
 from lossbook.analysis.numbers import matches
 from lossbook.inputs import Floats
 
+_TOTAL = "totals?|totale|sum|summe|gesamt|ergebnis"
 _ROUNDING = 1e-3  # of a total: its parts may have been rounded
 _ROUGHLY = 1e-2  # of a sum: a series of rounded numbers keeps its rule only so well
 _MOST_COLUMNS = 8  # each one more is another opportunity for a chance sum
@@ -120,9 +121,9 @@ def _labelled(texts: pd.DataFrame, y: pd.Series) -> pd.Series:
     """Totals that say so. "Total" may be a firm and "Average" a grade, so the word alone is not enough."""
     found, labelled = pd.Series(False, y.index), pd.Series(False, y.index)
     for _, text in texts.items():
-        labelled |= matches(text, r"(.*\W)?(totals?|totale|sum|summe|gesamt|ergebnis)(\W.*)?")
+        labelled |= matches(text, rf"(.*\W)?({_TOTAL})(\W.*)?")
         found |= matches(text, r"(.*\W)?(sub-?totals?|grand total|zwischensumme)(\W.*)?")
-        footer = text.tail(_FOOTER)[matches(text.tail(_FOOTER), "(totals?|sum|mean|average):?")]
+        footer = text.tail(_FOOTER)[matches(text.tail(_FOOTER), rf"({_TOTAL}|mean|average):?")]
         found[[row for row, label in footer.items() if (text == label).sum() == 1]] = True
     running = y.mask(labelled | found).fillna(0).cumsum()[labelled | found]
     for added_up in (running, running.diff(), -running.diff(-1)):  # all rows above, its group above, or below

@@ -9,11 +9,11 @@ from scipy import stats
 from lossbook.branches.fitted import Branches
 from lossbook.branches.means import influence, is_straight
 from lossbook.inputs import Floats
+from lossbook.numerals import DIGITS, plain
 
 LIKE = 0.2  # a curve that leaves a power law by less than this much of its noise is called one
 UNEVEN = 0.001  # the p-value, over all features, below which noise is said to change along one
 LARGEST_FACTOR = 50  # in logs: a power law that needs more, as one of years does, explains nothing
-DIGITS = 4  # significant ones, at least
 EXACT = 1e-7  # of a line's largest term: a smaller one is the computer's own rounding
 # The most features in a line's formula, and in other texts. The numbers are given for all.
 MOST_TERMS, MOST_NAMED = 25, 5
@@ -43,15 +43,15 @@ def describe(
         formula = _line(at, np.r_[intercept, slopes], margins, noise, is_switch, names)
     elif not (power_law := _power_law(X, curve, noises, names)):
         terms = [
-            f"{_number(slopes[j])} if {names[j]}"
+            f"{plain(slopes[j])} if {names[j]}"
             if is_switch[j]
-            else f"{_number(slopes[j])} per {names[j]}{_turns(gradient[j], at[:, j], noise)}"
+            else f"{plain(slopes[j])} per {names[j]}{_turns(gradient[j], at[:, j], noise)}"
             for j in named
         ]
         formula = "curved; mean slope " + ", ".join(terms + ["…"] * (len(names) > MOST_NAMED))
     else:
         formula = "curved; " + power_law
-    ranges = (f"{names[j]} {_number(low[j])} to {_number(high[j])}" for j in named if not is_switch[j])
+    ranges = (f"{names[j]} {plain(low[j])} to {plain(high[j])}" for j in named if not is_switch[j])
     law = _noise_range(X[:, named], y - curve, noise, np.take(names, named)) | {
         "y_low": y_low,
         "y_high": y_high,
@@ -75,7 +75,7 @@ def _line(
     digits = np.log10(effects / max(noise, least) + 1).astype(int) + 3
     values = np.where(effects > least, weights, 0)
     margins = np.where(margins * sizes > least, margins, np.nan)
-    numbers = list(map(_number, values, margins, digits.clip(DIGITS), strict=True))
+    numbers = list(map(_with_margin, values, margins, digits.clip(DIGITS), strict=True))
     order = np.argsort(-np.abs(weights[1:]) * X.std(axis=0), kind="stable")
     terms = [f"{numbers[1 + j]} {links[j]} {names[j]}" for j in order if values[1 + j]]
     return " + ".join([numbers[0], *terms[:MOST_TERMS], *["…"] * (len(terms) > MOST_TERMS)])
@@ -84,7 +84,7 @@ def _line(
 def _turns(slopes: Floats, x: Floats, noise: float) -> str:
     """A mean slope misleads if the curve both rises and falls."""
     low, high = np.quantile(slopes, [0.1, 0.9])
-    return f" (from {_number(low)} to {_number(high)})" * bool(min(-low, high) * x.std() > noise / 2)
+    return f" (from {plain(low)} to {plain(high)})" * bool(min(-low, high) * x.std() > noise / 2)
 
 
 def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> str:
@@ -97,7 +97,7 @@ def _power_law(X: Floats, curve: Floats, noises: Floats, names: list[str]) -> st
     if misfit >= LIKE or abs(factor) > LARGEST_FACTOR:
         return ""
     terms = (f"{name}^{power:z.4f}" for name, power in zip(names, powers, strict=True))
-    return " × ".join([_number(sign * np.exp(factor)), *terms])
+    return " × ".join([plain(sign * np.exp(factor)), *terms])
 
 
 def _noise_range(X: Floats, error: Floats, noise: float, names: np.ndarray) -> dict[str, Any]:
@@ -120,10 +120,5 @@ def _margins(X: Floats, error: Floats, noises: Floats) -> Floats:
     return np.where([not X[0, ~varies].any(), *varies], margins, np.nan)
 
 
-def _number(value: float, margin: float = np.nan, digits: int = DIGITS) -> str:
-    """Without an exponent at everyday sizes; with a margin, "(value ± margin)"."""
-    if not np.isnan(margin):
-        return f"({_number(value, digits=digits)} ± {_number(margin, digits=2)})"
-    if 1e-6 < abs(value) < 1e15:
-        return np.format_float_positional(value, digits, fractional=False, trim="-")
-    return f"{value:z.{digits}g}"
+def _with_margin(value: float, margin: float, digits: int) -> str:
+    return plain(value, digits) if np.isnan(margin) else f"({plain(value, digits)} ± {plain(margin, 2)})"

@@ -221,6 +221,8 @@ class BranchRegressor(Regressor, BaseEstimator):
             raise ValueError("BranchRegressor requires y to be passed, but the target y is None")
         require_same_order(X, y)
         X, targets = as_pair(self._checked(X, reset=reset), y)
+        if reset and np.median(np.abs(targets)) > LARGEST:
+            raise ValueError(f"most targets are beyond ±{LARGEST:g}: give them in a larger unit")
         targets = targets.clip(-LARGEST, LARGEST)
         is_vector = (y if hasattr(y, "ndim") else np.asarray(y)).ndim == 1
         return X, targets[:, 0] if is_vector else column_or_1d(targets, warn=True)

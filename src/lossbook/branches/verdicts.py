@@ -18,7 +18,7 @@ from lossbook.inputs import Floats
 from lossbook.weighting.guesses import SMALLEST_SCALE, spread
 from lossbook.weighting.noise import NEAREST_HEAP, log_odds
 from lossbook.weighting.ratios import DECADE, by_ratio
-from lossbook.weighting.robust import as_weights, by_shape, judge
+from lossbook.weighting.robust import as_weights, at_laws_end, by_formula, judge
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, wary_trust
 from lossbook.weighting.strays import FOLLOWED, LONELY_ROWS
 
@@ -45,7 +45,7 @@ def suspicions(found: Branches, X: Floats, y: Floats, random_state: Any) -> Floa
         for rows in branch == np.unique(branch)[:, None]:
             suspicion[rows] = _within_branch(X[rows], y[rows], errors[rows], rng())
     for rows in branch == np.unique(branch)[:, None]:
-        suspicion[rows] = by_shape(X[rows], y[rows], suspicion[rows])
+        suspicion[rows] = by_formula(X[rows], y[rows], suspicion[rows])
     if branch.any() and np.mean(suspicion > CORRUPT) > MOST_STRAYS:
         suspicion = np.minimum(suspicion, judge(X, y, rng()))
     return suspicion.clip(-CERTAIN, CERTAIN)
@@ -69,7 +69,7 @@ def _in_logs(found: Branches, X: Floats, y: Floats, branch: np.ndarray) -> Float
     # Corruption is scattered. Moderate errors side by side are a step in the law, such as a bulk discount.
     for order in np.argsort(X, axis=0, kind="stable").T:
         odds[order[binary_opening(moderate[order], np.ones(RUN))]] = -CORRUPT
-    return odds
+    return np.where(at_laws_end(X, y), -CERTAIN, odds)
 
 
 def _is_between(y: Floats, curve: Floats, sound: np.ndarray) -> np.ndarray:

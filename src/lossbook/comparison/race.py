@@ -96,7 +96,8 @@ class Race:
         if not self.classify and min(cost(0.05, 0.5), cost(0.95, 0.5)) < cost(0.5, 0.5):
             raise ValueError(
                 "this loss is not least where the prediction equals the target. If it expects logs or "
-                "logits, let your module undo them, and use a loss on plain values"
+                "logits, use a loss on plain values, and a module that ends in Softplus or Sigmoid: "
+                "the built-in models can predict values for which such a loss is undefined"
             )
 
     @cached_property

@@ -6,8 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from lossbook.inputs import Floats
-from lossbook.weighting.strays import CHANCE, LEAST_USUAL, STRAY_STEPS, blank_cells, hides_values, stray_cells
+from lossbook.weighting.ratios import refunds
+from lossbook.weighting.strays import CHANCE, LEAST_USUAL, STRAY_STEPS, hides_values, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
+from lossbook.weighting.zeros import blank_cells, explained_zeros, lone_zeros
 
 TARGET, SOUND = -1, -2  # what `screen` returns in place of a feature's position
 # Codes look like -1, -99, 999.9 or 9998; but 99 may be a price.
@@ -20,16 +22,18 @@ FILL_DISTANCE = 1e15  # so far out, even once is a code: no float could add an o
 NEIGHBOURS = 10  # a code is farther from the next value than this many values are from each other
 NEGATIVE_NEIGHBOURS = 3  # or than this many, if it is well below 0 and no ordinary value is
 FEW = 4  # so few distinct values show no range, and so few negative ones are no scale
-ROUNDING = 1e-4  # of a total: it may have been summed before its parts were rounded
+ROUNDING = 1e-3  # of a total: it may have been summed before its parts were rounded
 TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to be missing
 
 
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
-    column = np.where(_target_codes(y) & ~_nothing_for_nothing(X, y), TARGET, SOUND)
+    column = np.where(_target_codes(y) & ~explained_zeros(X, y), TARGET, SOUND)
+    is_refund = refunds(X, y) & (column == SOUND)
     for position, feature in enumerate(X.T):
         coded = codes(feature)
         coded |= _negative_codes(feature, ~coded)
+        coded &= ~(is_refund & (feature < 0))
         for value in np.unique(feature[coded & (np.abs(feature) < min(NINES))]):
             # A short code in most rows may be a category, such as "never".
             if np.mean(feature == value) >= 0.5:
@@ -38,6 +42,7 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     _blame(column, blank_cells, X, y)
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
+        coded |= _beyond_rating(feature, rest)
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
         if hides_values(X, y, position, coded & rest, rest & ~coded, TELLING):
@@ -45,6 +50,8 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     is_code = column != SOUND
     column[_is_total(y)] = TARGET
     _blame(column, stray_cells, X, y)
+    rest = np.flatnonzero(column == SOUND)
+    column[rest[lone_zeros(X[rest], y[rest])]] = TARGET
     return column, is_code
 
 
@@ -97,11 +104,6 @@ def _target_codes(y: Floats) -> np.ndarray:
 def _is_total(y: Floats) -> np.ndarray:
     """Is a target the sum of all the others, as in the last row of a spreadsheet? Its features follow it."""
     return np.isclose(2 * y, y.sum(), ROUNDING, 0) & (np.sum(y > 0) > LEAST_USUAL and y.min() >= 0)
-
-
-def _nothing_for_nothing(X: Floats, y: Floats) -> np.ndarray:
-    """Which targets are 0 because a feature is, such as the price of no items? A code strikes anywhere."""
-    return np.any((X == 0)[:, ~(X[y != 0] == 0).any(axis=0)], axis=1)
 
 
 def _negative_codes(y: Floats, usual: np.ndarray) -> np.ndarray:

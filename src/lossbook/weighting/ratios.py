@@ -74,6 +74,12 @@ def keeps_its_sign(y: Floats) -> bool:
     return bool(np.mean(~have_logs(y)) <= MOST_WRONG_SIGNS)
 
 
+def refunds(X: Floats, y: Floats) -> np.ndarray:
+    """Which targets are negative because a feature is, which it otherwise never is, as a quantity?"""
+    is_returned = np.any((X < 0) & (X[y > 0] >= 0).all(axis=0), axis=1)
+    return is_returned & (-y.max() <= y) & (y < 0) & (np.median(y) > 0 and keeps_its_sign(y))
+
+
 def spans_decades(y: Floats) -> bool:
     """Are the targets never negative, and so unequal that only their logs can be compared?"""
     least, low, high = np.quantile(y, [0, 0.25, 0.75])

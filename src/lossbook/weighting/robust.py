@@ -23,6 +23,7 @@ from lossbook.weighting.lines import by_exact_line
 from lossbook.weighting.rounds import CERTAIN, CORRUPT, MIN_ROWS, settle
 from lossbook.weighting.strays import far_rows
 from lossbook.weighting.ties import LENT_NOISE, is_flat, on_bound, originals, piled
+from lossbook.weighting.zeros import true_zeros
 
 FULL_TRUST = 0.9  # all rows above it weigh exactly alike, so that clean data is fitted as without weights
 SHARED_VERDICT = 0.25  # of the rows beyond a gap: if so many are corrupt, so are the rest
@@ -45,7 +46,7 @@ def suspicion_scores(X: Any, y: Any, *, random_state: int | None = 0) -> Floats:
     for score, target in zip(scores, targets.T, strict=True):
         if (rows := screen(features, target)[0] == SOUND).any():
             table = features[rows], target[rows]
-            score[rows] = by_shape(*table, judge(*table, np.random.default_rng(random_state)))
+            score[rows] = by_formula(*table, judge(*table, np.random.default_rng(random_state)))
     return scores.max(axis=0)
 
 
@@ -65,21 +66,25 @@ def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     shared = np.bincount(level[np.unique(original)])[level] > 1  # the copies of a single row are no pile
     bound = on_bound(y) & shared & (not is_flat(y))
     if len(rows := np.unique(original[~bound])):
-        suspicion[rows] = _odds(X[rows], y[rows], (piled(y) & shared)[rows], y, rng)
+        sound = (piled(y) & shared) | at_laws_end(X, y)
+        suspicion[rows] = _odds(X[rows], y[rows], sound[rows], y, rng)
     if bound.any():
         suspicion = _across_gap(y, suspicion)
     return suspicion[original].clip(-CERTAIN, CERTAIN)
 
 
-def by_shape(X: Floats, y: Floats, suspicion: Floats) -> Floats:
-    """Amend the suspicion where the law bends before some far rows, or is exact, as on an invoice."""
-    if np.any(suspicion > 0):
-        suspicion = np.where(far_rows(X, y)[1], suspicion.clip(None, -CORRUPT), suspicion)
+def at_laws_end(X: Floats, y: Floats) -> np.ndarray:
+    """Which rows lie beyond the others in a feature, where the law leads? No neighbours can judge them."""
+    return far_rows(X, y)[1] | true_zeros(X, y) | ratios.refunds(X, y)
+
+
+def by_formula(X: Floats, y: Floats, suspicion: Floats) -> Floats:
+    """Amend the suspicion if the law is an exact sum or product, as on an invoice."""
     return by_exact_line(ratios.with_power_law(X, y), y, suspicion)
 
 
 def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random.Generator) -> Floats:
-    """Rows on a pile are `sound` and show no noise, so they are not judged. But they show the law.
+    """The `sound` rows, such as those on a pile, show no noise and are not judged. But they show the law.
 
     `whole` is the target with its copies and its floor.
     """

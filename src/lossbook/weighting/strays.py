@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import linregress, rankdata
+from scipy.stats import linregress
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
@@ -19,7 +19,6 @@ STRAY_STEPS = 4  # from the median to the top tenth is one; Gaussian values neve
 NOTABLE = 2  # standard deviations of the target: a feature that asks for less cannot tilt a line much
 FOLLOWED = 0.25  # a true extreme goes this part of the way that a line asks, even if its law flattens
 CHANCE = 3  # standard deviations
-STEADY = 0.02  # of its size: a feature that varies less, as air pressure does, shows nothing of the law at 0
 GAP = 0.1  # of the other rows' range
 LEAST_HIDDEN = 4  # fewer rows do not show how their targets scatter
 ASIDE = 1.5  # a feature's standard deviations from its mean: the end of an even range is just beyond
@@ -65,33 +64,6 @@ def hides_values(
     effect = abs(line.coef_[position]) * ordinary.std()
     scatters = error.var() > noise**2 + (effect / 2) ** 2
     return bool(effect > telling * noise and scatters and abs(error.mean()) < effect)
-
-
-def blank_cells(X: Floats, y: Floats) -> np.ndarray:
-    """Which zeros stand for nothing? A logger's dropout leaves them, and so do formulas over empty cells.
-
-    The target is 0, and so are two features that otherwise stay clear of 0. But if the law falls towards 0
-    there, the rows may be closed days. If it levels off as it rises, they may be a control group.
-    """
-    usual = y != 0
-    if usual.all() or usual.sum() < LEAST_USUAL + X.shape[1]:
-        return np.zeros(X.shape, bool)
-    least, size = np.quantile(np.abs(X[usual]), [0, 0.5], axis=0)
-    cells = (X == 0) & (least > GAP * size) & (np.ptp(X[usual], axis=0) > 0)  # a switch is no measure
-    if not (blank := cells.sum(axis=1) > 1).any():
-        return np.zeros(X.shape, bool)
-    is_steady = cells.any(axis=0) & (X[usual].std(axis=0) < STEADY * size)
-    line = wary_line(X[:, ~is_steady], y, usual)
-    line, y = np.sign(line[usual].mean()) * np.array([line, y])
-    at_zero, level = np.median(line[blank]), line[usual].mean()
-    reach = level if _arches(line[usual], y[usual]) else (1 - FOLLOWED) * level
-    return cells & blank[:, None] & (at_zero >= reach)
-
-
-def _arches(line: Floats, y: Floats) -> bool:
-    """Do the targets lie above their line in its middle, and below it at its ends?"""
-    outward, error = rankdata([np.abs(line - line.mean()), y - line], axis=1) / (len(y) + 1) - 0.5
-    return bool(outward @ error < -CHANCE * np.sqrt(len(y)) / 12)  # such ranks have a variance of 1/12
 
 
 def _tamed(y: Floats, rows: np.ndarray | slice = np.s_[:]) -> Floats:
