@@ -258,3 +258,12 @@ def test_bands_are_told_from_causes_where_no_other_feature_helps(y, column, is_c
 def test_the_shares_are_those_counted_in_the_rows(analyze):
     y = np.where(POSITION % 20 == 0, -9999, LINE + 60 * (POSITION % 4 == 1))
     assert "(70%, 25% of the rows)" in analyze(y=y)[2][0]
+
+
+def test_the_verdict_on_weights_quotes_the_model_that_they_help(analyze):
+    findings, *_ = analyze(y=LINE)
+    scores = findings.validation
+    scores.loc["sound", "robust", "boosted"] = np.where(scores.columns.str.contains("change"), -0.5, 1234)
+    answer, text = notebook.headlines(findings)[2]
+    assert answer == "Re-weighting helps the boosted model only."
+    assert "a boosted model's mean absolute error from" in text and " to 1,234, " in text

@@ -378,6 +378,20 @@ def test_thousands_without_quotes_are_refused_even_if_a_blank_column_has_room(re
     assert read("\n".join(["area,price,room", *rooms])).values.price.max() == 6
 
 
+@pytest.mark.parametrize("look", ["${:,.0f}", "{:,.2f}"])
+def test_thousands_without_quotes_are_refused_if_every_amount_has_them(read, look):
+    lines = [f"{area},{look.format(321.37 * area)}" for area in range(20, 70)]
+    with pytest.raises(TableError, match="may be one number or two cells"):
+        read("\n".join(["area,price,note", *lines]))
+    rooms = [f"{area},{area % 7},{3 * area:03}" for area in range(20, 70)]
+    assert read("\n".join(["area,price,room", *rooms])).values.price.max() == 6
+
+
+@pytest.mark.parametrize("label", ["Total", "Gesamt", "Summe:"])
+def test_a_last_row_that_calls_itself_the_total_need_not_add_up(read, frame, label):
+    assert read(csv(frame) + f"{label},999,999\n").set_aside.iloc[-1] == "a row of totals"
+
+
 def test_na_beside_one_other_word_is_a_category(read, frame):
     table = read(csv(frame.assign(town=["NA", "EU"] * 25)))
     assert table.values.town.value_counts().to_dict() == {"EU": 25, "NA": 25}

@@ -261,3 +261,8 @@ def test_the_default_method_does_not_load_torch():
 def test_scikit_learn_checks(method):
     results = check_estimator(BranchRegressor(method=method), on_skip=None, on_fail=None)
     assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+def test_targets_too_large_to_square_are_refused():
+    with pytest.raises(ValueError, match="larger unit"):
+        BranchRegressor().fit(np.c_[:50], 1e150 * np.arange(50.0))

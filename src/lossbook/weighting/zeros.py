@@ -13,7 +13,7 @@ from lossbook.weighting.ties import BOUND, piled
 STEADY = 0.02  # of its size: a feature that varies less, as air pressure does, shows nothing of the law at 0
 HALFWAY = 0.5  # of its usual level: a law that falls so far may well end at 0
 CLEAR_OF_ZERO = 5  # standard deviations of the neighbours' targets: their noise does not reach 0
-MOSTLY = 0.5  # if this share of a row's neighbours is 0, the law is 0 there
+MOSTLY = 0.5  # the law is 0 where this share of the neighbours is; it is tight if this share is clear of 0
 FEW_LONE = 0.25  # of the zeros: if more lie amid other values, the features do not explain the zeros
 
 
@@ -51,10 +51,12 @@ def lone_zeros(X: Floats, y: Floats) -> np.ndarray:
         return np.zeros(len(y), bool)
     size = (y / spread(y)).clip(-1e20, 1e20)
     others = Others(X, size, np.random.default_rng(0))
-    (share,), (mean, square) = others.means(np.ones(len(y)), zero), others.means(1.0 - zero, size, size**2)
+    (share,) = others.means(np.ones(len(y)), zero * 1.0)
+    mean, square = others.means(1.0 - zero, size, size**2)
     is_clear = (share < MOSTLY) & (mean**2 > CLEAR_OF_ZERO**2 * np.abs(square - mean**2))
     lone = zero & is_clear & ~explained_zeros(X, y)
-    return lone & (lone.sum() < min(BOUND * is_clear.sum(), FEW_LONE * zero.sum()))
+    is_tight = is_clear[~zero].mean() > MOSTLY and np.mean(share[zero] < MOSTLY) < FEW_LONE
+    return lone & (is_tight and lone.sum() < BOUND * is_clear.sum())
 
 
 def _own_zeros(X: Floats, y: Floats) -> np.ndarray:
