@@ -29,11 +29,11 @@ TELLING = 0.5  # of the noise: a feature with a smaller effect cannot be seen to
 def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
     column = np.where(_target_codes(y) & ~explained_zeros(X, y), TARGET, SOUND)
-    is_refund = refunds(X, y) & (column == SOUND)
+    if (is_refund := refunds(X, y) & (column == SOUND)).any():  # these are screened as the sales they undo
+        X, y = np.where(is_refund[:, None] & (np.median(X, axis=0) > 0), abs(X), X), np.where(is_refund, -y, y)
     for position, feature in enumerate(X.T):
         coded = codes(feature)
         coded |= _negative_codes(feature, ~coded)
-        coded &= ~(is_refund & (feature < 0))
         for value in np.unique(feature[coded & (np.abs(feature) < min(NINES))]):
             # A short code in most rows may be a category, such as "never".
             if np.mean(feature == value) >= 0.5:

@@ -75,9 +75,10 @@ def keeps_its_sign(y: Floats) -> bool:
 
 
 def refunds(X: Floats, y: Floats) -> np.ndarray:
-    """Which targets are negative because a feature is, which it otherwise never is, as a quantity?"""
-    is_returned = np.any((X < 0) & (X[y > 0] >= 0).all(axis=0), axis=1)
-    return is_returned & (-y.max() <= y) & (y < 0) & (np.median(y) > 0 and keeps_its_sign(y))
+    """Which targets are negative because a quantity is? That counts items, or is otherwise never negative."""
+    is_quantity = np.all((X % 1 == 0) & (X != 0), axis=0) | np.all(X[y > 0] >= 0, axis=0)
+    is_returned = np.any((X < 0) & is_quantity & (np.mean(X < 0, axis=0) <= MOST_WRONG_SIGNS), axis=1)
+    return is_returned & (-y.max() <= y) & (y < 0) & keeps_its_sign(y)
 
 
 def spans_decades(y: Floats) -> bool:

@@ -59,13 +59,14 @@ def as_weights(suspicion: Floats) -> Floats:
 def judge(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     """The suspicion of each row of one law. Copies are judged once, or they would vouch for each other.
 
-    Rows on a true floor are left out too: among many zeros, every ordinary value would look wrong.
+    Rows on a true floor are left out too: among many zeros, every ordinary value would look wrong. So are
+    refunds, which have no logs.
     """
     original, suspicion = originals(X, y), np.full(len(y), -CERTAIN)
     level = np.unique(y, return_inverse=True)[1]
     shared = np.bincount(level[np.unique(original)])[level] > 1  # the copies of a single row are no pile
     bound = on_bound(y) & shared & (not is_flat(y))
-    if len(rows := np.unique(original[~bound])):
+    if len(rows := np.unique(original[~bound & ~ratios.refunds(X, y)])):
         sound = (piled(y) & shared) | at_laws_end(X, y)
         suspicion[rows] = _odds(X[rows], y[rows], sound[rows], y, rng)
     if bound.any():

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import linregress
+from scipy.stats import linregress, rankdata
 from sklearn.linear_model import LinearRegression
 
 from lossbook.inputs import Floats
@@ -118,6 +118,12 @@ def _follow_bend(x: Floats, y: Floats, usual: np.ndarray) -> np.ndarray:
     error, doubt = y - end.intercept - end.slope * x, CHANCE * end.stderr
     onward = -error if end.slope < -doubt else error
     return (end.slope < 1 - doubt) & (onward > -CHANCE * error[last].std())
+
+
+def arches(line: Floats, y: Floats) -> bool:
+    """Do the targets lie below their line at both ends, as if the law levels off?"""
+    outward, error = rankdata([np.abs(line - line.mean()), y - line], axis=1) / (len(y) + 1) - 0.5
+    return bool(outward @ error < -CHANCE * np.sqrt(len(y)) / 12)  # such ranks have a variance of 1/12
 
 
 def _logs_if_an_amount(values: Floats) -> Floats:

@@ -1,19 +1,20 @@
 """Is a target of 0 a true nothing, as on a closed day, or a reading that failed?"""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from lossbook.inputs import Floats
 from lossbook.weighting.guesses import Others, spread
 from lossbook.weighting.lines import wary_line
 from lossbook.weighting.rounds import AGREEING
-from lossbook.weighting.strays import CHANCE, GAP, LEAST_USUAL
-from lossbook.weighting.ties import BOUND, piled
+from lossbook.weighting.strays import GAP, LEAST_USUAL, arches
+from lossbook.weighting.ties import piled
 
 STEADY = 0.02  # of its size: a feature that varies less, as air pressure does, shows nothing of the law at 0
 HALFWAY = 0.5  # of its usual level: a law that falls so far may well end at 0
 CLEAR_OF_ZERO = 5  # standard deviations of the neighbours' targets: their noise does not reach 0
 MOSTLY = 0.5  # the law is 0 where this share of the neighbours is; it is tight if this share is clear of 0
+MOST_FAILED = 0.15  # of the rows where the law is clear of 0: more zeros there are a law of their own
+AS_WELL = 1.1  # times the line's errors: a product that fits so well may be the law
 FEW_LONE = 0.25  # of the zeros: if more lie amid other values, the features do not explain the zeros
 
 
@@ -38,7 +39,7 @@ def blank_cells(X: Floats, y: Floats) -> np.ndarray:
     least, size = np.quantile(np.abs(X[y != 0]), [0, 0.5], axis=0)
     cells &= (least > GAP * size) & (np.ptp(X[y != 0], axis=0) > 0)  # a switch is no measure
     rows = cells.sum(axis=1) > 1
-    return cells & rows[:, None] & (_law_at(X, y, rows) >= HALFWAY)
+    return cells & rows[:, None] & (abs(_law_at(X, y, rows)) >= HALFWAY)
 
 
 def lone_zeros(X: Floats, y: Floats) -> np.ndarray:
@@ -56,7 +57,7 @@ def lone_zeros(X: Floats, y: Floats) -> np.ndarray:
     is_clear = (share < MOSTLY) & (mean**2 > CLEAR_OF_ZERO**2 * np.abs(square - mean**2))
     lone = zero & is_clear & ~explained_zeros(X, y)
     is_tight = is_clear[~zero].mean() > MOSTLY and np.mean(share[zero] < MOSTLY) < FEW_LONE
-    return lone & (is_tight and lone.sum() < BOUND * is_clear.sum())
+    return lone & (is_tight and lone.sum() < MOST_FAILED * is_clear.sum())
 
 
 def _own_zeros(X: Floats, y: Floats) -> np.ndarray:
@@ -84,10 +85,9 @@ def _law_at(X: Floats, y: Floats, rows: np.ndarray) -> float:
     line = wary_line(X[:, ~is_steady], y, usual)
     line, y = np.array([line, y]) / (line[usual].mean() or np.nan)
     share = float(np.median(line[rows]))
-    return 0 if 0 < share < 1 and _arches(line[usual], y[usual]) else share
-
-
-def _arches(line: Floats, y: Floats) -> bool:
-    """Do the targets lie below their line at both ends? Such a law steepens towards 0, as a drug's does."""
-    outward, error = rankdata([np.abs(line - line.mean()), y - line], axis=1) / (len(y) + 1) - 0.5
-    return bool(outward @ error < -CHANCE * np.sqrt(len(y)) / 12)  # such ranks have a variance of 1/12
+    line, y = line[usual], y[usual]
+    if share > 0:  # a law may steepen towards 0, as a drug's does
+        return 0 if share < 1 and arches(line, y) else share
+    product = X[usual][:, (X[rows] == 0).all(axis=0) & ~is_steady].prod(axis=1)
+    misses = np.std([y - product / product.mean(), y - line], axis=1)
+    return 0 if arches(-line, -y) or misses[0] < AS_WELL * misses[1] else share
