@@ -266,3 +266,10 @@ def test_scikit_learn_checks(method):
 def test_targets_too_large_to_square_are_refused():
     with pytest.raises(ValueError, match="larger unit"):
         BranchRegressor().fit(np.c_[:50], 1e150 * np.arange(50.0))
+
+
+def test_a_law_of_zero_is_written_as_zero():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(5, 10, 400)
+    model = BranchRegressor().fit(x[:, None], (rng.random(400) < 0.7) * (3 * x + rng.normal(size=400)))
+    assert model.summary().formula[1] == "0"

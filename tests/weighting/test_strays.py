@@ -54,3 +54,22 @@ def test_no_answer_is_found_in_a_rating_that_is_a_feature(seed):
     y = 2 + rating + rng.normal(0, 1.5, 400)
     rating[:30] = 9
     assert flagged(rating, y) == list(range(30))
+
+
+@SEEDS
+def test_a_wrong_sign_in_a_count_is_found_beside_refunds(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.integers(1, 20, 400), rng.uniform(20, 50, 400)])
+    y = X.prod(axis=1) * rng.uniform(0.9, 1, 400)
+    X[:30, 0] *= -1
+    y[20:30] *= -1
+    assert flagged(X, y) == list(range(20))
+
+
+@SEEDS
+def test_a_group_in_another_unit_is_found_in_a_long_tailed_feature(seed):
+    rng = np.random.default_rng(seed)
+    area = rng.lognormal(4.7, 0.35, 500)
+    price = 3000 * area * rng.lognormal(0, 0.1, 500)
+    area[:15] *= 10.76
+    assert flagged(area, price) == list(range(15))

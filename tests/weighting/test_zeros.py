@@ -87,3 +87,20 @@ def test_zeros_past_a_threshold_are_kept_unless_it_is_a_time(seed):
     shipping = rng.normal(8, 0.5, 300) * (np.arange(300) < 292)
     assert flagged(order, shipping) == []
     assert flagged(np.arange(300), shipping) == list(range(292, 300))
+
+
+@SEEDS
+@pytest.mark.parametrize("is_product", [False, True])
+def test_zeros_that_a_line_overshoots_are_kept_only_for_a_product(seed, is_product):
+    rng = np.random.default_rng(seed)
+    X = rng.normal([22, 45], [1.5, 5], (300, 2))
+    y = (X.prod(axis=1) if is_product else X @ [60, 4] - 900) + rng.normal(0, 30, 300)
+    X[:10], y[:10] = 0, 0
+    assert flagged(X, y) == ([] if is_product else list(range(10)))
+
+
+@SEEDS
+def test_an_exact_fee_is_kept_beside_free_shipping(seed):
+    rng = np.random.default_rng(seed)
+    order, kg = rng.lognormal(3.6, 0.6, 800), rng.gamma(3, 1, 800).round(1)
+    assert flagged(np.c_[order, kg], ((order < 50) * (4 + 0.8 * kg)).round(2)) == []

@@ -39,7 +39,9 @@ def describe(
     (y_low, *low), (y_high, *high) = pd.DataFrame(np.column_stack([y, X])).quantile([0, 1]).to_numpy()
 
     named = np.argsort(-np.abs(slopes) * at.std(axis=0), kind="stable")[:MOST_NAMED]
-    if straight:
+    if len(y) and not y.any():  # a line would show the computer's own rounding
+        formula = "0"
+    elif straight:
         formula = _line(at, np.r_[intercept, slopes], margins, noise, is_switch, names)
     elif not (power_law := _power_law(X, curve, noises, names)):
         terms = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lossbook.inputs import Floats
-from lossbook.weighting.ratios import refunds
+from lossbook.weighting.ratios import negative_counts, refunds
 from lossbook.weighting.strays import CHANCE, LEAST_USUAL, STRAY_STEPS, hides_values, stray_cells
 from lossbook.weighting.ties import BOUND, LEAST_PILE, TOWERING, lumped
 from lossbook.weighting.zeros import blank_cells, explained_zeros, lone_zeros
@@ -30,7 +30,8 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     """For each row: the column at fault (a position, TARGET or SOUND), and whether that holds a code."""
     column = np.where(_target_codes(y) & ~explained_zeros(X, y), TARGET, SOUND)
     if (is_refund := refunds(X, y) & (column == SOUND)).any():  # these are screened as the sales they undo
-        X, y = np.where(is_refund[:, None] & (np.median(X, axis=0) > 0), abs(X), X), np.where(is_refund, -y, y)
+        X = np.where(is_refund[:, None] & (np.median(X, axis=0) > 0), np.abs(X), X)
+        y = np.where(is_refund, -y, y)
     for position, feature in enumerate(X.T):
         coded = codes(feature)
         coded |= _negative_codes(feature, ~coded)
@@ -42,7 +43,7 @@ def screen(X: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray]:
     _blame(column, blank_cells, X, y)
     for position, feature in enumerate(X.T):
         coded, rest = codes(feature, BLANK_LOOK), column == SOUND
-        coded |= _beyond_rating(feature, rest)
+        coded |= _beyond_rating(feature, rest) | negative_counts(feature)
         if feature.min() == 0:  # a heap of zeros need not stand apart
             coded |= (feature == 0) & lumped(feature)
         if hides_values(X, y, position, coded & rest, rest & ~coded, TELLING):

@@ -74,11 +74,15 @@ def keeps_its_sign(y: Floats) -> bool:
     return bool(np.mean(~have_logs(y)) <= MOST_WRONG_SIGNS)
 
 
+def negative_counts(X: Floats) -> np.ndarray:
+    """Which cells are negative, in a column that counts items and so is seldom negative and never 0?"""
+    return (X < 0) & np.all((X % 1 == 0) & (X != 0), axis=0) & (np.mean(X < 0, axis=0) <= MOST_WRONG_SIGNS)
+
+
 def refunds(X: Floats, y: Floats) -> np.ndarray:
-    """Which targets are negative because a quantity is? That counts items, or is otherwise never negative."""
-    is_quantity = np.all((X % 1 == 0) & (X != 0), axis=0) | np.all(X[y > 0] >= 0, axis=0)
-    is_returned = np.any((X < 0) & is_quantity & (np.mean(X < 0, axis=0) <= MOST_WRONG_SIGNS), axis=1)
-    return is_returned & (-y.max() <= y) & (y < 0) & keeps_its_sign(y)
+    """Which targets are negative because a feature is? It is a count, or is otherwise never negative."""
+    is_returned = negative_counts(X) | ((X < 0) & np.all(X[y > 0] >= 0, axis=0))
+    return is_returned.any(axis=1) & (-y.max() <= y) & (y < 0) & (np.median(y) > 0 and keeps_its_sign(y))
 
 
 def spans_decades(y: Floats) -> bool:

@@ -80,8 +80,11 @@ def at_laws_end(X: Floats, y: Floats) -> np.ndarray:
 
 
 def by_formula(X: Floats, y: Floats, suspicion: Floats) -> Floats:
-    """Amend the suspicion if the law is an exact sum or product, as on an invoice."""
-    return by_exact_line(ratios.with_power_law(X, y), y, suspicion)
+    """Amend the suspicion if the law is an exact sum or product, but for any floor or cap."""
+    rows, amended = ~piled(y) & ~ratios.refunds(X, y), suspicion.copy()
+    if rows.any():
+        amended[rows] = by_exact_line(ratios.with_power_law(X[rows], y[rows]), y[rows], suspicion[rows])
+    return amended
 
 
 def _odds(X: Floats, y: Floats, sound: np.ndarray, whole: Floats, rng: np.random.Generator) -> Floats:

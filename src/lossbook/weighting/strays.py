@@ -33,13 +33,25 @@ def stray_cells(X: Floats, y: Floats) -> np.ndarray:
         return np.zeros(X.shape, bool)
     stray = far_rows(X, y)[0]
     rest = ~stray.any(axis=1)
+    stray[rest] = _groups(X[rest], y[rest])
+    if (rest := ~stray.any(axis=1) & have_logs(y)).sum() > LEAST_USUAL:
+        stray[rest] = _contrary(*_in_logs(X[rest], y[rest]))
+        # With the rows found so far: they may be the outer part of a group.
+        stray[have_logs(y)] |= _groups(*_in_logs(X[have_logs(y)], y[have_logs(y)]))
+    return stray
+
+
+def _in_logs(X: Floats, y: Floats) -> tuple[Floats, Floats]:
+    return np.column_stack([_logs_if_an_amount(feature) for feature in X.T]), np.log(np.abs(y))
+
+
+def _groups(X: Floats, y: Floats) -> np.ndarray:
+    """Which cells lie together beyond a gap, in rows whose targets are ordinary?"""
+    stray, rest = np.zeros(X.shape, bool), np.ones(len(y), bool)
     for position, way in product(range(X.shape[1]), (1, -1)):
         apart = _beyond_gap(way * X[:, position], rest)
         if hides_values(X, y, position, apart, rest & ~apart, PLAIN):
             stray[apart, position], rest[apart] = True, False
-    if (rest := rest & have_logs(y)).sum() > LEAST_USUAL:
-        logs = np.column_stack([_logs_if_an_amount(feature) for feature in X[rest].T])
-        stray[rest] = _contrary(logs, np.log(np.abs(y[rest])))
     return stray
 
 
@@ -117,7 +129,8 @@ def _follow_bend(x: Floats, y: Floats, usual: np.ndarray) -> np.ndarray:
     end = linregress(x[last], y[last])
     error, doubt = y - end.intercept - end.slope * x, CHANCE * end.stderr
     onward = -error if end.slope < -doubt else error
-    return (end.slope < 1 - doubt) & (onward > -CHANCE * error[last].std())
+    flattens = end.slope < 1 - doubt and arches(x[usual], y[usual])  # a few wrong rows can tilt its end
+    return flattens & (onward > -CHANCE * error[last].std())
 
 
 def arches(line: Floats, y: Floats) -> bool:

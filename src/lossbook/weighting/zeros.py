@@ -48,7 +48,7 @@ def lone_zeros(X: Floats, y: Floats) -> np.ndarray:
     The judge leaves out a pile of zeros, so it cannot find these.
     """
     zero = y == 0
-    if not (zero & piled(y)).any() or np.sum(~zero) < LEAST_USUAL:
+    if np.sum(~zero) < LEAST_USUAL or not (zero & piled(y)).any():
         return np.zeros(len(y), bool)
     size = (y / spread(y)).clip(-1e20, 1e20)
     others = Others(X, size, np.random.default_rng(0))
